@@ -1,0 +1,27 @@
+#include "base/random.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Stretches the 16 random bytes that the kernel gives every process: no call here can fail. */
+void random_fill(void *bytes, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const void *secret = (const void *)getauxval(AT_RANDOM);
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+
+	uint64_t state = (uint64_t)now.tv_nsec ^ (uint64_t)now.tv_sec << 32;
+
+	for (size_t at = 0; at < size; at += sizeof(state)) {
+		state = XXH64(secret, 16, state);
+		memcpy((char *)bytes + at, &state,
+		       size - at < sizeof(state) ? size - at : sizeof(state));
+	}
+}

@@ -1,0 +1,23 @@
+/*
+ * Bytes kept for later: in memory while they are few, then in an unlinked file in $TMPDIR.
+ * All zeros is empty.
+ */
+#ifndef BASE_SPOOL_H
+#define BASE_SPOOL_H
+
+#include "base/buffer.h"
+
+struct spool {
+	uint64_t size;      /* in all */
+	struct buffer tail; /* the last bytes, which are not in the file */
+	int fd;
+	bool has_file;
+};
+
+int spool_append(struct spool *spool, const void *bytes, size_t size, struct error *error);
+/* Exactly `size` bytes. Several threads may read at once, while none appends. */
+int spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size,
+	       struct error *error);
+void spool_release(struct spool *spool);
+
+#endif

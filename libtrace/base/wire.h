@@ -1,0 +1,102 @@
+/* Reading the protobuf wire format from memory, with every length checked. */
+#ifndef BASE_WIRE_H
+#define BASE_WIRE_H
+
+#include "base/text.h"
+
+enum wire_type {
+	WIRE_VARINT = 0,
+	WIRE_FIXED64 = 1,
+	WIRE_BYTES = 2,
+	WIRE_FIXED32 = 5,
+};
+
+/* A field's number and type together, as on the wire; a case label for `tag`. */
+#define WIRE_TAG(number, type) ((uint32_t)(number) << 3 | (type))
+/* The most that a tag and a length or value can take. */
+#define WIRE_HEAD_MAX 20
+
+struct wire {
+	const char *at;
+	const char *end;
+	bool broken; /* wire_next() stopped at something that is not a whole field */
+};
+
+struct wire_field {
+	uint32_t tag;
+	uint64_t value;    /* the integer, the bits of a fixed type, or the length of bytes */
+	struct text bytes; /* for WIRE_BYTES */
+};
+
+static inline struct wire wire_over(struct text message)
+{
+	return (struct wire){ message.data, text_end(message), false };
+}
+
+static inline bool wire_varint(struct wire *wire, uint64_t *value)
+{
+	const char *at = wire->at;
+	uint64_t sum = 0;
+
+	if (at < wire->end && (signed char)*at >= 0) {
+		*value = (unsigned char)*at;
+		wire->at++;
+		return true;
+	}
+	for (unsigned shift = 0; shift < 70 && at < wire->end; shift += 7) {
+		unsigned char byte = (unsigned char)*at++;
+
+		sum |= (uint64_t)(byte & 0x7F) << shift;
+		if (byte < 0x80) {
+			*value = sum;
+			wire->at = at;
+			return true;
+		}
+	}
+	return false;
+}
+
+static inline bool wire_fixed(struct wire *wire, size_t size, uint64_t *value)
+{
+	if ((size_t)(wire->end - wire->at) < size)
+		return false;
+	*value = 0;
+	for (size_t i = 0; i < size; i++)
+		*value |= (uint64_t)(unsigned char)*wire->at++ << 8 * i;
+	return true;
+}
+
+/* Reads a field up to its payload of bytes, which need not be in memory. */
+static inline bool wire_head(struct wire *wire, struct wire_field *field)
+{
+	uint64_t tag;
+
+	if (!wire_varint(wire, &tag) || tag < 8 || tag > UINT32_MAX)
+		return false;
+	field->tag = (uint32_t)tag;
+	if ((tag & 7) == WIRE_VARINT || (tag & 7) == WIRE_BYTES)
+		return wire_varint(wire, &field->value);
+	if ((tag & 7) == WIRE_FIXED64)
+		return wire_fixed(wire, 8, &field->value);
+	return (tag & 7) == WIRE_FIXED32 && wire_fixed(wire, 4, &field->value);
+}
+
+/* False at the end, or with `broken` set. */
+static inline bool wire_next(struct wire *wire, struct wire_field *field)
+{
+	if (wire->at == wire->end)
+		return false;
+	if (wire_head(wire, field)) {
+		uint64_t size = (field->tag & 7) == WIRE_BYTES ? field->value : 0;
+
+		if (size <= (uint64_t)(wire->end - wire->at)) {
+			field->bytes = (struct text){ wire->at, size };
+			wire->at += size;
+			return true;
+		}
+	}
+	wire->broken = true;
+	return false;
+}
+
+#endif

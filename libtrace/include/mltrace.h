@@ -1,0 +1,18 @@
+/*
+ * libmltrace: read ML profiler traces, ask questions of them, and write them out again.
+ *
+ * Every structure of options begins with its own size. Zero the rest for the defaults:
+ *
+ *	struct mltrace_kernels_options options = { .size = sizeof(options), .by = "class" };
+ *
+ * A function that returns int gives 0 or a negative enum mltrace_result, with the reason in
+ * mltrace_error(). The library keeps no global state, and never prints or exits. See libmltrace(3).
+ */
+#ifndef MLTRACE_H
+#define MLTRACE_H
+
+#include <mltrace/handle.h>
+#include <mltrace/kernels.h>
+#include <mltrace/table.h>
+
+#endif

@@ -1,0 +1,56 @@
+/* What the well-known arguments of an event say, whichever producer spelt them. */
+#ifndef MODEL_DETAILS_H
+#define MODEL_DETAILS_H
+
+#include "model/event.h"
+
+enum detail {
+	DETAIL_CORRELATION, /* shared by a launch and its device work, within one rank */
+	DETAIL_DEVICE,
+	DETAIL_STREAM,
+	DETAIL_STEP,     /* on a step: its number */
+	DETAIL_GROUP,    /* old TensorFlow's index of the step */
+	DETAIL_PRODUCER, /* XLA's flows: an event with this id and type ... */
+	DETAIL_PRODUCER_TYPE,
+	DETAIL_CONSUMER, /* ... causes those with this id and type */
+	DETAIL_CONSUMER_TYPE,
+	DETAIL_CLOCK_START, /* a TPU op on the device's own clock, in ps */
+	DETAIL_CLOCK_DURATION,
+	DETAIL_REGISTERS,
+	DETAIL_SHARED_MEMORY,
+	DETAIL_OCCUPANCY, /* in millionths of a percent */
+	DETAIL_BYTES,
+	DETAIL_NUMBERS,
+	DETAIL_GRID = DETAIL_NUMBERS,
+	DETAIL_BLOCK,
+	DETAIL_MODULE, /* the XLA program */
+	DETAIL_HLO_OP,
+	DETAIL_SCOPE, /* the framework's path to the op: "jit(f)/layer/dot_general" */
+};
+
+#define DETAIL_BIT(detail) (1U << (detail))
+
+/* All zeros to begin with. One serves for many events. */
+struct details {
+	unsigned found; /* DETAIL_BIT()s; the other fields hold nothing without theirs */
+	int64_t number[DETAIL_NUMBERS];
+	uint64_t grid[3];
+	uint64_t block[3];
+	struct buffer module;
+	struct buffer hlo_op;
+	struct buffer scope;
+};
+
+/*
+ * Looks for the `wanted` DETAIL_BIT()s. Device and stream fall back on the track for work that
+ * lies on a device, and a step's number on its name.
+ */
+int details_read(struct details *details, const struct event *event, unsigned wanted);
+void details_release(struct details *details);
+
+static inline bool details_have(const struct details *details, enum detail detail)
+{
+	return details->found & DETAIL_BIT(detail);
+}
+
+#endif

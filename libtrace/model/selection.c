@@ -1,0 +1,78 @@
+#include "model/selection.h"
+
+#include "model/kind.h"
+
+static int parse_time(const char *given, const char *option, wide_picos *time, struct error *error)
+{
+	if (given && (!picos_parse_with_unit(text_of(given), time) || *time < 0))
+		return fail_usage(error, "%s '%s': give a time with its unit, such as 10us or 1.5s",
+				  option, given);
+	return 0;
+}
+
+static int parse_steps(struct selection *selection, const char *given, struct error *error)
+{
+	const char *dash = strchr(given, '-');
+	struct text first = dash ? text_between(given, dash) : text_of(given);
+	struct text last = dash ? text_of(dash + 1) : first;
+
+	selection->has_steps = true;
+	if (!text_to_i64(first, &selection->first_step) ||
+	    !text_to_i64(last, &selection->last_step) ||
+	    selection->first_step > selection->last_step)
+		return fail_usage(error, "--step '%s': give a number or a range, such as 5 or 5-8",
+				  given);
+	return 0;
+}
+
+int selection_parse(struct selection *selection, const struct mltrace_selection *options,
+		    struct error *error)
+{
+	selection->has_window = options->start || options->end;
+	selection->end = 2 * INSTANT_MAX;
+	selection->has_device = options->device;
+
+	if (pattern_compile(&selection->name, options->name, "--name", error) < 0 ||
+	    pattern_compile(&selection->exclude, options->exclude, "--exclude", error) < 0 ||
+	    pattern_compile(&selection->within, options->within, "--within", error) < 0 ||
+	    parse_time(options->min_dur, "--min-dur", &selection->min_duration, error) < 0 ||
+	    parse_time(options->start, "--start", &selection->start, error) < 0 ||
+	    parse_time(options->end, "--end", &selection->end, error) < 0 ||
+	    (options->kind && kinds_parse(options->kind, "--kind", &selection->kinds, error) < 0) ||
+	    (options->step && parse_steps(selection, options->step, error) < 0))
+		return -1;
+	if (selection->end < selection->start)
+		return fail_usage(error, "--end is before --start");
+	if (options->device &&
+	    (!text_to_i64(text_of(options->device), &selection->device) || selection->device < 0))
+		return fail_usage(error, "--device '%s': give the device's number",
+				  options->device);
+	return 0;
+}
+
+void selection_release(struct selection *selection)
+{
+	pattern_free(selection->name);
+	pattern_free(selection->exclude);
+	pattern_free(selection->within);
+	*selection = (struct selection){ 0 };
+}
+
+bool selection_narrows(const struct selection *selection)
+{
+	return selection->name || selection->exclude || selection->within ||
+	       selection->min_duration || selection->has_window || selection->has_steps ||
+	       selection->has_device;
+}
+
+int selection_accepts_name(const struct selection *selection, struct text name, struct error *error)
+{
+	int included = selection->name ? pattern_match(selection->name, name, error) : 1;
+
+	if (included <= 0 || !selection->exclude)
+		return included;
+
+	int excluded = pattern_match(selection->exclude, name, error);
+
+	return excluded < 0 ? -1 : !excluded;
+}

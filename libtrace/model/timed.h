@@ -1,0 +1,27 @@
+/*
+ * The selected events of a trace, each with the time that it costs, in bounded memory. This is the
+ * one place where streaming questions get self time, the TPU's clock and stand-ins right.
+ */
+#ifndef MODEL_TIMED_H
+#define MODEL_TIMED_H
+
+#include "model/selector.h"
+
+struct timed_sink {
+	void *context;
+	bool reads_args;
+	/*
+	 * Says what a selected event counts under: a row, say. Stand-ins come before it is known
+	 * whether they count, so keep them under tags of their own, and afterwards drop those
+	 * unless trace_uses_stand_ins(). `stands_in` marks them.
+	 */
+	int (*tag)(void *context, const struct event *event, bool stands_in, uint32_t *tag);
+	/* The cost of `count` events, at once or at the end. `measured` is false if it is unknown.
+	 */
+	int (*add)(void *context, uint32_t tag, picos cost, uint64_t count, bool measured);
+};
+
+/* One pass. */
+int timed_scan(struct selector *selector, const struct timed_sink *sink);
+
+#endif
