@@ -1,0 +1,99 @@
+#include "base/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define MEMORY_LIMIT ((size_t)1 << 20)
+
+static const char *directory(void)
+{
+	const char *name = secure_getenv("TMPDIR");
+
+	return name && *name ? name : "/tmp";
+}
+
+static int fail_to_write(struct error *error)
+{
+	return fail_system(error,
+			   "cannot write a temporary file in %s (set TMPDIR to use another place)",
+			   directory());
+}
+
+static int create_file(struct spool *spool, struct error *error)
+{
+	char path[PATH_MAX];
+
+	errno = ENAMETOOLONG;
+	if (snprintf(path, sizeof(path), "%s/mltrace-XXXXXX", directory()) >= (int)sizeof(path))
+		return fail_to_write(error);
+	spool->fd = mkostemp(path, O_CLOEXEC);
+	if (spool->fd < 0)
+		return fail_to_write(error);
+	spool->has_file = true;
+	unlink(path);
+	return 0;
+}
+
+static int write_all(const struct spool *spool, struct text bytes, struct error *error)
+{
+	while (bytes.size) {
+		ssize_t done = write(spool->fd, bytes.data, bytes.size);
+
+		if (done < 0 && errno != EINTR)
+			return fail_to_write(error);
+		bytes = text_from(bytes, done < 0 ? 0 : (size_t)done);
+	}
+	return 0;
+}
+
+int spool_append(struct spool *spool, const void *bytes, size_t size, struct error *error)
+{
+	if (size < MEMORY_LIMIT - spool->tail.size) {
+		buffer_add(&spool->tail, bytes, size);
+		if (spool->tail.failed)
+			return fail_memory(error);
+	} else {
+		if ((!spool->has_file && create_file(spool, error) < 0) ||
+		    write_all(spool, buffer_text(&spool->tail), error) < 0 ||
+		    write_all(spool, (struct text){ bytes, size }, error) < 0)
+			return -1;
+		spool->tail.size = 0;
+	}
+	spool->size += size;
+	return 0;
+}
+
+int spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size,
+	       struct error *error)
+{
+	uint64_t in_file = spool->size - spool->tail.size;
+	size_t from_file = 0;
+
+	if (offset > spool->size || size > spool->size - offset)
+		return fail(error, "read past the end of a temporary file");
+	if (offset < in_file) {
+		from_file = in_file - offset < size ? (size_t)(in_file - offset) : size;
+		errno = EIO;
+		if (file_read_at(spool->fd, offset, bytes, from_file) != (ssize_t)from_file)
+			return fail_system(error, "cannot read a temporary file in %s",
+					   directory());
+	}
+	if (size > from_file)
+		memcpy((char *)bytes + from_file, spool->tail.data + (offset + from_file - in_file),
+		       size - from_file);
+	return 0;
+}
+
+void spool_release(struct spool *spool)
+{
+	if (spool->has_file)
+		close(spool->fd);
+	buffer_release(&spool->tail);
+	*spool = (struct spool){ 0 };
+}
