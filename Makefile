@@ -4,16 +4,19 @@ ABI := 0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
+# For example: make test BUILD=build/asan SANITIZE=address,undefined
+SANITIZE ?=
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wformat=2 -Wundef -Wwrite-strings -Wpointer-arith $(if $(WERROR),-Werror)
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 PUBLIC_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DMLTRACE_VERSION='"$(VERSION)"' \
 	-Ilibtrace/include $(CPPFLAGS)
 PRIVATE_CPPFLAGS := $(PUBLIC_CPPFLAGS) -Ilibtrace -I$(BUILD)
 ALL_CFLAGS := -std=c11 -pthread -fPIC -fno-semantic-interposition -ffunction-sections \
-	-fdata-sections $(WARNINGS) $(CFLAGS)
+	-fdata-sections $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 # With these, a tool loads only the libraries that it calls.
-ALL_LDFLAGS := -pthread -Wl,--gc-sections -Wl,--as-needed $(CFLAGS) $(LDFLAGS)
+ALL_LDFLAGS := -pthread -Wl,--gc-sections -Wl,--as-needed $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 LIBS := -lisal -lpcre2-8 -lprotobuf-c -ljansson -lz -liberty -ldl -lm
 
 PROTOS := $(wildcard proto/*.proto)
@@ -23,6 +26,8 @@ LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(PROTOS:%.proto=$(BUILD)/%.pb-c.
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/cli/*.c))
 TOOLS := $(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+OBJECTS := $(LIB_OBJECTS) $(CLI_OBJECTS) $(TOOLS:$(BUILD)/bin/%=$(BUILD)/tools/%.o) \
+	$(TEST_PROGRAMS:=.o)
 
 INTERNAL := $(BUILD)/internal.a
 STATIC := $(BUILD)/lib/libmltrace.a
@@ -83,5 +88,4 @@ clean:
 	$(RM) -r $(BUILD)
 
 include $(wildcard mk/*.mk)
--include $(patsubst %.o,%.d,$(LIB_OBJECTS) $(CLI_OBJECTS)) $(wildcard $(BUILD)/tools/*.d) \
-	$(TEST_PROGRAMS:=.d)
+-include $(OBJECTS:.o=.d)
