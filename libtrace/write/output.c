@@ -1,0 +1,105 @@
+#include "write/output.h"
+
+#include <unistd.h>
+
+#include "model/session.h"
+#include "write/compressor.h"
+
+struct output_state {
+	struct destination destination;
+	const struct compressor *compressor; /* or NULL */
+	void *compression;
+};
+
+static const struct compressor *find_compressor(const char *path)
+{
+	static const struct compressor *const compressors[] = { &compressor_gzip };
+
+	for (size_t i = 0; path && i < COUNT_OF(compressors); i++)
+		if (text_ends(text_of(path), compressors[i]->suffix))
+			return compressors[i];
+	return NULL;
+}
+
+struct text output_plain_name(const char *path)
+{
+	const struct compressor *compressor = find_compressor(path);
+	struct text name = text_of(path ? path : "");
+
+	if (compressor)
+		name.size -= strlen(compressor->suffix);
+	return name;
+}
+
+int output_open(struct output *output, struct mltrace *session, const char *path, unsigned flags)
+{
+	struct output_state *state = calloc(1, sizeof(*state));
+
+	*output = (struct output){ .state = state };
+	if (!state)
+		return fail_memory(&session->error);
+	if (destination_open(&state->destination, session, path) < 0)
+		return -1;
+	state->compressor = find_compressor(path);
+	if ((flags & OUTPUT_BINARY) && isatty(state->destination.fd))
+		return fail_usage(&session->error,
+				  "binary output is not for a terminal: use -o FILE or a pipe");
+	if (!state->compressor)
+		return 0;
+	return state->compressor->open(&state->compression, &state->destination);
+}
+
+static int pass_on(struct output *output, struct text bytes)
+{
+	struct output_state *state = output->state;
+
+	output->flushed += bytes.size;
+	if (state->compressor)
+		return state->compressor->write(state->compression, bytes);
+	return destination_write(&state->destination, bytes);
+}
+
+int output_flush(struct output *output)
+{
+	struct text bytes = buffer_text(&output->buffer);
+
+	if (output->buffer.failed)
+		return fail_memory(&output->state->destination.session->error);
+	output->buffer.size = 0;
+	return bytes.size ? pass_on(output, bytes) : 0;
+}
+
+int output_write(struct output *output, struct text bytes)
+{
+	if (bytes.size >= OUTPUT_BUFFER_FULL / 4)
+		return output_flush(output) < 0 ? -1 : pass_on(output, bytes);
+	buffer_add_text(&output->buffer, bytes);
+	return output_flush_if_full(output);
+}
+
+static int finish(struct output *output)
+{
+	struct output_state *state = output->state;
+
+	if (output_flush(output) < 0 ||
+	    (state->compressor && state->compressor->finish(state->compression) < 0))
+		return -1;
+	return destination_commit(&state->destination);
+}
+
+int output_close(struct output *output, int status)
+{
+	struct output_state *state = output->state;
+
+	if (state) {
+		if (status >= 0)
+			status = finish(output);
+		if (state->compression)
+			state->compressor->free(state->compression);
+		destination_release(&state->destination);
+		free(state);
+	}
+	buffer_release(&output->buffer);
+	*output = (struct output){ 0 };
+	return status < 0 ? -1 : 0;
+}
