@@ -28,6 +28,7 @@ TOOLS := $(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 OBJECTS := $(LIB_OBJECTS) $(CLI_OBJECTS) $(TOOLS:$(BUILD)/bin/%=$(BUILD)/tools/%.o) \
 	$(TEST_PROGRAMS:=.o)
+MAN_PAGES := $(wildcard man/*.[137])
 
 INTERNAL := $(BUILD)/internal.a
 STATIC := $(BUILD)/lib/libmltrace.a

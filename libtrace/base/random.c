@@ -20,7 +20,7 @@ void random_fill(void *bytes, size_t size)
 	uint64_t state = (uint64_t)now.tv_nsec ^ (uint64_t)now.tv_sec << 32;
 
 	for (size_t at = 0; at < size; at += sizeof(state)) {
-		state = XXH64(secret, 16, state);
+		state = XXH3_64bits_withSeed(secret, 16, state);
 		memcpy((char *)bytes + at, &state,
 		       size - at < sizeof(state) ? size - at : sizeof(state));
 	}
