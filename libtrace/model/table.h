@@ -59,4 +59,21 @@ void table_set_report(struct mltrace_table *table, struct text report);
 int table_finish(struct mltrace_table *table, const char *order, struct mltrace_table **result,
 		 struct error *error);
 
+/* For writers. */
+
+static inline bool column_is_real(const struct mltrace_column *column)
+{
+	return column->type == MLTRACE_PERCENT || column->type == MLTRACE_REAL;
+}
+
+/* The columns to print, as indexes into the table's own: those that `list` names, else all. */
+int table_pick_columns(const struct mltrace_table *table, const char *list,
+		       struct column_choice *picked, struct error *error);
+/* Whether the rows were last sorted by this one of the table's own columns. */
+bool table_is_sorted_by(const struct mltrace_table *table, size_t column);
+struct text table_text(const struct mltrace_table *table, size_t row, size_t column);
+/* Lines, each with its newline. */
+struct text table_footer(const struct mltrace_table *table);
+struct text table_report(const struct mltrace_table *table);
+
 #endif

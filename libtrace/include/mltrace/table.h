@@ -38,7 +38,7 @@ struct mltrace_column {
 struct mltrace_print_options {
 	size_t size;
 	const char *path;    /* NULL or "-": standard output */
-	const char *format;  /* "table" (the default), "csv", "tsv", "json" or "jsonl" */
+	const char *format;  /* table, csv, tsv, json or jsonl; NULL: the path's suffix, or table */
 	const char *columns; /* names between commas; NULL: all that are present */
 	size_t top;          /* the most rows; 0: all */
 	unsigned width;      /* of the terminal, for "table"; 0: no limit */
@@ -62,7 +62,10 @@ double mltrace_table_real(const struct mltrace_table *table, size_t row, size_t 
 const char *mltrace_table_text(const struct mltrace_table *table, size_t row, size_t column,
 			       size_t *size);
 
-/* Largest first, but text and keys ascend; "name:asc" or "name:desc" overrides. Ties stay put. */
+/*
+ * By one column, or several between commas. Largest first, but text and keys ascend; "name:asc" or
+ * "name:desc" overrides. Nulls come last, and ties stay put.
+ */
 int mltrace_table_sort(struct mltrace *handle, struct mltrace_table *table, const char *column);
 
 int mltrace_table_print(struct mltrace *handle, const struct mltrace_table *table,
