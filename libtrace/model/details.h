@@ -39,6 +39,11 @@ struct details {
 	struct buffer module;
 	struct buffer hlo_op;
 	struct buffer scope;
+
+	/* Which of the known keys the last `wanted` calls for, and their lengths, as bits. */
+	unsigned wanted;
+	uint64_t keys;
+	uint64_t key_sizes;
 };
 
 /*

@@ -34,7 +34,8 @@ struct event {
 	/* Chrome's letter. 'X' is any span with a length, a B/E pair or XPlane event included. */
 	char phase;
 	struct text name;
-	struct text category; /* the producer's; may be empty */
+	struct text category;          /* the producer's; may be empty */
+	struct text portable_category; /* see event_portable_category() */
 	struct trace *trace;
 	/* Where it belongs. For a slice that we once moved to a lane, its first track. */
 	struct track *track;

@@ -1,0 +1,249 @@
+/* Classifying events that have no telling category, by their track's name and their arguments. */
+#include "read/category.h"
+
+/* XProf numbers the lines that it derives from here. */
+#define DERIVED_TID_FIRST 0xDEADBEEF
+#define DERIVED_TID_LAST (DERIVED_TID_FIRST + 389)
+
+const struct cause cause_impossible_duration = {
+	SEVERITY_FLAW, "left out an event whose duration is negative or over 53 days"
+};
+const struct cause cause_bad_utf8 = { SEVERITY_FLAW,
+				      "text is not UTF-8, and is shown with U+FFFD" };
+const struct cause cause_dropped_events = {
+	SEVERITY_FLAW,
+	"the profiler dropped device events, so totals are low and gaps may not be idle"
+};
+
+unsigned dialect_mark(struct text key)
+{
+	static const struct {
+		struct text key;
+		enum mark mark;
+	} marks[] = {
+		{ TEXT_INIT("kernel_details"), MARK_KERNEL },
+		{ TEXT_INIT("memcpy_details"), MARK_MEMCPY },
+		{ TEXT_INIT("Memset_details"), MARK_MEMSET },
+		{ TEXT_INIT("memset_details"), MARK_MEMSET },
+		{ TEXT_INIT("memalloc_details"), MARK_NOT_KERNEL },
+		{ TEXT_INIT("MemFree_details"), MARK_NOT_KERNEL },
+		{ TEXT_INIT("cuda_graph_exec_id"), MARK_NOT_KERNEL },
+		{ TEXT_INIT("correlation_id"), MARK_CORRELATION },
+		{ TEXT_INIT("hlo_op"), MARK_HLO_OP },
+		{ TEXT_INIT("step_num"), MARK_STEP },
+		{ TEXT_INIT("step_name"), MARK_STEP },
+		{ TEXT_INIT("tf_op"), MARK_FRAMEWORK_OP },
+		{ TEXT_INIT("long_name"), MARK_FRAMEWORK_OP },
+		{ TEXT_INIT("is_eager"), MARK_EAGER },
+		{ TEXT_INIT("num_occurrences"), MARK_AGGREGATE },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++)
+		if (text_equal(key, marks[i].key))
+			return marks[i].mark;
+	return 0;
+}
+
+/* The number that follows `label` in a name, or NO_NUMBER. */
+static int64_t number_after(struct text name, const char *label)
+{
+	const char *found = text_find(name, label);
+	uint64_t number;
+
+	if (!found ||
+	    !text_leading_u64(text_between(found + strlen(label), text_end(name)), &number) ||
+	    number > INT64_MAX)
+		return NO_NUMBER;
+	return (int64_t)number;
+}
+
+static enum process_role tensorflow1_role(struct text name)
+{
+	if (text_find(name, "/stream:all") || text_find(name, "/memcpy"))
+		return PROCESS_COPY;
+	return text_find(name, "/stream:") ? PROCESS_STREAMS : PROCESS_PLAIN;
+}
+
+static enum process_role role_of_process(struct text name, const char **producer)
+{
+	static const struct {
+		const char *part;
+		enum process_role role;
+		const char *producer;
+	} roles[] = {
+		{ "/host:CPU", PROCESS_XLA_CPU, "XLA" },
+		{ "/host:", PROCESS_XLA_HOST, "XLA" },
+		{ "/device:GPU:", PROCESS_XLA_GPU, "XLA" },
+		{ "/device:TPU:", PROCESS_XLA_TPU, "XLA" },
+		{ "/device:", PROCESS_XLA_DEVICE, "XLA" },
+		{ "#Chip", PROCESS_XLA_DEVICE, "XLA" },
+		{ "Ascend Hardware", PROCESS_STREAMS, "Ascend" },
+		{ "CANN", PROCESS_CALLS, "Ascend" },
+		{ "Overlap Analysis", PROCESS_COPY, "Ascend" },
+		{ "HCCL", PROCESS_COPY, "Ascend" },
+		{ "CPU functions", PROCESS_PLAIN, "PyTorch legacy" },
+		{ "CUDA functions", PROCESS_STREAMS, "PyTorch legacy" },
+	};
+
+	if (text_starts(name, "/") &&
+	    (text_ends(name, " Compute") || text_ends(name, " Tensors"))) {
+		*producer = "TensorFlow 1";
+		return tensorflow1_role(name);
+	}
+	for (size_t i = 0; i < COUNT_OF(roles); i++) {
+		/* XProf puts the host's name before a plane's. */
+		if (roles[i].part[0] == '/' ? text_find(name, roles[i].part) != NULL
+					    : text_starts(name, roles[i].part)) {
+			*producer = roles[i].producer;
+			return roles[i].role;
+		}
+	}
+	return PROCESS_PLAIN;
+}
+
+int dialect_name_process(struct trace *trace, struct process *process, struct text name)
+{
+	static const char *const device_labels[] = { "GPU:", "TPU:", "gpu:" };
+	const char *producer = NULL;
+
+	process->role = role_of_process(name, &producer);
+	if (producer)
+		trace->producer = producer;
+	if (process->role != PROCESS_PLAIN)
+		for (size_t i = 0; i < COUNT_OF(device_labels) && process->device == NO_NUMBER; i++)
+			process->device = number_after(name, device_labels[i]);
+	/* A file of these has one device, whose pid is no number for it. */
+	if (process->role == PROCESS_STREAMS && process->device == NO_NUMBER)
+		process->device = 0;
+	return trace_keep(trace, name, &process->name);
+}
+
+static enum track_role role_of_track(const struct track *track, struct text name)
+{
+	if (text_starts(name, "Stream"))
+		return TRACK_STREAM;
+	if (track->tid.number >= DERIVED_TID_FIRST && track->tid.number <= DERIVED_TID_LAST)
+		return text_is(name, "CUPTI overhead") ? TRACK_PLAIN : TRACK_DERIVED;
+	if (text_is(name, "XLA Ops"))
+		return TRACK_XLA_OPS;
+	if (text_ends(name, " Modules") || text_ends(name, "Steps") || text_ends(name, " Ops") ||
+	    text_ends(name, " Name Scope") || text_is(name, "Source code"))
+		return TRACK_DERIVED;
+	return TRACK_PLAIN;
+}
+
+int dialect_name_track(struct trace *trace, struct track *track, struct text name)
+{
+	track->role = role_of_track(track, name);
+	track->stream = number_after(name, track->role == TRACK_STREAM ? "Stream #" : "stream ");
+	return trace_keep(trace, name, &track->name);
+}
+
+bool dialect_needs_names(const struct track *track)
+{
+	unsigned role = track->process->role;
+
+	return role == PROCESS_UNNAMED || (track->role == TRACK_UNNAMED &&
+					   (role == PROCESS_XLA_GPU || role == PROCESS_XLA_TPU));
+}
+
+static unsigned infer_xla_host(const struct track *track, struct text name, unsigned marks)
+{
+	if (marks & MARK_CORRELATION)
+		return XLA_LAUNCH;
+	if ((marks & MARK_HLO_OP) && track->process->role == PROCESS_XLA_CPU)
+		return XLA_OP;
+	if (marks & MARK_STEP)
+		return XLA_STEP;
+	if (text_starts(name, "$"))
+		return XLA_PYTHON;
+	return marks & MARK_FRAMEWORK_OP ? TF_OP : XLA_ANNOTATION;
+}
+
+static unsigned infer_xla_stream(struct text name, unsigned marks)
+{
+	if (!(marks & MARK_KERNEL)) {
+		if ((marks & MARK_MEMCPY) || text_starts(name, "Memcpy"))
+			return XLA_MEMCPY;
+		if ((marks & MARK_MEMSET) || text_starts(name, "Memset"))
+			return XLA_MEMSET;
+		if ((marks & MARK_NOT_KERNEL) || !(marks & MARK_DETAILS_OPTIONAL))
+			return XLA_OTHER;
+	}
+	if (marks & MARK_EAGER)
+		return TF_EAGER_KERNEL;
+	return marks & MARK_HLO_OP ? XLA_KERNEL : TF_KERNEL;
+}
+
+static unsigned infer_xla_device(const struct track *track, struct text name, unsigned marks)
+{
+	if (track->process->role == PROCESS_XLA_GPU && track->role == TRACK_STREAM)
+		return infer_xla_stream(name, marks);
+	if (track->process->role == PROCESS_XLA_TPU && track->role == TRACK_XLA_OPS)
+		return XLA_OP;
+	return track->role == TRACK_DERIVED || track->role == TRACK_XLA_OPS ? XLA_DERIVED
+									    : XLA_OTHER;
+}
+
+static unsigned infer_device_task(struct text name)
+{
+	static const char *const housekeeping[] = { "EVENT_",       "NOTIFY_",       "PROFILING_",
+						    "PLACE_HOLDER", "MODEL_EXECUTE", "STREAM_" };
+
+	if (text_starts(name, "MEMCPY"))
+		return KIND_MEMCPY;
+	if (text_starts(name, "MEMSET"))
+		return KIND_MEMSET;
+	for (size_t i = 0; i < COUNT_OF(housekeeping); i++)
+		if (text_starts(name, housekeeping[i]))
+			return KIND_OTHER;
+	return KIND_KERNEL;
+}
+
+static unsigned infer(const struct track *track, struct text name, unsigned marks)
+{
+	switch (track->process->role) {
+	case PROCESS_XLA_CPU:
+	case PROCESS_XLA_HOST:
+		return infer_xla_host(track, name, marks);
+	case PROCESS_XLA_GPU:
+	case PROCESS_XLA_TPU:
+	case PROCESS_XLA_DEVICE:
+		return infer_xla_device(track, name, marks);
+	case PROCESS_STREAMS:
+		return infer_device_task(name);
+	case PROCESS_CALLS:
+		return KIND_LAUNCH;
+	case PROCESS_COPY:
+		return KIND_DERIVED;
+	default:
+		/* clang ends with a sum for each name, on threads that it does not name. */
+		return text_starts(name, "Total ") && track->role == TRACK_UNNAMED ? KIND_DERIVED
+										   : KIND_OP;
+	}
+}
+
+const struct category *dialect_infer(const struct track *track, struct text name, unsigned marks)
+{
+	return &inferred_categories[infer(track, name, marks)];
+}
+
+unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks)
+{
+	unsigned host = KINDS_HOST | KIND_BIT(KIND_PYTHON);
+
+	switch (track->process->role) {
+	case PROCESS_XLA_CPU:
+		return possible_marks & MARK_HLO_OP ? host | KIND_BIT(KIND_KERNEL) : host;
+	case PROCESS_XLA_HOST:
+		return host;
+	case PROCESS_XLA_GPU:
+	case PROCESS_XLA_TPU:
+	case PROCESS_XLA_DEVICE:
+		if (track->role == TRACK_STREAM)
+			return KINDS_DEVICE | KIND_BIT(KIND_OTHER);
+		return category_kinds(dialect_infer(track, TEXT(""), 0));
+	default:
+		return KINDS_EVENTS;
+	}
+}
