@@ -104,6 +104,8 @@ struct trace {
 	ARRAY(struct track *) tracks;
 	ARRAY(struct note) notes;
 	unsigned passes; /* finished so far */
+	/* A reader sets this when it fails, having called no sink, on a file of some other kind. */
+	bool not_a_trace;
 
 	struct names process_keys;
 	struct names track_keys;

@@ -5,7 +5,7 @@
 enum {
 	/* The longest string that may have stray quotes, and the longest key. */
 	GUESS_REACH = 1 << 20,
-	KEY_REACH = 256,
+	KEY_REACH = 4096,
 	/* This many NULs are a block that was never written, and not part of a name. */
 	HOLE_SIZE = 8,
 	/* The longest run of bytes that a test below looks at without asking for each. */
@@ -53,16 +53,21 @@ static size_t escape_size(struct mender *mender, const char *at)
 	return size;
 }
 
-/* Past `"key":`, with the key in `key`; NULL if something else is there. */
-static const char *past_plain_key(struct mender *mender, const char *at, struct text *key)
+const char *json_past_key(struct mender *mender, const char *at, struct text *key)
 {
 	if (look(mender, at) != '"')
 		return NULL;
 
 	const char *close = at + 1;
 
-	while (close - at < KEY_REACH && (unsigned char)look(mender, close) >= ' ' && *close != '"')
-		close++;
+	while (close - at < KEY_REACH && (unsigned char)look(mender, close) >= ' ' &&
+	       *close != '"') {
+		size_t size = *close == '\\' ? escape_size(mender, close) : 1;
+
+		if (!size)
+			return NULL;
+		close += size;
+	}
 	*key = text_between(at + 1, close);
 	mender->effort += key->size;
 	if (*close != '"')
@@ -76,7 +81,7 @@ struct text json_key_after_comma(struct mender *mender, const char *at)
 	struct text key;
 
 	at = json_mend_space(mender, at);
-	if (*at == ',' && past_plain_key(mender, json_mend_space(mender, at + 1), &key))
+	if (*at == ',' && json_past_key(mender, json_mend_space(mender, at + 1), &key))
 		return key;
 	return (struct text){ 0 };
 }
@@ -91,7 +96,7 @@ static bool begins_something_else(struct mender *mender, const char *at)
 		       *json_mend_space(mender, at + 1) == '"';
 	if (has(mender, at, "\"traceEvents\""))
 		return true;
-	at = has(mender, at, "\"ph\"") ? past_plain_key(mender, at, &key) : NULL;
+	at = has(mender, at, "\"ph\"") ? json_past_key(mender, at, &key) : NULL;
 	if (!at)
 		return false;
 	at = json_mend_space(mender, at);

@@ -48,6 +48,9 @@ const char *json_next_quote(struct mender *mender, const char *start, const char
 /* json_space() that notices the end. */
 const char *json_mend_space(struct mender *mender, const char *at);
 
+/* Past `"key":`, with the key as it is written in `key`; NULL if something else is there. */
+const char *json_past_key(struct mender *mender, const char *at, struct text *key);
+
 /* The key in `, "key":` at `at`; empty if something else is there. */
 struct text json_key_after_comma(struct mender *mender, const char *at);
 

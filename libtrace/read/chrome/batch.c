@@ -1,0 +1,134 @@
+#include "read/chrome/batch.h"
+
+#include "read/json/lex.h"
+
+static void batch_clear(struct batch *batch)
+{
+	batch->records.count = 0;
+	batch->skipped = 0;
+	batch->skipped_kinds = 0;
+	batch->skipped_producer = NULL;
+	arena_clear(&batch->arena);
+}
+
+/* BATCH_AFTER_EVENT if it was mended. */
+static enum batch_end mend(struct batch *batch, const struct piece *piece, const char *at,
+			   bool try_quotes, struct record *record, const char **after)
+{
+	struct mender *mender = &batch->mender;
+
+	mender->end = piece->end;
+	mender->hit_end = mender->too_deep = false;
+
+	enum record_status status =
+		repair_event(mender, at, try_quotes, record, &batch->arena, after);
+
+	if (status == RECORD_NO_MEMORY)
+		return BATCH_NO_MEMORY;
+	if (mender->hit_end && !piece->is_last)
+		return BATCH_NEEDS_MORE;
+	if (mender->too_deep)
+		return BATCH_TOO_DEEP;
+	return status == RECORD_READ ? BATCH_AFTER_EVENT : BATCH_UNREADABLE;
+}
+
+static void count_skipped(struct batch *batch, const struct record *record)
+{
+	batch->skipped++;
+	if (record->phase != 'X') {
+		batch->skipped_kinds |= KIND_BIT(kind_of_phase(record->phase));
+		return;
+	}
+	batch->skipped_kinds |= KIND_BIT(record->known->kind);
+	if (!batch->skipped_producer)
+		batch->skipped_producer = record->known->producer;
+}
+
+/* Reads one event and moves `*at` past it, giving BATCH_AFTER_EVENT, or leaves `*at` alone. */
+static enum batch_end read_event(struct batch *batch, const struct piece *piece, const char **at,
+				 const struct record_filter *filter)
+{
+	if (!array_reserve(&batch->records, batch->records.count + 1))
+		return BATCH_NO_MEMORY;
+
+	struct record *record = &batch->records.items[batch->records.count];
+	const char *reached = *at;
+	enum record_status status = record_parse(record, *at, filter, &batch->arena, &reached);
+
+	if (status == RECORD_SKIPPED) {
+		count_skipped(batch, record);
+		*at = text_end(record->raw);
+		return BATCH_AFTER_EVENT;
+	}
+	if (status == RECORD_NO_MEMORY)
+		return BATCH_NO_MEMORY;
+	if (reached >= piece->end && !piece->is_last)
+		return BATCH_NEEDS_MORE;
+
+	const char *after = status == RECORD_READ ? text_end(record->raw) : NULL;
+
+	/* Valid JSON that is no event can be the front of one with a quote and a brace in its name.
+	 */
+	if (!after || (record->members && !record_is_sound(record))) {
+		struct record mended;
+		const char *after_mended = NULL;
+		enum batch_end end = mend(batch, piece, *at, true, &mended, &after_mended);
+
+		if (end == BATCH_AFTER_EVENT) {
+			*record = mended;
+			after = after_mended;
+		} else if (!after || end != BATCH_UNREADABLE) {
+			return end;
+		}
+	}
+	record->offset = piece_offset(piece, *at);
+	batch->records.count++;
+	*at = after;
+	return BATCH_AFTER_EVENT;
+}
+
+const char *batch_read(struct batch *batch, const struct piece *piece, const char *at,
+		       const char *limit, const struct record_filter *filter)
+{
+	batch_clear(batch);
+	for (;;) {
+		batch->end = at < limit ? read_event(batch, piece, &at, filter) : BATCH_AT_LIMIT;
+		if (batch->end != BATCH_AFTER_EVENT)
+			return at;
+
+		const char *next = json_space(at);
+
+		if (*next != ',' || *(next = json_space(next + 1)) != '{')
+			return at;
+		at = next;
+	}
+}
+
+enum batch_end batch_probe(struct batch *batch, const struct piece *piece, const char *at)
+{
+	struct record record;
+	const char *after;
+
+	batch_clear(batch);
+
+	enum batch_end end = mend(batch, piece, at, false, &record, &after);
+
+	return end == BATCH_AFTER_EVENT ? BATCH_AT_LIMIT : end;
+}
+
+const char *batch_guess_start(const struct piece *piece)
+{
+	for (const char *at = piece->begin; (at = memchr(at, '}', (size_t)(piece->end - at)));) {
+		at = json_space(at + 1);
+		if (*at == ',' && *(at = json_space(at + 1)) == '{')
+			return at;
+	}
+	return NULL;
+}
+
+void batch_release(struct batch *batch)
+{
+	array_release(&batch->records);
+	arena_release(&batch->arena);
+	buffer_release(&batch->mender.out);
+}

@@ -1,0 +1,228 @@
+#include "read/chrome/deliver.h"
+
+#include "read/chrome/held.h"
+#include "read/chrome/metadata.h"
+#include "read/dialect_paddle.h"
+#include "read/json/lex.h"
+#include "read/json/mend.h"
+#include "read/tuning.h"
+
+static const struct cause cause_no_phase = { SEVERITY_FLAW, "left out an event with no \"ph\"" };
+static const struct cause cause_no_time = {
+	SEVERITY_FLAW, "left out an event whose \"ts\" or \"dur\" is no time"
+};
+static const struct cause cause_zero_time = {
+	SEVERITY_FLAW, "the profiler gave an event no times; it is counted, with no duration"
+};
+static const struct cause cause_repeated_member = {
+	SEVERITY_PARTIAL, "left out an event that has a member twice, as when bytes are lost"
+};
+static const struct cause cause_capped = {
+	SEVERITY_FLAW,
+	"it has exactly as many events as XLA's JSON export keeps, so later ones are probably missing; read the .xplane.pb instead"
+};
+
+void note_repairs(struct trace *trace, unsigned repairs, uint64_t offset)
+{
+	static const struct cause causes[REPAIR_KINDS] = {
+		{ SEVERITY_FLAW, "mended a string with unescaped quotes" },
+		{ SEVERITY_FLAW, "mended a string with unescaped backslashes" },
+		{ SEVERITY_FLAW, "mended a string with raw control characters" },
+		{ SEVERITY_FLAW, "read a missing value as null" },
+		{ SEVERITY_FLAW, "read a value without quotes as text" },
+		{ SEVERITY_FLAW, "mended a missing or extra comma or quote" },
+	};
+
+	for (; repairs; repairs &= repairs - 1)
+		trace_note(trace, &causes[__builtin_ctz(repairs)], offset, TEXT(""));
+}
+
+static bool same_id(struct track_id a, struct track_id b)
+{
+	return a.number == b.number && text_equal(a.word, b.word);
+}
+
+static struct track *track_of(struct delivery *delivery, const struct record *record)
+{
+	uint64_t mixed = (uint64_t)record->pid.number * 7 + (uint64_t)record->tid.number;
+	struct track **recent = &delivery->recent[mixed % RECENT_TRACKS];
+
+	if (*recent && same_id((*recent)->tid, record->tid) &&
+	    same_id((*recent)->process->pid, record->pid))
+		return *recent;
+
+	struct process *process = trace_process(delivery->trace, record->pid);
+
+	/* A pid that is a word is also a name. */
+	if (!process || (process->role == PROCESS_UNNAMED && record->pid.word.size &&
+			 dialect_name_process(delivery->trace, process, record->pid.word) < 0))
+		return NULL;
+	*recent = trace_track(delivery->trace, process, record->tid);
+	if (*recent && (*recent)->role == TRACK_UNNAMED && record->tid.word.size &&
+	    dialect_name_track(delivery->trace, *recent, record->tid.word) < 0)
+		return NULL;
+	return *recent;
+}
+
+static struct event event_of(const struct delivery *delivery, const struct record *record,
+			     struct track *track)
+{
+	return (struct event){
+		.start = record->start,
+		.flags = record->faults & FAULT_BAD_UTF8 ? EVENT_BAD_UTF8 : 0,
+		.phase = record->phase,
+		.name = record->name,
+		.category = record->category,
+		.trace = delivery->trace,
+		.track = track,
+		.occurrences = 1,
+		.offset = record->offset,
+		.raw = record->raw,
+		.args = record->args,
+	};
+}
+
+/* Undoes what JSON cannot say of an XPlane's event. */
+static void restore_xla(struct event *event, const struct record *record)
+{
+	uint64_t occurrences;
+
+	if (event->duration == 1)
+		event->duration = 0;
+	if ((record->marks & MARK_AGGREGATE) &&
+	    text_to_u64(json_content(json_find_member(record->args, "num_occurrences")),
+			&occurrences) &&
+	    occurrences && occurrences <= OCCURRENCES_LIMIT) {
+		event->occurrences = occurrences;
+		event->flags |= EVENT_UNTIMED;
+	}
+	if (text_is(event->name, "Trace Buffers Dropped"))
+		trace_note(event->trace, &cause_dropped_events, event->offset, TEXT(""));
+}
+
+int deliver_span(struct delivery *delivery, const struct record *record, struct track *track,
+		 const struct text *closing_args)
+{
+	struct trace *trace = delivery->trace;
+	struct event event = event_of(delivery, record, track);
+
+	event.name = paddle_trim_name(event.name);
+	event.source = closing_args;
+	dialect_apply(&event, record->known ? record->known
+					    : dialect_infer(track, event.name,
+							    record->marks | MARK_DETAILS_OPTIONAL));
+
+	bool wanted = dialect_is_wanted(&event, delivery->sink->kinds);
+	const struct cause *fault = NULL;
+
+	if (record->faults & (FAULT_NO_START | FAULT_NO_DURATION))
+		fault = &cause_no_time;
+	else if (record->duration < 0 || record->duration > DURATION_MAX)
+		fault = &cause_impossible_duration;
+	else
+		event.duration = (picos)record->duration;
+	if (event.flags & EVENT_XLA) {
+		restore_xla(&event, record);
+	} else if (!fault && !event.start && !event.duration &&
+		   (KIND_BIT(event.kind) & KINDS_DEVICE ||
+		    (record->known && record->known->producer))) {
+		fault = &cause_zero_time;
+		event.flags |= EVENT_UNTIMED;
+	}
+	if (fault && (wanted || delivery->sink->checks_all))
+		trace_note(trace, fault, event.offset, TEXT(""));
+	if (!wanted || (fault && fault != &cause_zero_time))
+		return 0;
+	return delivery->sink->event(delivery->sink->context, &event);
+}
+
+int deliver_other(struct delivery *delivery, const struct record *record, struct track *track)
+{
+	struct event event = event_of(delivery, record, track);
+
+	event.kind = kind_of_phase(record->phase);
+	if (event.kind == KIND_METADATA || (record->faults & FAULT_NO_START)) {
+		event.flags |= EVENT_UNTIMED;
+		event.start = 0;
+	}
+	delivery->trace->kinds_seen |= KIND_BIT(event.kind);
+	if (!dialect_is_wanted(&event, delivery->sink->kinds))
+		return 0;
+	return delivery->sink->event(delivery->sink->context, &event);
+}
+
+/* Warns of what is wrong with a record. False if it is of no use. */
+static bool is_usable(struct trace *trace, const struct record *record)
+{
+	if (record->repairs)
+		note_repairs(trace, record->repairs, record->offset);
+	if (record->faults & FAULT_BAD_UTF8)
+		trace_note(trace, &cause_bad_utf8, record->offset, TEXT(""));
+	if (record->faults & FAULT_REPEATED_MEMBER) {
+		trace_note(trace, &cause_repeated_member, record->offset, TEXT(""));
+		return false;
+	}
+	if (!record->phase && record->members)
+		trace_note(trace, &cause_no_phase, record->offset, TEXT(""));
+	return record->phase;
+}
+
+int deliver_record(struct delivery *delivery, const struct record *record)
+{
+	if (!is_usable(delivery->trace, record))
+		return 0;
+
+	struct track *track = track_of(delivery, record);
+
+	if (!track)
+		return -1;
+	if (record->phase == 'M') {
+		if (metadata_apply(record, track, delivery->trace, &delivery->scratch) < 0)
+			return -1;
+		return deliver_other(delivery, record, track);
+	}
+	if (track->lane_of)
+		track = track->lane_of;
+	if (record->phase == 'B' || record->phase == 'E') {
+		if (!(record->faults & FAULT_NO_START))
+			return held_add(delivery, record, track);
+		trace_note(delivery->trace, &cause_no_time, record->offset, TEXT(""));
+		return 0;
+	}
+	if (record->phase != 'X')
+		return deliver_other(delivery, record, track);
+	delivery->bare_spans += !record->category.size;
+	if (!record->known && dialect_needs_names(track))
+		return held_add(delivery, record, track);
+	return deliver_span(delivery, record, track, NULL);
+}
+
+/* Each pass learns the names anew, so that it holds back the same events as the first. */
+void delivery_begin(struct delivery *delivery)
+{
+	struct trace *trace = delivery->trace;
+
+	for (size_t i = 0; i < trace->processes.count; i++)
+		trace->processes.items[i]->role = PROCESS_UNNAMED;
+	for (size_t i = 0; i < trace->tracks.count; i++) {
+		trace->tracks.items[i]->role = TRACK_UNNAMED;
+		trace->tracks.items[i]->lane_of = NULL;
+	}
+}
+
+int delivery_finish(struct delivery *delivery)
+{
+	const char *producer = delivery->trace->producer;
+
+	if ((delivery->bare_spans == 1000000 || delivery->bare_spans == 5000000) && producer &&
+	    !strcmp(producer, "XLA"))
+		trace_note(delivery->trace, &cause_capped, NO_OFFSET, TEXT(""));
+	return delivery->held ? held_deliver(delivery) : 0;
+}
+
+void delivery_release(struct delivery *delivery)
+{
+	if (delivery->held)
+		sorter_free(delivery->held);
+	buffer_release(&delivery->scratch);
+}

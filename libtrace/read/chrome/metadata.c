@@ -1,0 +1,92 @@
+#include "read/chrome/metadata.h"
+
+#include "read/json/lex.h"
+
+/* Leaves `number` alone unless the object has such a member. */
+static void take_number(struct text object, const char *key, int64_t *number)
+{
+	text_to_i64(json_content(json_find_member(object, key)), number);
+}
+
+/* It lasts until `scratch` is next used. */
+static struct text string_member(struct text object, const char *key, struct buffer *scratch)
+{
+	struct text content = json_content(json_find_member(object, key));
+
+	scratch->size = 0;
+
+	char *room = buffer_room(scratch, content.size);
+
+	return room ? json_unescape(content, room) : TEXT("");
+}
+
+static int name_process(struct trace *trace, struct process *process, struct text args,
+			struct buffer *scratch)
+{
+	take_number(args, "rank", &process->rank);
+	take_number(args, "device", &process->device);
+	return dialect_name_process(trace, process, string_member(args, "name", scratch));
+}
+
+/* Kineto says "GPU 0" here, and Ascend "NPU 0". */
+static int label_process(struct trace *trace, struct process *process, struct text labels)
+{
+	if (labels.size > 4 && text_starts(text_from(labels, 1), "PU ") && labels.data[0] != 'C' &&
+	    (process->device == NO_NUMBER || process->role == PROCESS_STREAMS))
+		text_to_i64(text_from(labels, 4), &process->device);
+	return trace_keep(trace, labels, &process->labels);
+}
+
+static int name_track(struct trace *trace, struct track *track, struct text args,
+		      struct buffer *scratch)
+{
+	if (json_find_member(args, "lane_of").size) {
+		struct track *first =
+			trace_track(trace, track->process,
+				    track_id_of(string_member(args, "lane_of", scratch)));
+
+		if (!first)
+			return -1;
+		if (first != track)
+			track->lane_of = first;
+	}
+	return dialect_name_track(trace, track, string_member(args, "name", scratch));
+}
+
+int metadata_apply(const struct record *record, struct track *track, struct trace *trace,
+		   struct buffer *scratch)
+{
+	struct process *process = track->process;
+	int status = 0;
+
+	if (text_is(record->name, "process_name"))
+		status = name_process(trace, process, record->args, scratch);
+	else if (text_is(record->name, "thread_name"))
+		status = name_track(trace, track, record->args, scratch);
+	else if (text_is(record->name, "process_labels"))
+		status = label_process(trace, process,
+				       string_member(record->args, "labels", scratch));
+	else if (text_is(record->name, "process_sort_index"))
+		take_number(record->args, "sort_index", &process->sort_index);
+	else if (text_is(record->name, "thread_sort_index"))
+		take_number(record->args, "sort_index", &track->sort_index);
+	return scratch->failed ? fail_memory(trace->error) : status;
+}
+
+void metadata_apply_header(struct trace *trace, struct text key, struct text value)
+{
+	int64_t microseconds;
+
+	if (text_is(key, "baseTimeNanoseconds")) {
+		text_to_i64(json_content(value), &trace->base_ns);
+	} else if (text_is(key, "distributedInfo")) {
+		take_number(value, "rank", &trace->rank);
+	} else if (text_is(key, "beginningOfTime")) {
+		trace->producer = "clang";
+		if (text_to_i64(value, &microseconds) && microseconds >= 0 &&
+		    microseconds < INT64_MAX / 1000)
+			trace->base_ns = microseconds * 1000;
+	} else if (text_is(key, "span_indx") || text_is(key, "span_index")) {
+		trace->producer = "Paddle";
+	}
+}

@@ -1,0 +1,85 @@
+/* One Chrome event in valid JSON, taken apart. Nothing here depends on any other event. */
+#ifndef READ_CHROME_RECORD_H
+#define READ_CHROME_RECORD_H
+
+#include "read/dialect.h"
+#include "read/json/skip.h"
+
+/* The members of an event that the model holds. */
+enum member {
+	MEMBER_PH,
+	MEMBER_CAT,
+	MEMBER_NAME,
+	MEMBER_PID,
+	MEMBER_TID,
+	MEMBER_TS,
+	MEMBER_DUR,
+	MEMBER_ARGS,
+	MEMBER_OTHER,
+};
+
+#define MEMBER_BIT(member) (1U << (member))
+
+enum record_faults {
+	FAULT_BAD_UTF8 = 1 << 0,
+	FAULT_NO_START = 1 << 1,
+	FAULT_NO_DURATION = 1 << 2,
+	FAULT_REPEATED_MEMBER = 1 << 3,
+};
+
+struct record {
+	struct text raw;
+	struct text name; /* these two are unescaped */
+	struct text category;
+	struct text args;
+	struct track_id pid;
+	struct track_id tid;
+	wide_picos start;
+	wide_picos duration;
+	const struct category *known; /* dialect_category() of a span's category */
+	uint64_t offset;
+	uint16_t members; /* MEMBER_BIT()s */
+	uint16_t marks;   /* of the args, unless the category makes them moot */
+	uint8_t faults;
+	uint8_t repairs; /* enum json_repair */
+	char phase;      /* 0 if it has none */
+};
+
+/* What a pass needs. Events of other kinds are skipped as soon as they show their kind. */
+struct record_filter {
+	unsigned kinds;
+	bool checks_args;
+	json_skipper *skip; /* NULL: nothing is skipped, and every byte is checked */
+};
+
+enum record_status {
+	RECORD_INVALID,
+	RECORD_READ,
+	RECORD_SKIPPED, /* only `raw`, `phase` and `known` are set */
+	RECORD_NO_MEMORY,
+};
+
+/*
+ * `at` is an opening brace in padded text. Unescaped text goes into `arena`. `*reached` moves on to
+ * where a skip gave up, so that the caller can tell whether more text could have changed that.
+ */
+enum record_status record_parse(struct record *record, const char *at,
+				const struct record_filter *filter, struct arena *arena,
+				const char **reached);
+
+enum member member_of(struct text key);
+
+/* The kind that a phase other than a span's has. */
+enum kind kind_of_phase(char phase);
+
+/* A pid or tid, from the content of its value. */
+struct track_id track_id_of(struct text value);
+
+/* Whether it has what any real event has. */
+static inline bool record_is_sound(const struct record *record)
+{
+	return record->phase && !(record->faults & FAULT_REPEATED_MEMBER) &&
+	       (record->phase == 'M' || (record->members & MEMBER_BIT(MEMBER_TS)));
+}
+
+#endif

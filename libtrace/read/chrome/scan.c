@@ -1,0 +1,224 @@
+/*
+ * Reads Chrome JSON on several threads. Each takes a chunk, guesses where its first event begins,
+ * and parses from there. The chunks are then joined in order: the document reads across each seam,
+ * and takes a thread's events only if it arrives at the very byte that the thread began at.
+ */
+#include "base/pipeline.h"
+#include "model/session.h"
+#include "read/chrome/args.h"
+#include "read/chrome/document.h"
+#include "read/format.h"
+#include "read/json/lex.h"
+#include "read/tuning.h"
+
+struct chunk {
+	struct buffer bytes;
+	uint64_t offset;
+	uint64_t done; /* for progress */
+	uint64_t total;
+	struct batch batch;
+	const char *first; /* where the batch begins, or NULL */
+	const char *rest;  /* and ends */
+};
+
+struct scan {
+	struct trace *trace;
+	struct stream *stream;
+	size_t chunk_size;
+	bool is_random;
+	struct record_filter filter;
+
+	/* The claims'. */
+	uint64_t claimed;
+	bool exhausted;
+
+	/* The commits'. */
+	struct document document;
+	struct buffer seam; /* what the document has yet to read */
+	uint64_t seam_offset;
+	size_t seam_wanted; /* it doubles, so that a long event is not parsed once for each chunk */
+};
+
+/* Pads a buffer's content, to read it as JSON. False if memory is short. */
+static bool piece_of(struct buffer *bytes, uint64_t offset, struct piece *piece)
+{
+	char *padding = buffer_room(bytes, JSON_PADDING);
+
+	if (!padding || bytes->failed)
+		return false;
+	memset(padding, 0, JSON_PADDING);
+	*piece = (struct piece){ bytes->data, padding, offset, false };
+	return true;
+}
+
+static int claim_chunk(void *context, void *job, struct error *error)
+{
+	struct scan *scan = context;
+	struct chunk *chunk = job;
+	size_t size = scan->chunk_size;
+
+	if (scan->is_random) {
+		chunk->total = stream_size(scan->stream);
+		if (size > chunk->total - scan->claimed)
+			size = (size_t)(chunk->total - scan->claimed);
+		chunk->done = scan->claimed + size;
+	}
+	if (scan->exhausted || !size)
+		return 0;
+	chunk->bytes.size = 0;
+	if (!buffer_room(&chunk->bytes, size + JSON_PADDING))
+		return fail_memory(error);
+	if (!scan->is_random) {
+		ssize_t got = stream_read(scan->stream, chunk->bytes.data, size, error);
+
+		if (got < 0)
+			return -1;
+		scan->exhausted = (size_t)got < size;
+		size = (size_t)got;
+		stream_progress(scan->stream, &chunk->done, &chunk->total);
+	}
+	chunk->bytes.size = size;
+	chunk->offset = scan->claimed;
+	scan->claimed += size;
+	return 1;
+}
+
+static int parse_chunk(void *context, void *job, struct error *error)
+{
+	const struct scan *scan = context;
+	struct chunk *chunk = job;
+	struct piece piece;
+
+	if (scan->is_random && stream_read_at(scan->stream, chunk->offset, chunk->bytes.data,
+					      chunk->bytes.size, error) < 0)
+		return -1;
+	if (!piece_of(&chunk->bytes, chunk->offset, &piece))
+		return fail_memory(error);
+	chunk->first = batch_guess_start(&piece);
+	if (chunk->first)
+		chunk->rest =
+			batch_read(&chunk->batch, &piece, chunk->first, piece.end, &scan->filter);
+	return 0;
+}
+
+/* Gives the seam to the document. With `to_event`, its last byte is the brace to stop at. */
+static int read_seam(struct scan *scan, bool to_event, bool is_last)
+{
+	struct buffer *seam = &scan->seam;
+	struct piece piece;
+	const char *rest;
+
+	if (!piece_of(seam, scan->seam_offset, &piece))
+		return fail_memory(scan->trace->error);
+	piece.is_last = is_last;
+
+	int status = document_read(&scan->document, &piece, piece.end - to_event, &rest);
+
+	scan->seam_offset = piece_offset(&piece, rest);
+	seam->size = (size_t)(piece.end - rest);
+	memmove(seam->data, rest, seam->size);
+	scan->seam_wanted =
+		seam->size > EVENT_SIZE_LIMIT / 2 ? EVENT_SIZE_LIMIT + 1 : 2 * seam->size;
+	return status;
+}
+
+static int join_chunk(void *context, void *job, struct error *error)
+{
+	struct scan *scan = context;
+	const struct chunk *chunk = job;
+	struct text rest = buffer_text(&chunk->bytes);
+
+	(void)error; /* it is the trace's */
+	session_progress(scan->trace, chunk->done, chunk->total);
+	if (chunk->first && scan->seam_wanted <= 8 * scan->chunk_size) {
+		buffer_add_text(&scan->seam, text_between(rest.data, chunk->first + 1));
+
+		int arrived = read_seam(scan, true, false);
+
+		if (arrived < 0)
+			return -1;
+		if (arrived) {
+			scan->seam.size = 0;
+			scan->seam_offset = chunk->offset + (uint64_t)(chunk->rest - rest.data);
+			buffer_add_text(&scan->seam, text_between(chunk->rest, text_end(rest)));
+			return document_take(&scan->document, &chunk->batch);
+		}
+		rest = text_between(chunk->first + 1, text_end(rest));
+	}
+	buffer_add_text(&scan->seam, rest);
+	return scan->seam.size >= scan->seam_wanted || scan->seam.failed
+		       ? read_seam(scan, false, false)
+		       : 0;
+}
+
+static void release_chunk(void *job)
+{
+	struct chunk *chunk = job;
+
+	buffer_release(&chunk->bytes);
+	batch_release(&chunk->batch);
+}
+
+static int read_all(struct scan *scan)
+{
+	struct trace *trace = scan->trace;
+	struct pipeline pipeline = { .context = scan,
+				     .job_size = sizeof(struct chunk),
+				     .claim = claim_chunk,
+				     .work = parse_chunk,
+				     .commit = join_chunk,
+				     .release = release_chunk };
+
+	if (pipeline_run(&pipeline, trace->session->input.threads, trace->error) < 0 ||
+	    format_check_ending(trace, scan->stream, scan->claimed) < 0 ||
+	    read_seam(scan, false, true) < 0)
+		return -1;
+	return document_finish(&scan->document, scan->claimed,
+			       stream_ending(scan->stream) == STREAM_CUT);
+}
+
+static int chrome_scan(struct trace *trace, struct stream *stream, const struct sink *sink)
+{
+	struct scan scan = { .trace = trace,
+			     .stream = stream,
+			     .chunk_size = tuning_chunk_size(),
+			     .is_random = stream_is_random(stream) };
+
+	document_init(&scan.document, trace, sink);
+	scan.filter = scan.document.filter;
+
+	int status = read_all(&scan);
+
+	document_release(&scan.document);
+	buffer_release(&scan.seam);
+	return status;
+}
+
+static struct text skip_space(struct text text)
+{
+	while (text.size && json_is_space(text.data[0]))
+		text = text_from(text, 1);
+	return text;
+}
+
+static int chrome_bid(struct text head)
+{
+	struct text text = skip_space(text_from(head, text_starts(head, "\xEF\xBB\xBF") ? 3 : 0));
+	struct text next = skip_space(text_from(text, 1));
+
+	if (!text.size)
+		return head.size == STREAM_HEAD_SIZE;
+	/* A protobuf can begin with a line feed and a brace, but a tag follows. */
+	if ((text.data[0] != '{' && text.data[0] != '[') ||
+	    (next.size && (unsigned char)next.data[0] < ' '))
+		return 0;
+	return text_find(text, LIST_KEY) || text_find(text, "\"ph\"") ? 100 : 10;
+}
+
+const struct format format_chrome = {
+	.name = "chrome",
+	.bid = chrome_bid,
+	.scan = chrome_scan,
+	.each_arg = chrome_each_arg,
+	.each_extra = chrome_each_extra,
+};
