@@ -30,4 +30,5 @@ void error_set_system(struct error *error, const char *format, ...)
 	va_end(arguments);
 	error_set(error, number == EPIPE ? MLTRACE_CLOSED : MLTRACE_FAILED, "%s: %s", subject,
 		  strerror_r(number, reason, sizeof(reason)));
+	error->has_subject = true;
 }

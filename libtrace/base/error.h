@@ -12,12 +12,13 @@
 struct error {
 	enum mltrace_result code;
 	char message[1024]; /* one line, safe for a terminal */
+	bool has_subject;   /* it names the file at fault, so no trace's path goes before it */
 };
 
 /* An argument may be the error's own message, to put something before it. */
 void error_set(struct error *error, enum mltrace_result code, const char *format, ...)
 	PRINTF_LIKE(3);
-/* Appends the text of errno. EPIPE gives MLTRACE_CLOSED. */
+/* Appends the text of errno to a subject. EPIPE gives MLTRACE_CLOSED. */
 void error_set_system(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Macros, so that static analysis sees the -1. */

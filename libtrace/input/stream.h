@@ -11,12 +11,21 @@
 
 struct stream;
 
-/* How the bytes ended, once stream_read() has come up short. */
+/* How the bytes ended, once stream_read() has come up short. From best to worst. */
 enum stream_ending {
 	STREAM_WHOLE,
-	STREAM_CUT,          /* the compressed data stops early, or stops making sense */
-	STREAM_BAD_CHECKSUM, /* all of it was unpacked, and some of that is wrong */
+	STREAM_TRAILING,     /* something else follows the compressed data */
+	STREAM_CUT,          /* the compressed data stops early */
+	STREAM_BAD_CHECKSUM, /* or it stops making sense: some of what was unpacked may be wrong */
 };
+
+/* It takes over the descriptor, even if it fails. NULL is a failure. */
+struct stream *stream_open(int fd, struct error *error);
+/* `stream` may be NULL. */
+void stream_close(struct stream *stream);
+
+/* "gzip", "xz" and so on, or NULL. */
+const char *stream_compression(const struct stream *stream);
 
 /* The first STREAM_HEAD_SIZE bytes, or all if there are fewer. It consumes nothing. */
 struct text stream_head(const struct stream *stream);
@@ -27,6 +36,8 @@ enum stream_ending stream_ending(const struct stream *stream);
 
 /* Makes stream_rewind() possible, by spooling if need be. Call it before the first read. */
 int stream_hold(struct stream *stream, struct error *error);
+/* Undoes one stream_hold(). Only bytes that are read under no hold are lost. */
+void stream_let_go(struct stream *stream);
 /* Back to the first byte. Before the first read it always succeeds. */
 int stream_rewind(struct stream *stream, struct error *error);
 

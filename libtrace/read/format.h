@@ -24,6 +24,9 @@ struct format {
 extern const struct format format_chrome;
 extern const struct format format_xplane;
 
+/* The format with the highest bid, or NULL. */
+const struct format *format_find(struct text head, int *bid);
+
 /* Notes or refuses a cut or corrupt compressed stream that ended after `size` bytes. */
 int format_check_ending(struct trace *trace, const struct stream *stream, uint64_t size);
 

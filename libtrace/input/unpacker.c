@@ -1,0 +1,322 @@
+#include "input/unpacker.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <locale.h>
+
+#include "base/array.h"
+
+#define LIBRARY "libarchive.so.13"
+#define BLOCK_SIZE ((size_t)64 << 10)
+
+#define EACH_FUNCTION(X)                                                                           \
+	X(entry_filetype)                                                                          \
+	X(entry_hardlink)                                                                          \
+	X(entry_is_encrypted)                                                                      \
+	X(entry_mtime)                                                                             \
+	X(entry_pathname)                                                                          \
+	X(entry_size)                                                                              \
+	X(entry_size_is_set)                                                                       \
+	X(errno)                                                                                   \
+	X(read_data_block)                                                                         \
+	X(read_free)                                                                               \
+	X(read_new)                                                                                \
+	X(read_next_header)                                                                        \
+	X(read_open2)                                                                              \
+	X(read_set_options)                                                                        \
+	X(read_set_seek_callback)                                                                  \
+	X(read_support_filter_bzip2)                                                               \
+	X(read_support_filter_lz4)                                                                 \
+	X(read_support_filter_xz)                                                                  \
+	X(read_support_filter_zstd)                                                                \
+	X(read_support_format_raw)                                                                 \
+	X(read_support_format_tar)                                                                 \
+	X(read_support_format_zip)
+
+struct library {
+#define DECLARE(name) __typeof__(archive_##name) *archive_##name;
+	EACH_FUNCTION(DECLARE)
+};
+
+struct unpacker {
+	struct library call;
+	struct archive *archive;
+	locale_t utf8; /* libarchive drops a name that the thread's locale cannot spell; may be 0 */
+
+	struct stream *packed;
+	bool seeks;
+	uint64_t offset; /* in `packed`, if it seeks */
+	char *block;
+	bool ran_dry; /* libarchive has asked for bytes past the end */
+	bool failed;  /* reading `packed` did */
+	struct error failure;
+
+	bool broken;
+	struct text unread; /* of libarchive's last block */
+	int64_t position;   /* in the member, of what follows `unread` */
+};
+
+#ifdef MLTRACE_LINK_LIBARCHIVE
+static int load(struct library *library, struct error *error)
+{
+	(void)error;
+#define ASSIGN(name) library->archive_##name = archive_##name;
+	EACH_FUNCTION(ASSIGN)
+	return 0;
+}
+#else
+static int load(struct library *library, struct error *error)
+{
+#define DESCRIBE(name) { "archive_" #name, offsetof(struct library, archive_##name) },
+	static const struct {
+		const char *name;
+		size_t offset;
+	} functions[] = { EACH_FUNCTION(DESCRIBE) };
+	/* It stays loaded, so that the next file does not pay again. */
+	void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
+	void *address = handle;
+
+	for (size_t i = 0; i < COUNT_OF(functions) && address; i++) {
+		address = dlsym(handle, functions[i].name);
+		memcpy((char *)library + functions[i].offset, (void *)&address, sizeof(address));
+	}
+	if (!address) /* NOLINTNEXTLINE(concurrency-mt-unsafe): its text is per thread */
+		fail(error, "reading this needs libarchive: %s", dlerror());
+	if (handle)
+		dlclose(handle);
+	return address ? 0 : -1;
+}
+#endif
+
+static uint64_t bytes_left(const struct unpacker *unpacker)
+{
+	uint64_t size = stream_size(unpacker->packed);
+
+	return unpacker->offset < size ? size - unpacker->offset : 0;
+}
+
+static ssize_t read_at_offset(struct unpacker *unpacker)
+{
+	size_t size = bytes_left(unpacker) < BLOCK_SIZE ? (size_t)bytes_left(unpacker) : BLOCK_SIZE;
+
+	if (size && stream_read_at(unpacker->packed, unpacker->offset, unpacker->block, size,
+				   &unpacker->failure) < 0)
+		return -1;
+	unpacker->offset += size;
+	return (ssize_t)size;
+}
+
+static la_ssize_t on_read(struct archive *archive, void *context, const void **block)
+{
+	struct unpacker *unpacker = context;
+	ssize_t size;
+
+	(void)archive;
+	if (unpacker->seeks)
+		size = read_at_offset(unpacker);
+	else
+		size = stream_read(unpacker->packed, unpacker->block, BLOCK_SIZE,
+				   &unpacker->failure);
+	unpacker->ran_dry = !size;
+	unpacker->failed |= size < 0;
+	*block = unpacker->block;
+	return size;
+}
+
+static la_int64_t on_skip(struct archive *archive, void *context, la_int64_t request)
+{
+	struct unpacker *unpacker = context;
+
+	(void)archive;
+	if (!unpacker->seeks || (uint64_t)request > bytes_left(unpacker))
+		return 0;
+	unpacker->offset += (uint64_t)request;
+	return request;
+}
+
+static la_int64_t on_seek(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+	struct unpacker *unpacker = context;
+	uint64_t base = whence == SEEK_END ? stream_size(unpacker->packed) : unpacker->offset;
+	uint64_t target = (whence == SEEK_SET ? 0 : base) + (uint64_t)offset;
+
+	(void)archive;
+	if (target > INT64_MAX)
+		return ARCHIVE_FATAL;
+	unpacker->offset = target;
+	return (la_int64_t)target;
+}
+
+/* Anything short of ARCHIVE_OK for a codec means that libarchive would run a program for it. */
+static bool enable(struct unpacker *unpacker, const char *kind)
+{
+	const struct library *call = &unpacker->call;
+	const struct {
+		const char *name;
+		int (*enable)(struct archive *archive);
+		bool is_codec;
+	} kinds[] = {
+		{ "tar", call->archive_read_support_format_tar, false },
+		{ "zip", call->archive_read_support_format_zip, false },
+		{ "bzip2", call->archive_read_support_filter_bzip2, true },
+		{ "lz4", call->archive_read_support_filter_lz4, true },
+		{ "xz", call->archive_read_support_filter_xz, true },
+		{ "zstd", call->archive_read_support_filter_zstd, true },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		if (strcmp(kinds[i].name, kind) != 0)
+			continue;
+		unpacker->seeks = !kinds[i].is_codec && stream_is_random(unpacker->packed);
+		return kinds[i].enable(unpacker->archive) == ARCHIVE_OK &&
+		       (!kinds[i].is_codec ||
+			call->archive_read_support_format_raw(unpacker->archive) == ARCHIVE_OK);
+	}
+	return false;
+}
+
+/* After libarchive has complained: -1 if the system is at fault, 0 if the data is. */
+static int check_system(const struct unpacker *unpacker, struct error *error)
+{
+	if (unpacker->failed) {
+		*error = unpacker->failure;
+		return -1;
+	}
+	return unpacker->call.archive_errno(unpacker->archive) == ENOMEM ? fail_memory(error) : 0;
+}
+
+static int start(struct unpacker *unpacker, const char *kind, struct error *error)
+{
+	const struct library *call = &unpacker->call;
+
+	if (load(&unpacker->call, error) < 0)
+		return -1;
+	unpacker->archive = call->archive_read_new();
+	unpacker->block = malloc(BLOCK_SIZE);
+	if (!unpacker->archive || !unpacker->block)
+		return fail_memory(error);
+	if (!enable(unpacker, kind))
+		return fail(error, "the installed libarchive cannot read %s: unpack it first",
+			    kind);
+	if (!strcmp(kind, "tar")) /* or the second of two joined archives would go unseen */
+		call->archive_read_set_options(unpacker->archive, "read_concatenated_archives");
+	if (unpacker->seeks)
+		call->archive_read_set_seek_callback(unpacker->archive, on_seek);
+	unpacker->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	unpacker->broken = call->archive_read_open2(unpacker->archive, unpacker, NULL, on_read,
+						    on_skip, NULL) < ARCHIVE_WARN;
+	return unpacker->broken ? check_system(unpacker, error) : 0;
+}
+
+struct unpacker *unpacker_open(const char *kind, struct stream *packed, struct error *error)
+{
+	struct unpacker *unpacker = calloc(1, sizeof(*unpacker));
+
+	if (!unpacker) {
+		fail_memory(error);
+		return NULL;
+	}
+	unpacker->packed = packed;
+	if (start(unpacker, kind, error) == 0)
+		return unpacker;
+	unpacker_close(unpacker);
+	return NULL;
+}
+
+void unpacker_close(struct unpacker *unpacker)
+{
+	if (!unpacker)
+		return;
+	if (unpacker->archive)
+		unpacker->call.archive_read_free(unpacker->archive);
+	if (unpacker->utf8)
+		freelocale(unpacker->utf8);
+	free(unpacker->block);
+	free(unpacker);
+}
+
+static void describe(const struct library *call, struct archive_entry *entry, struct member *member)
+{
+	const char *name = call->archive_entry_pathname(entry);
+
+	*member = (struct member){
+		.name = name ? name : "?",
+		.modified = call->archive_entry_mtime(entry),
+		.is_empty =
+			call->archive_entry_size_is_set(entry) && !call->archive_entry_size(entry),
+		.is_directory = call->archive_entry_filetype(entry) == AE_IFDIR,
+	};
+	if (call->archive_entry_hardlink(entry) || call->archive_entry_filetype(entry) == AE_IFLNK)
+		member->obstacle = "a link, which is not followed in an archive: extract it first";
+	else if (call->archive_entry_is_encrypted(entry))
+		member->obstacle = "encrypted: extract it first";
+}
+
+int unpacker_next(struct unpacker *unpacker, struct member *member, struct error *error)
+{
+	struct archive_entry *entry;
+
+	if (unpacker->broken)
+		return 0;
+
+	locale_t callers = uselocale(unpacker->utf8);
+	int status = unpacker->call.archive_read_next_header(unpacker->archive, &entry);
+	bool found = status == ARCHIVE_OK || status == ARCHIVE_WARN;
+
+	if (found)
+		describe(&unpacker->call, entry, member);
+	uselocale(callers);
+	unpacker->unread.size = 0;
+	unpacker->position = 0;
+	unpacker->broken = !found && status != ARCHIVE_EOF;
+	return unpacker->broken ? check_system(unpacker, error) : found;
+}
+
+bool unpacker_is_broken(const struct unpacker *unpacker)
+{
+	return unpacker->broken;
+}
+
+/* By the block, since archive_read_data() throws away what it has copied when it meets a cut. */
+static int next_block(struct unpacker *unpacker)
+{
+	const void *block;
+	size_t size;
+	la_int64_t offset;
+
+	if (unpacker->broken)
+		return ARCHIVE_FATAL;
+
+	int status =
+		unpacker->call.archive_read_data_block(unpacker->archive, &block, &size, &offset);
+
+	if (status != ARCHIVE_OK || !size)
+		return status;
+	if (offset != unpacker->position) /* a sparse file: no trace has holes */
+		return ARCHIVE_FAILED;
+	unpacker->unread = (struct text){ block, size };
+	unpacker->position += (int64_t)size;
+	return ARCHIVE_OK;
+}
+
+ssize_t unpacker_read(struct unpacker *unpacker, void *bytes, size_t size,
+		      enum stream_ending *ending, struct error *error)
+{
+	while (!unpacker->unread.size) {
+		int status = next_block(unpacker);
+
+		if (status == ARCHIVE_EOF)
+			return 0;
+		if (status != ARCHIVE_OK) {
+			*ending = unpacker->ran_dry ? STREAM_CUT : STREAM_BAD_CHECKSUM;
+			return check_system(unpacker, error);
+		}
+	}
+	if (size > unpacker->unread.size)
+		size = unpacker->unread.size;
+	memcpy(bytes, unpacker->unread.data, size);
+	unpacker->unread = text_from(unpacker->unread, size);
+	return (ssize_t)size;
+}

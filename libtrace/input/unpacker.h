@@ -1,0 +1,36 @@
+/*
+ * Our one use of libarchive. It brings a dozen other libraries with it, so it is loaded only when
+ * an input needs it, unless MLTRACE_LINK_LIBARCHIVE is defined.
+ */
+#ifndef INPUT_UNPACKER_H
+#define INPUT_UNPACKER_H
+
+#include "input/stream.h"
+
+struct unpacker;
+
+struct member {
+	const char *name; /* until the next member */
+	int64_t modified;
+	bool is_empty;
+	bool is_directory;
+	const char *obstacle; /* why its bytes cannot be had, or NULL */
+};
+
+/*
+ * `kind` is "tar", "zip", or the name of a codec, whose data is one member. It borrows `packed`,
+ * which must be at its start. NULL is a failure.
+ */
+struct unpacker *unpacker_open(const char *kind, struct stream *packed, struct error *error);
+/* `unpacker` may be NULL. */
+void unpacker_close(struct unpacker *unpacker);
+
+/* 1 for the next member, 0 if no more can be found, or -1. */
+int unpacker_next(struct unpacker *unpacker, struct member *member, struct error *error);
+/* Whether damage, rather than the end of the archive, is why no more can be found. */
+bool unpacker_is_broken(const struct unpacker *unpacker);
+/* Some of the member's bytes; 0 at their end, with `ending` set; or -1. */
+ssize_t unpacker_read(struct unpacker *unpacker, void *bytes, size_t size,
+		      enum stream_ending *ending, struct error *error);
+
+#endif

@@ -1,0 +1,232 @@
+/* The handle's life, and the rounds of visits to the traces among its inputs. */
+#include <sched.h>
+
+#include "base/options.h"
+#include "base/pipeline.h"
+#include "model/session.h"
+#include "read/foreign.h"
+#include "read/reader.h"
+
+/* Below this bid, a look at the head leaves it open whether a file is a trace. */
+#define SURE_BID 50
+
+struct inputs {
+	ARRAY(struct input) list;
+	ARRAY(const char *) paths;
+	struct arena arena;
+};
+
+struct round {
+	struct mltrace *session;
+	unsigned flags;
+	trace_visitor *visit; /* NULL to count only */
+	void *context;
+	size_t traces;
+	size_t losses;
+	/* The first loss is the failure if no trace turns up, and so is a warning only later. */
+	struct error first_loss;
+};
+
+static void inputs_free(struct inputs *inputs)
+{
+	if (!inputs)
+		return;
+	for (size_t i = 0; i < inputs->list.count; i++)
+		stream_close(inputs->list.items[i].pipe);
+	array_release(&inputs->list);
+	array_release(&inputs->paths);
+	arena_release(&inputs->arena);
+	free(inputs);
+}
+
+static int on_notice(void *context, const char *path, const char *message)
+{
+	struct round *round = context;
+
+	if (round->flags & VISIT_QUIET)
+		return 0;
+	return session_warn(round->session, "%s: %s", path, message);
+}
+
+static int on_loss(void *context, const char *path, const char *reason)
+{
+	struct round *round = context;
+
+	if (round->session->input.strict) {
+		fail(&round->session->error, "%s: %s", path, reason);
+		round->session->error.has_subject = true;
+		return -1;
+	}
+	if (round->losses++)
+		return on_notice(round, path, reason);
+	fail(&round->first_loss, "%s: %s", path, reason);
+	return 0;
+}
+
+static int pass_over(struct round *round, const struct found *file)
+{
+	struct buffer reason = { 0 };
+
+	if (!file->is_expected)
+		return 0;
+	foreign_describe(file, &reason);
+
+	const char *line = buffer_string(&reason);
+	int status = reason.failed ? fail_memory(&round->session->error)
+				   : on_loss(round, file->path, line);
+
+	buffer_release(&reason);
+	return status;
+}
+
+static int visit_trace(struct round *round, const struct found *file, const struct format *format)
+{
+	struct reader reader;
+
+	reader_init(&reader, round->session, file, format, round->traces);
+
+	int status = round->visit ? round->visit(round->context, &reader.trace) : 0;
+
+	if (status < 0 && reader.trace.not_a_trace) {
+		status = pass_over(round, file);
+	} else if (status >= 0) {
+		round->traces++;
+		if (!(round->flags & VISIT_QUIET))
+			status = session_take_notes(round->session, &reader.trace);
+	}
+	trace_release(&reader.trace);
+	return status < 0 ? -1 : 0;
+}
+
+static int on_file(void *context, const struct found *file)
+{
+	struct round *round = context;
+	struct text head = stream_head(file->stream);
+	int bid;
+	const struct format *format = format_find(head, &bid);
+	int is_trace = format && !foreign_is_known(head);
+	bool is_alone = !file->is_listed && round->session->inputs->list.count == 1;
+
+	/* A visitor can hardly undo its start on a file, unless that is the end of the question. */
+	if (is_trace && bid < SURE_BID && !is_alone)
+		is_trace = reader_probe(round->session, file, format);
+	if (is_trace < 0)
+		return -1;
+	return is_trace ? visit_trace(round, file, format) : pass_over(round, file);
+}
+
+static int walk_inputs(struct round *round)
+{
+	struct mltrace *session = round->session;
+	struct inputs *inputs = session->inputs;
+	struct walker walker = {
+		.context = round,
+		.error = &session->error,
+		.again = round->flags & VISIT_AGAIN,
+		.salvage = session->input.salvage,
+		.file = on_file,
+		.notice = on_notice,
+		.loss = on_loss,
+	};
+
+	for (size_t i = 0; i < inputs->list.count; i++)
+		if (input_walk(&inputs->list.items[i], &walker) < 0)
+			return -1;
+	return 0;
+}
+
+static int each_trace(struct mltrace *session, unsigned flags, trace_visitor *visit, void *context)
+{
+	struct round round = { session, flags, visit, context, 0, 0, { 0 } };
+
+	if (walk_inputs(&round) < 0)
+		return -1;
+	if (!round.traces)
+		return fail(&session->error, "%s", round.first_loss.message);
+	if (!round.losses)
+		return 0;
+	session->partial = true;
+	return session_warn(session, "%s", round.first_loss.message);
+}
+
+static unsigned count_cores(void)
+{
+	cpu_set_t cores;
+
+	/* The call fails only where there are more cores than a set can hold. */
+	return sched_getaffinity(0, sizeof(cores), &cores) ? PIPELINE_THREADS_MAX
+							   : (unsigned)CPU_COUNT(&cores);
+}
+
+static int add_input(struct inputs *inputs, const char *path, struct error *error)
+{
+	if (!path)
+		return fail_usage(error, "a path is NULL");
+
+	struct input input = { .path = arena_copy(&inputs->arena, text_of(path)).data };
+
+	if (!input.path || !array_push(&inputs->list, input) ||
+	    !array_push(&inputs->paths, input.path))
+		return fail_memory(error);
+	return input_check(&input, error);
+}
+
+static int add_inputs(struct inputs *inputs, const struct mltrace_input_options *options,
+		      struct error *error)
+{
+	size_t dashes = 0;
+
+	if (!options->path_count)
+		return add_input(inputs, "-", error);
+	for (size_t i = 0; i < options->path_count; i++) {
+		if (add_input(inputs, options->paths ? options->paths[i] : NULL, error) < 0)
+			return -1;
+		dashes += !strcmp(inputs->paths.items[i], "-");
+	}
+	return dashes > 1 ? fail_usage(error, "standard input is named more than once") : 0;
+}
+
+int mltrace_open(struct mltrace *handle, const struct mltrace_input_options *options)
+{
+	struct mltrace_input_options input;
+	struct inputs *inputs = calloc(1, sizeof(*inputs));
+
+	if (!inputs)
+		return session_result(handle, fail_memory(&handle->error));
+	if (options_copy(&input, sizeof(input), options, &handle->error) < 0 ||
+	    add_inputs(inputs, &input, &handle->error) < 0) {
+		inputs_free(inputs);
+		return handle->error.code;
+	}
+	input.paths = inputs->paths.items;
+	input.path_count = inputs->paths.count;
+	if (!input.threads)
+		input.threads = count_cores();
+	if (input.threads > PIPELINE_THREADS_MAX)
+		input.threads = PIPELINE_THREADS_MAX;
+	inputs_free(handle->inputs);
+	handle->inputs = inputs;
+	handle->input = input;
+	handle->partial = false;
+	handle->each_trace = each_trace;
+	return MLTRACE_OK;
+}
+
+struct mltrace *mltrace_new(void)
+{
+	struct mltrace *handle = calloc(1, sizeof(*handle));
+
+	if (handle)
+		handle->input.threads = 1;
+	return handle;
+}
+
+void mltrace_free(struct mltrace *handle)
+{
+	if (!handle)
+		return;
+	inputs_free(handle->inputs);
+	selection_release(&handle->selection);
+	names_release(&handle->warnings);
+	free(handle);
+}

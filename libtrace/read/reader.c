@@ -1,0 +1,73 @@
+#include "read/reader.h"
+
+#include "model/session.h"
+
+/* Paddle's step profiler puts the step only in the name: step_003_time_...paddle_trace.json. */
+static int64_t step_in_name(struct text name)
+{
+	struct text part;
+	int64_t step;
+
+	if (text_split(&name, '_', &part) && text_is(part, "step") &&
+	    text_split(&name, '_', &part) && text_to_i64(part, &step) && step >= 0 &&
+	    text_starts(name, "time_"))
+		return step;
+	return NO_NUMBER;
+}
+
+static int scan(struct trace *trace, const struct sink *sink)
+{
+	struct reader *reader = trace->reader;
+	int status = 0;
+
+	if (reader->format->needs_random_access)
+		status = stream_unpack(reader->stream, trace->error);
+	else if (sink->again)
+		status = stream_hold(reader->stream, trace->error);
+	if (status < 0 || stream_rewind(reader->stream, trace->error) < 0)
+		return -1;
+	return reader->format->scan(trace, reader->stream, sink);
+}
+
+void reader_init(struct reader *reader, struct mltrace *session, const struct found *file,
+		 const struct format *format, size_t index)
+{
+	struct trace *trace = &reader->trace;
+
+	reader->stream = file->stream;
+	reader->format = format;
+	trace_init(trace, session, file->path, index);
+	trace->format = format->name;
+	trace->file_step = step_in_name(text_of(file->name));
+	trace->reader = reader;
+	trace->scan = scan;
+	trace->each_arg = format->each_arg;
+	trace->each_extra = format->each_extra;
+}
+
+static int stop_at_event(void *context, const struct event *event)
+{
+	(void)event;
+	*(bool *)context = true;
+	return -1;
+}
+
+int reader_probe(struct mltrace *session, const struct found *file, const struct format *format)
+{
+	bool has_event = false;
+	struct sink sink = { .context = &has_event, .kinds = KINDS_ALL, .event = stop_at_event };
+	struct reader reader;
+
+	if (stream_hold(file->stream, &session->error) < 0)
+		return -1;
+	reader_init(&reader, session, file, format, 0);
+
+	int status = scan(&reader.trace, &sink);
+	bool is_foreign = reader.trace.not_a_trace;
+
+	trace_release(&reader.trace);
+	if (status == 0 || has_event || is_foreign)
+		status = stream_rewind(file->stream, &session->error);
+	stream_let_go(file->stream);
+	return status < 0 ? -1 : !is_foreign;
+}

@@ -1,0 +1,21 @@
+/* A trace joined to the stream and the format that its passes read. */
+#ifndef READ_READER_H
+#define READ_READER_H
+
+#include "input/walk.h"
+#include "read/format.h"
+
+struct reader {
+	struct trace trace;
+	struct stream *stream; /* borrowed */
+	const struct format *format;
+};
+
+/* Release it with trace_release(). It must not move. */
+void reader_init(struct reader *reader, struct mltrace *session, const struct found *file,
+		 const struct format *format, size_t index);
+
+/* Reads just far enough to tell whether a file is a trace: 1, 0 or -1. It consumes nothing. */
+int reader_probe(struct mltrace *session, const struct found *file, const struct format *format);
+
+#endif
