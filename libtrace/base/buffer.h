@@ -26,6 +26,17 @@ static inline char *buffer_room(struct buffer *buffer, size_t extra)
 	return buffer->data + buffer->size;
 }
 
+/*
+ * Room, in an empty buffer, for `size` bytes that will be read from a file at `offset`. It lies in
+ * a cache line as they do: otherwise some processors copy them at a third of the speed.
+ */
+static inline char *buffer_room_to_read(struct buffer *buffer, size_t size, uint64_t offset)
+{
+	char *room = buffer_room(buffer, size + 64);
+
+	return room ? room + (offset - (uintptr_t)room) % 64 : NULL;
+}
+
 static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 {
 	char *room = buffer_room(buffer, size);

@@ -19,12 +19,15 @@ int window_fill(struct window *window, uint64_t offset, uint64_t size, struct er
 	if (wanted < size)
 		wanted = (size_t)size;
 	window->bytes.size = 0;
-	if (!buffer_room(&window->bytes, wanted))
+
+	char *room = buffer_room_to_read(&window->memory, wanted, offset);
+
+	if (!room)
 		return fail_memory(error);
-	if (stream_read_at(window->stream, offset, window->bytes.data, wanted, error) < 0)
+	if (stream_read_at(window->stream, offset, room, wanted, error) < 0)
 		return -1;
 	window->offset = offset;
-	window->bytes.size = wanted;
+	window->bytes = (struct text){ room, wanted };
 	return 0;
 }
 

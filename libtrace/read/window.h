@@ -11,7 +11,8 @@ struct window {
 	const struct stream *stream;
 	size_t reach; /* how much it reads at a time */
 	uint64_t offset;
-	struct buffer bytes;
+	struct text bytes; /* from `offset` */
+	struct buffer memory;
 };
 
 /* A message, or what is left of it. */
@@ -86,7 +87,7 @@ int window_payload(struct window *window, const struct located_field *field, siz
 
 static inline void window_release(struct window *window)
 {
-	buffer_release(&window->bytes);
+	buffer_release(&window->memory);
 }
 
 #endif

@@ -12,7 +12,9 @@
 #include "read/tuning.h"
 
 struct chunk {
-	struct buffer bytes;
+	struct buffer memory;
+	char *bytes;
+	size_t size;
 	uint64_t offset;
 	uint64_t done; /* for progress */
 	uint64_t total;
@@ -39,16 +41,10 @@ struct scan {
 	size_t seam_wanted; /* it doubles, so that a long event is not parsed once for each chunk */
 };
 
-/* Pads a buffer's content, to read it as JSON. False if memory is short. */
-static bool piece_of(struct buffer *bytes, uint64_t offset, struct piece *piece)
+static struct piece padded_piece(char *bytes, size_t size, uint64_t offset)
 {
-	char *padding = buffer_room(bytes, JSON_PADDING);
-
-	if (!padding || bytes->failed)
-		return false;
-	memset(padding, 0, JSON_PADDING);
-	*piece = (struct piece){ bytes->data, padding, offset, false };
-	return true;
+	memset(bytes + size, 0, JSON_PADDING);
+	return (struct piece){ bytes, bytes + size, offset, false };
 }
 
 static int claim_chunk(void *context, void *job, struct error *error)
@@ -65,11 +61,11 @@ static int claim_chunk(void *context, void *job, struct error *error)
 	}
 	if (scan->exhausted || !size)
 		return 0;
-	chunk->bytes.size = 0;
-	if (!buffer_room(&chunk->bytes, size + JSON_PADDING))
+	chunk->bytes = buffer_room_to_read(&chunk->memory, size + JSON_PADDING, scan->claimed);
+	if (!chunk->bytes)
 		return fail_memory(error);
 	if (!scan->is_random) {
-		ssize_t got = stream_read(scan->stream, chunk->bytes.data, size, error);
+		ssize_t got = stream_read(scan->stream, chunk->bytes, size, error);
 
 		if (got < 0)
 			return -1;
@@ -77,7 +73,7 @@ static int claim_chunk(void *context, void *job, struct error *error)
 		size = (size_t)got;
 		stream_progress(scan->stream, &chunk->done, &chunk->total);
 	}
-	chunk->bytes.size = size;
+	chunk->size = size;
 	chunk->offset = scan->claimed;
 	scan->claimed += size;
 	return 1;
@@ -87,13 +83,13 @@ static int parse_chunk(void *context, void *job, struct error *error)
 {
 	const struct scan *scan = context;
 	struct chunk *chunk = job;
-	struct piece piece;
 
-	if (scan->is_random && stream_read_at(scan->stream, chunk->offset, chunk->bytes.data,
-					      chunk->bytes.size, error) < 0)
+	if (scan->is_random &&
+	    stream_read_at(scan->stream, chunk->offset, chunk->bytes, chunk->size, error) < 0)
 		return -1;
-	if (!piece_of(&chunk->bytes, chunk->offset, &piece))
-		return fail_memory(error);
+
+	struct piece piece = padded_piece(chunk->bytes, chunk->size, chunk->offset);
+
 	chunk->first = batch_guess_start(&piece);
 	if (chunk->first)
 		chunk->rest =
@@ -105,11 +101,13 @@ static int parse_chunk(void *context, void *job, struct error *error)
 static int read_seam(struct scan *scan, bool to_event, bool is_last)
 {
 	struct buffer *seam = &scan->seam;
-	struct piece piece;
 	const char *rest;
 
-	if (!piece_of(seam, scan->seam_offset, &piece))
+	if (!buffer_room(seam, JSON_PADDING) || seam->failed)
 		return fail_memory(scan->trace->error);
+
+	struct piece piece = padded_piece(seam->data, seam->size, scan->seam_offset);
+
 	piece.is_last = is_last;
 
 	int status = document_read(&scan->document, &piece, piece.end - to_event, &rest);
@@ -126,7 +124,7 @@ static int join_chunk(void *context, void *job, struct error *error)
 {
 	struct scan *scan = context;
 	const struct chunk *chunk = job;
-	struct text rest = buffer_text(&chunk->bytes);
+	struct text rest = { chunk->bytes, chunk->size };
 
 	(void)error; /* it is the trace's */
 	session_progress(scan->trace, chunk->done, chunk->total);
@@ -155,7 +153,7 @@ static void release_chunk(void *job)
 {
 	struct chunk *chunk = job;
 
-	buffer_release(&chunk->bytes);
+	buffer_release(&chunk->memory);
 	batch_release(&chunk->batch);
 }
 

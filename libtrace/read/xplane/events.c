@@ -17,7 +17,8 @@ struct parsed_event {
 
 struct job {
 	const struct stretch *stretch;
-	struct buffer bytes;
+	struct buffer memory;
+	char *bytes;
 	ARRAY(struct parsed_event) events;
 	unsigned kinds_seen;
 };
@@ -44,21 +45,22 @@ static int claim_stretch(void *context, void *memory, struct error *error)
 	return 1;
 }
 
-/* A stat's key nearly always comes first and is small, and then its value need not be read. */
-static inline bool add_mark(const struct reading *reading, struct text stat, unsigned *marks)
+/* Passes the stats that are short and begin with a small key, as nearly all are, by that key alone.
+ */
+static inline unsigned hop_stats(const struct plane *plane, struct wire *wire)
 {
-	const struct plane *plane = reading->plane;
+	const unsigned char *at = (const unsigned char *)wire->at;
+	const unsigned char *end = (const unsigned char *)wire->end;
+	unsigned marks = 0;
 
-	if (stat.size >= 2 && stat.data[0] == XSTAT_METADATA_ID && (signed char)stat.data[1] >= 0 &&
-	    !reading->sink->checks_all) {
-		unsigned mark = plane_entry(plane, &plane->stats, (uint64_t)stat.data[1])->marks;
-
-		if (mark != MARK_EAGER) {
-			*marks |= mark;
-			return true;
-		}
+	while (end - at >= 4 && at[0] == XEVENT_STAT && at[2] == XSTAT_METADATA_ID &&
+	       (at[1] | at[3]) < 0x80 && at[1] >= 2 && at[1] <= end - at - 2 &&
+	       plane->small_marks[at[3]] != MARK_EAGER) {
+		marks |= plane->small_marks[at[3]];
+		at += 2 + at[1];
 	}
-	return stat_add_mark(plane, stat, marks);
+	wire->at = (const char *)at;
+	return marks;
 }
 
 static void parse_event(const struct reading *reading, const struct track *track,
@@ -72,7 +74,7 @@ static void parse_event(const struct reading *reading, const struct track *track
 
 	while (wire_next(&wire, &field)) {
 		if (field.tag == XEVENT_STAT) {
-			wire.broken |= !add_mark(reading, field.bytes, &marks);
+			wire.broken |= !stat_add_mark(plane, field.bytes, &marks);
 		} else if (field.tag == XEVENT_METADATA_ID) {
 			id = field.value;
 		} else if (field.tag == XEVENT_DURATION_PS) {
@@ -84,6 +86,8 @@ static void parse_event(const struct reading *reading, const struct track *track
 			event->offset_ps = 0;
 			event->occurrences = (int64_t)(field.value & INT64_MAX);
 		}
+		if (!reading->sink->checks_all)
+			marks |= hop_stats(plane, &wire);
 	}
 	event->entry = plane_entry(plane, &plane->events, id);
 	if (wire.broken || event->occurrences > OCCURRENCES_LIMIT)
@@ -104,12 +108,13 @@ static int parse_stretch(void *context, void *memory, struct error *error)
 
 	job->events.count = 0;
 	job->kinds_seen = 0;
-	if (!buffer_room(&job->bytes, size))
+	job->bytes = buffer_room_to_read(&job->memory, size, job->stretch->at);
+	if (!job->bytes)
 		return fail_memory(error);
-	if (stream_read_at(reading->stream, job->stretch->at, job->bytes.data, size, error) < 0)
+	if (stream_read_at(reading->stream, job->stretch->at, job->bytes, size, error) < 0)
 		return -1;
 
-	struct wire wire = wire_over((struct text){ job->bytes.data, size });
+	struct wire wire = wire_over((struct text){ job->bytes, size });
 
 	while (wire_next(&wire, &field)) {
 		struct parsed_event event = { .raw = field.bytes, .occurrences = -1 };
@@ -132,7 +137,7 @@ static int deliver_event(const struct reading *reading, const struct job *job,
 {
 	const struct sink *sink = reading->sink;
 
-	event->offset = job->stretch->at + (uint64_t)(parsed->raw.data - job->bytes.data);
+	event->offset = job->stretch->at + (uint64_t)(parsed->raw.data - job->bytes);
 	if (!parsed->category) {
 		xplane_note_broken(reading->trace, event->offset);
 		return 0;
@@ -178,7 +183,7 @@ static void release_job(void *memory)
 {
 	struct job *job = memory;
 
-	buffer_release(&job->bytes);
+	buffer_release(&job->memory);
 	array_release(&job->events);
 }
 

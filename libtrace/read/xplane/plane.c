@@ -173,6 +173,8 @@ int plane_load(struct plane *plane, const struct plane_outline *outline, struct 
 		return -1;
 	for (size_t i = 0; i < plane->events.entries.count; i++)
 		read_shared_stats(&loader, &plane->events.entries.items[i]);
+	for (size_t id = 0; id < COUNT_OF(plane->small_marks); id++)
+		plane->small_marks[id] = (uint16_t)plane_entry(plane, &plane->stats, id)->marks;
 	return load_fields(&loader, true);
 }
 

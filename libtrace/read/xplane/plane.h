@@ -29,6 +29,7 @@ struct plane {
 	struct entry_table stats;
 	struct entry unknown;
 	unsigned possible_marks;
+	uint16_t small_marks[128]; /* of the stats whose id takes one byte */
 	bool has_categories;
 	struct arena arena;
 };
