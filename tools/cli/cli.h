@@ -98,7 +98,7 @@ void cli_start(struct cli *cli, const struct cli_tool *tool, int argc, char **ar
  */
 int cli_print(struct cli *cli, int result, struct mltrace_table *table);
 
-/* Prints the warnings and any error, frees everything, and returns the exit status. */
+/* Prints the warnings, frees everything, and returns the exit status. It exits on an error. */
 int cli_finish(struct cli *cli, int result);
 
 /* One line on standard error, after the tool's name. Control characters become '?'. */
