@@ -4,6 +4,7 @@
 
 #include "base/pattern.h"
 #include "base/picos.h"
+#include "model/kind.h"
 
 /* All zeros selects everything. */
 struct selection {
@@ -31,5 +32,22 @@ bool selection_narrows(const struct selection *selection);
 /* --name and --exclude alone: 1, 0 or -1. */
 int selection_accepts_name(const struct selection *selection, struct text name,
 			   struct error *error);
+
+/* --min-dur, --start and --end. `start` is measured from the trace's earliest event. */
+static inline bool selection_accepts_time(const struct selection *selection, wide_picos start,
+					  picos duration, bool is_timed)
+{
+	return duration >= selection->min_duration &&
+	       (!selection->has_window ||
+		(is_timed && start >= selection->start && start < selection->end));
+}
+
+/* --device, which spares the host but not its kernels. A negative `device` is none. */
+static inline bool selection_accepts_device(const struct selection *selection, enum kind kind,
+					    int64_t device)
+{
+	return !selection->has_device || device == selection->device ||
+	       (device < 0 && !(KIND_BIT(kind) & KINDS_DEVICE));
+}
 
 #endif

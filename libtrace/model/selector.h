@@ -3,12 +3,14 @@
 #define MODEL_SELECTOR_H
 
 #include "model/details.h"
+#include "model/selection.h"
 #include "model/store.h"
 
 struct selector {
 	struct trace *trace;
 	const struct selection *selection;
 	unsigned kinds;      /* the user's, else the default */
+	bool narrows;        /* there are conditions besides kinds */
 	bool reads_args;     /* the sink must set this if it is set here */
 	wide_picos earliest; /* known if the selection has a window */
 	struct store *store; /* if the selection or the caller needs links; else NULL */
@@ -23,7 +25,23 @@ int selector_init(struct selector *selector, struct trace *trace, unsigned defau
 		  bool needs_store);
 void selector_release(struct selector *selector);
 
-/* 1, 0 or -1. If kernels are selected, a stand-in is judged as one, under its kernel name. */
-int selector_accepts(struct selector *selector, const struct event *event);
+/* The conditions besides kinds, for an event taken to be of this kind: 1, 0 or -1. */
+int selector_judge(struct selector *selector, const struct event *event, enum kind kind);
+
+/*
+ * 1, 0 or -1. If kernels are selected, and the user did not ask for launches too, a stand-in is
+ * judged as a kernel, under its kernel name.
+ */
+static inline int selector_accepts(struct selector *selector, const struct event *event)
+{
+	enum kind kind = event->kind;
+
+	if ((event->flags & EVENT_STAND_IN) && (selector->kinds & KIND_BIT(KIND_KERNEL)) &&
+	    !(selector->selection->kinds & KIND_BIT(KIND_LAUNCH)))
+		kind = KIND_KERNEL;
+	if (!(selector->kinds & KIND_BIT(kind)))
+		return 0;
+	return selector->narrows ? selector_judge(selector, event, kind) : 1;
+}
 
 #endif

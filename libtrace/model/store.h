@@ -6,11 +6,13 @@
 #define MODEL_STORE_H
 
 #include "base/pattern.h"
+#include "model/cover.h"
 #include "model/trace.h"
 
-#define NO_SPAN UINT32_MAX
-#define NO_STEP UINT32_MAX
+#define NO_SPAN NOT_COVERED
+#define NO_STEP NOT_COVERED
 
+/* One with EVENT_UNTIMED counts, and may have a cause, but has no parent and no children. */
 struct span {
 	wide_picos start;
 	picos duration;
@@ -19,33 +21,50 @@ struct span {
 	uint32_t track; /* in trace->tracks */
 	/*
 	 * The innermost span that wholly encloses it on its track, or NO_SPAN. Python frames
-	 * straddle other spans, so they nest only among themselves. GPU work has no parent.
+	 * straddle other spans, so they nest only among themselves, as do derived spans and TPU
+	 * ops. GPU work has no parent.
 	 */
 	uint32_t parent;
-	/* Device work: its launch. An XLA consumer: its producer. Else NO_SPAN. */
+	/*
+	 * GPU work: its launch, if that was recorded. An outermost TPU op: the derived span of its
+	 * program. An XLA consumer: its producer, unless that encloses it. Else NO_SPAN.
+	 */
 	uint32_t cause;
-	uint32_t step;  /* in store->steps, or NO_STEP; device work has that of its launch */
-	uint32_t tag;   /* the caller's; see store_options */
-	int32_t device; /* or -1 */
-	uint16_t flags; /* enum event_flags */
-	uint8_t kind;
-	bool selected : 1; /* by the session's selection, kinds aside */
-	bool on_device : 1;
+	uint32_t step;      /* in store->steps, or NO_STEP; device work has that of its launch */
+	uint32_t tag;       /* the caller's; see store_options */
+	int32_t device;     /* or -1 */
+	uint16_t flags;     /* enum event_flags */
+	uint8_t kind;       /* KIND_KERNEL for a stand-in, if trace_uses_stand_ins() */
+	bool selected : 1;  /* by the session's selection, kinds aside */
+	bool in_scope : 1;  /* by --step and --within alone */
+	bool on_device : 1; /* not so for stand-ins and XLA's CPU kernels */
+	bool launched : 1;  /* it names a launch, which is `cause` if that was recorded */
+	bool aggregate : 1; /* see span_count() */
 };
 
 struct step {
-	int64_t number;
+	int64_t number; /* the producer's; else its place within the rank, from 0 */
 	int64_t rank;
 	uint32_t span; /* its marker, or NO_SPAN if the file's name gives the step */
 };
 
+enum {
+	STORE_SKIP = 1
+};
+
 struct store_options {
-	unsigned kinds;              /* beyond KINDS_HOST and KINDS_DEVICE, such as Python frames */
+	/*
+	 * Beyond KINDS_HOST and KINDS_DEVICE, such as Python frames. Derived spans that link TPU
+	 * ops to the host are kept even if they are not asked for.
+	 */
+	unsigned kinds;
 	struct pattern *step_marker; /* host spans that are steps, instead of the producer's */
-	bool again;                  /* another pass will follow */
+	bool again;                  /* another pass will follow, and may use store_locate() */
+	bool finds_earliest;         /* look at events of every kind, for store->earliest */
 	/*
 	 * Optional. It sees each event of those kinds, and may read its arguments. For a span it
-	 * may set `tag`, which starts as 0. Events that are not spans are shown and not kept.
+	 * may set `tag`, which starts as 0, or return STORE_SKIP to leave it out of the store and
+	 * of the nesting. Events that are not spans are shown and not kept.
 	 */
 	int (*inspect)(void *context, const struct event *event, uint32_t *tag);
 	void *context;
@@ -57,7 +76,8 @@ struct store {
 	ARRAY(struct span) spans;
 	ARRAY(struct step) steps; /* by rank, then time */
 	struct names names;
-	wide_picos earliest; /* what --start and --end are measured from */
+	/* What --start and --end are measured from, given either of them or `finds_earliest`. */
+	wide_picos earliest;
 	struct store_index *index;
 };
 
@@ -69,6 +89,19 @@ static inline struct text store_name(const struct store *store, const struct spa
 {
 	return names_text(&store->names, span->name);
 }
+
+static inline const struct track *store_track(const struct store *store, const struct span *span)
+{
+	return store->trace->tracks.items[span->track];
+}
+
+static inline wide_picos span_end(const struct span *span)
+{
+	return span->start + span->duration;
+}
+
+/* How many events a span stands for: 1, unless it is an aggregate. */
+uint64_t span_count(const struct store *store, const struct span *span);
 
 /* One step outward: the cause, else the parent. Following it always ends at NO_SPAN. */
 static inline uint32_t span_outer(const struct span *span)
@@ -82,10 +115,22 @@ static inline uint32_t span_outer(const struct span *span)
  */
 int store_inherit(const struct store *store, uint32_t *values);
 
-/* The innermost span of these kinds on a track that holds an instant, or NO_SPAN. */
-uint32_t store_span_at(const struct store *store, uint32_t track, wide_picos time, unsigned kinds);
+/*
+ * Fills an empty cover with the spans of these kinds, so that cover_find(cover, track, time, 0) is
+ * the innermost of them that holds an instant, or NO_SPAN. Release it even if this fails.
+ */
+int store_cover(const struct store *store, unsigned kinds, struct cover *cover);
 
-/* In a later pass: an event's own span, else the innermost around its start, else NO_SPAN. */
+/* The step that a track's rank is in at some moment, or NO_STEP. */
+uint32_t store_step_at(const struct store *store, const struct track *track, wide_picos time);
+
+/*
+ * In a later pass, for events of the kinds that were loaded: an event's own span, else the
+ * innermost around its start, else NO_SPAN.
+ */
 uint32_t store_locate(const struct store *store, const struct event *event);
+/* Likewise: its step or NO_STEP, and whether --step and --within accept it. */
+uint32_t store_step_of(const struct store *store, const struct event *event);
+bool store_in_scope(const struct store *store, const struct event *event);
 
 #endif

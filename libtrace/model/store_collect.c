@@ -1,0 +1,246 @@
+/* The store's one pass: from events to spans and their labels. */
+#include "model/selection.h"
+#include "model/store_loader.h"
+
+#define SPANS_LIMIT 4000000000U
+#define KINDS_WITHIN (KINDS_HOST | KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_OTHER))
+#define DETAILS_XLA_LINKS                                                                          \
+	(DETAIL_BIT(DETAIL_GROUP) | DETAIL_BIT(DETAIL_PRODUCER) |                                  \
+	 DETAIL_BIT(DETAIL_PRODUCER_TYPE) | DETAIL_BIT(DETAIL_CONSUMER) |                          \
+	 DETAIL_BIT(DETAIL_CONSUMER_TYPE))
+
+/* Parsing arguments is most of the cost of a span, and most of PyTorch's need none. */
+static unsigned details_wanted(const struct event *event)
+{
+	unsigned kind = KIND_BIT(event->kind);
+	unsigned wanted = 0;
+
+	if (event->kind == KIND_PYTHON)
+		return 0;
+	if (event->flags & EVENT_XLA)
+		wanted |= DETAILS_XLA_LINKS;
+	if (event->flags & EVENT_NESTS)
+		wanted |= DETAILS_CLOCK;
+	if (event->kind == KIND_STEP)
+		wanted |= DETAIL_BIT(DETAIL_STEP);
+	if (event->kind == KIND_LAUNCH && !(event->flags & EVENT_STAND_IN))
+		wanted |= DETAIL_BIT(DETAIL_CORRELATION);
+	if (!(kind & KINDS_HOST))
+		wanted |= DETAIL_BIT(DETAIL_CORRELATION) | DETAIL_BIT(DETAIL_DEVICE);
+	return wanted;
+}
+
+static int64_t number_or(const struct details *details, enum detail detail, int64_t fallback)
+{
+	return details_have(details, detail) ? details->number[detail] : fallback;
+}
+
+/* Labels the span that came last. */
+static int add_label(struct loader *loader, enum label_kind kind, int64_t id, int64_t type)
+{
+	struct label label = { id, type, (uint32_t)loader->store->spans.count - 1, 0 };
+
+	return array_push(&loader->labels[kind], label) ? 0 : fail_memory(loader->error);
+}
+
+static int label_links(struct loader *loader, const struct event *event)
+{
+	const struct details *details = &loader->details;
+	const struct {
+		enum label_kind kind;
+		enum detail id;
+		int64_t type;
+	} links[] = {
+		{ event->kind == KIND_LAUNCH ? LABEL_LAUNCH : LABEL_LAUNCHED, DETAIL_CORRELATION,
+		  0 },
+		{ LABEL_PRODUCER, DETAIL_PRODUCER, number_or(details, DETAIL_PRODUCER_TYPE, 0) },
+		{ LABEL_CONSUMER, DETAIL_CONSUMER, number_or(details, DETAIL_CONSUMER_TYPE, 0) },
+		{ LABEL_GROUP, DETAIL_GROUP, 0 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(links); i++)
+		if (details_have(details, links[i].id) &&
+		    add_label(loader, links[i].kind, details->number[links[i].id], links[i].type) <
+			    0)
+			return -1;
+	return 0;
+}
+
+static int label_marker(struct loader *loader, const struct event *event)
+{
+	int is_marker = event->kind == KIND_STEP;
+
+	if (loader->options.step_marker &&
+	    (KIND_BIT(event->kind) & (KINDS_HOST | KIND_BIT(KIND_PYTHON))))
+		is_marker = pattern_match(loader->options.step_marker, event->name, loader->error);
+	if (is_marker <= 0)
+		return is_marker;
+	return add_label(loader, LABEL_MARKER, number_or(&loader->details, DETAIL_STEP, NO_NUMBER),
+			 0);
+}
+
+static int label_span(struct loader *loader, const struct event *event)
+{
+	uint32_t name;
+
+	if (loader->details.found && label_links(loader, event) < 0)
+		return -1;
+	if (event->occurrences > 1 &&
+	    add_label(loader, LABEL_OCCURRENCES, (int64_t)event->occurrences, 0) < 0)
+		return -1;
+	if ((event->flags & EVENT_STAND_IN) &&
+	    (names_intern(&loader->store->names, event_kernel_name(event), &name, loader->error) <
+		     0 ||
+	     add_label(loader, LABEL_KERNEL_NAME, name, 0) < 0))
+		return -1;
+	return label_marker(loader, event);
+}
+
+static int add_span(struct loader *loader, const struct event *event, uint32_t tag, bool is_within)
+{
+	struct store *store = loader->store;
+	uint32_t index = (uint32_t)store->spans.count;
+	int64_t device = number_or(&loader->details, DETAIL_DEVICE, -1);
+	struct span span = {
+		.start = event->start,
+		.duration = event->duration,
+		.cost = event->duration,
+		.track = event->track->index,
+		.parent = NO_SPAN,
+		.cause = NO_SPAN,
+		.step = NO_STEP,
+		.tag = tag,
+		.device = device >= 0 && device <= INT32_MAX ? (int32_t)device : -1,
+		.flags = (uint16_t)event->flags,
+		.kind = (uint8_t)event->kind,
+		.in_scope = is_within,
+		.aggregate = event->occurrences > 1,
+	};
+
+	if (index >= SPANS_LIMIT)
+		return fail(loader->error, "more than %u spans, which is the limit", SPANS_LIMIT);
+	if (names_intern(&store->names, event->name, &span.name, loader->error) < 0)
+		return -1;
+	if (!array_push(&store->spans, span) || !array_push(&loader->offsets, event->offset))
+		return fail_memory(loader->error);
+	if ((event->flags & EVENT_NESTS) && span_is_timed(&span) && !span.aggregate &&
+	    self_times_add(&loader->self_times, event, &loader->details, &index) < 0)
+		return -1;
+	return label_span(loader, event);
+}
+
+/* Whether --within names this span: 1, 0 or -1. */
+static int note_within(struct loader *loader, const struct event *event)
+{
+	struct interval interval = { event->start, event->duration, event->track->index, 0 };
+
+	if (!loader->selection->within || !(KIND_BIT(event->kind) & KINDS_WITHIN))
+		return 0;
+
+	int matches = pattern_match(loader->selection->within, event->name, loader->error);
+
+	if (matches <= 0 || (event->flags & EVENT_UNTIMED))
+		return matches;
+	return cover_add(&loader->store->index->within, interval, loader->error) < 0 ? -1 : 1;
+}
+
+/* Whether to keep a span of a kind that was not asked for, by its details: 1, 0 or -1. */
+static int is_needed(struct loader *loader, const struct event *event)
+{
+	unsigned links = DETAIL_BIT(DETAIL_CONSUMER) | DETAIL_BIT(DETAIL_GROUP);
+
+	if (event->kind == KIND_PYTHON && loader->options.step_marker)
+		return pattern_match(loader->options.step_marker, event->name, loader->error);
+	if (event->kind != KIND_DERIVED || !(event->flags & EVENT_XLA))
+		return 0;
+	return details_read(&loader->details, event, links) < 0 ? -1
+								: !!(loader->details.found & links);
+}
+
+static int take_event(void *context, const struct event *event)
+{
+	struct loader *loader = context;
+	const struct store_options *options = &loader->options;
+	bool is_wanted = KIND_BIT(event->kind) & options->kinds;
+	uint32_t tag = 0;
+	int verdict =
+		is_wanted && options->inspect ? options->inspect(options->context, event, &tag) : 0;
+
+	earliest_see(&loader->earliest, event);
+	if (verdict < 0)
+		return -1;
+	if (event->phase != 'X') {
+		loader->has_other_events |= is_wanted;
+		return 0;
+	}
+
+	int is_within = note_within(loader, event);
+	int is_kept = is_wanted ? verdict != STORE_SKIP : is_needed(loader, event);
+	unsigned wanted = details_wanted(event);
+
+	if (is_within < 0 || is_kept <= 0)
+		return is_within < 0 ? -1 : is_kept;
+	loader->details.found = 0;
+	if (wanted && details_read(&loader->details, event, wanted) < 0)
+		return -1;
+	return add_span(loader, event, tag, is_within);
+}
+
+static int set_cost(void *context, uint32_t span, picos self_time)
+{
+	((struct store *)context)->spans.items[span].cost = self_time;
+	return 0;
+}
+
+/* What depends on the whole file: a process may be named after its events. */
+static void complete_spans(struct loader *loader)
+{
+	struct store *store = loader->store;
+	const struct labels *stand_ins = &loader->labels[LABEL_KERNEL_NAME];
+	bool doubts_zero = earliest_doubts_zero(&loader->earliest);
+
+	for (size_t i = 0; i < store->spans.count; i++) {
+		struct span *span = &store->spans.items[i];
+		int64_t device = store_track(store, span)->process->device;
+		unsigned kind = KIND_BIT(span->kind);
+
+		if (doubts_zero && !span->start)
+			span->flags |= EVENT_UNTIMED;
+		if (kind & (KINDS_HOST | KIND_BIT(KIND_PYTHON)))
+			continue;
+		if (span->device < 0 && device >= 0 && device <= INT32_MAX)
+			span->device = (int32_t)device;
+		span->on_device = span->device >= 0 ||
+				  ((kind & KINDS_DEVICE) && !(span->flags & EVENT_NESTS));
+	}
+	for (size_t i = 0; i < stand_ins->count && trace_uses_stand_ins(store->trace); i++) {
+		struct span *span = &store->spans.items[stand_ins->items[i].span];
+
+		span->kind = KIND_KERNEL;
+		span->name = (uint32_t)stand_ins->items[i].id;
+	}
+}
+
+int loader_collect(struct loader *loader)
+{
+	struct store *store = loader->store;
+	struct sink sink = { .context = loader,
+			     .kinds = loader->options.kinds | KIND_BIT(KIND_DERIVED),
+			     .reads_args = true,
+			     .again = loader->options.again,
+			     .event = take_event };
+
+	if (loader->selection->within)
+		sink.kinds |= KINDS_WITHIN;
+	if (loader->options.step_marker)
+		sink.kinds |= KIND_BIT(KIND_PYTHON);
+	if (loader->options.finds_earliest || loader->selection->has_window)
+		sink.kinds |= KINDS_EVENTS;
+	if (trace_scan(store->trace, &sink) < 0 ||
+	    self_times_finish(&loader->self_times, set_cost, store, loader->error) < 0)
+		return -1;
+	self_times_release(&loader->self_times);
+	store->earliest = earliest_time(&loader->earliest);
+	complete_spans(loader);
+	return 0;
+}

@@ -1,0 +1,136 @@
+/* Finding what caused each span of a store. No ids can make a cycle; see enum layer. */
+#include "base/order.h"
+#include "model/store_loader.h"
+
+static int compare_ids(const struct label *a, const struct label *b)
+{
+	if (a->rank != b->rank)
+		return ORDER(a->rank, b->rank);
+	return a->type != b->type ? ORDER(a->type, b->type) : ORDER(a->id, b->id);
+}
+
+/* By id, then in an order of time that puts parents before their children. */
+static int compare_labels(const void *left, const void *right, void *store)
+{
+	const struct span *spans = ((const struct store *)store)->spans.items;
+	const struct label *a = left;
+	const struct label *b = right;
+	int order = compare_ids(a, b);
+
+	if (!order)
+		order = ORDER(spans[a->span].start, spans[b->span].start);
+	return order ? order : ORDER(a->span, b->span);
+}
+
+static void sort_causes(struct store *store, struct labels *causes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < causes->count; i++)
+		if (span_layer(&store->spans.items[causes->items[i].span]) == LAYER_HOST)
+			causes->items[kept++] = causes->items[i];
+	causes->count = kept;
+	if (kept)
+		qsort_r(causes->items, kept, sizeof(struct label), compare_labels, store);
+}
+
+/*
+ * Ids can be used again, so this is the latest cause before the effect. Only off the host may it
+ * seem to come later, since there the clock is another.
+ */
+static uint32_t find_cause(struct store *store, const struct labels *causes,
+			   const struct label *effect)
+{
+	size_t low = 0;
+	size_t high = causes->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_labels(&causes->items[middle], effect, store) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low && !compare_ids(&causes->items[low - 1], effect))
+		return causes->items[low - 1].span;
+	if (low < causes->count && !compare_ids(&causes->items[low], effect) &&
+	    span_layer(&store->spans.items[effect->span]) != LAYER_HOST)
+		return causes->items[low].span;
+	return NO_SPAN;
+}
+
+/* A link to such a span would only skip the parents between the two. */
+static bool is_enclosed(const struct span *span, const struct span *outer)
+{
+	return span->parent != NO_SPAN && span->track == outer->track &&
+	       span_layer(span) == LAYER_HOST &&
+	       nests_in(span->start, span_end(span), span_end(outer));
+}
+
+static void link_labels(struct store *store, struct labels *causes, const struct labels *effects)
+{
+	sort_causes(store, causes);
+	for (size_t i = 0; i < effects->count; i++) {
+		struct span *span = &store->spans.items[effects->items[i].span];
+		uint32_t cause = find_cause(store, causes, &effects->items[i]);
+
+		if (span->cause == NO_SPAN && cause != NO_SPAN &&
+		    !is_enclosed(span, &store->spans.items[cause]))
+			span->cause = cause;
+	}
+}
+
+static int cover_programs(struct loader *loader, enum label_kind kind, struct cover *programs)
+{
+	const struct store *store = loader->store;
+
+	for (size_t i = 0; i < loader->labels[kind].count; i++) {
+		uint32_t index = loader->labels[kind].items[i].span;
+		const struct span *span = &store->spans.items[index];
+		struct interval interval = { span->start, span->duration,
+					     store_track(store, span)->process->index, index };
+
+		if (span->kind == KIND_DERIVED && span_is_timed(span) &&
+		    cover_add(programs, interval, loader->error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* A TPU op has no id, but the run of its program, on another line of the device, has. */
+static int link_programs(struct loader *loader)
+{
+	struct store *store = loader->store;
+	struct cover programs = { 0 };
+	bool failed = cover_programs(loader, LABEL_CONSUMER, &programs) < 0 ||
+		      cover_programs(loader, LABEL_GROUP, &programs) < 0 ||
+		      cover_seal(&programs, loader->error) < 0;
+
+	for (size_t i = 0; i < store->spans.count && programs.intervals.count && !failed; i++) {
+		struct span *span = &store->spans.items[i];
+
+		if (span_layer(span) == LAYER_DEVICE && (span->flags & EVENT_NESTS) &&
+		    span_is_timed(span) && span_outer(span) == NO_SPAN)
+			span->cause =
+				cover_find(&programs, store_track(store, span)->process->index,
+					   span->start, 0);
+	}
+	cover_release(&programs);
+	return failed ? -1 : 0;
+}
+
+int loader_link(struct loader *loader)
+{
+	struct store *store = loader->store;
+	struct labels *labels = loader->labels;
+
+	for (size_t i = 0; i < labels[LABEL_LAUNCHED].count; i++) {
+		struct span *span = &store->spans.items[labels[LABEL_LAUNCHED].items[i].span];
+
+		span->launched = span->on_device;
+	}
+	link_labels(store, &labels[LABEL_LAUNCH], &labels[LABEL_LAUNCHED]);
+	link_labels(store, &labels[LABEL_PRODUCER], &labels[LABEL_CONSUMER]);
+	return link_programs(loader);
+}
