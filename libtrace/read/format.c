@@ -3,6 +3,8 @@
 #include "model/session.h"
 
 static const struct format *const formats[] = {
+	&format_chrome,
+	&format_xplane,
 	NULL,
 };
 
@@ -43,7 +45,7 @@ int format_check_ending(struct trace *trace, const struct stream *stream, uint64
 	if (ending == STREAM_BAD_CHECKSUM && !trace->session->input.salvage)
 		return fail(
 			trace->error,
-			"the compressed data is corrupt or fails its checksum (by byte %llu), as when two jobs write to one file; --salvage reads what there is",
+			"the compressed data is corrupt or fails its checksum (by byte %llu), as when two jobs write to one file; --allow-partial reads what there is",
 			(unsigned long long)size);
 	if (ending != STREAM_WHOLE)
 		trace_note(trace, causes[ending], size, TEXT(""));

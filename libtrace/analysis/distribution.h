@@ -1,0 +1,59 @@
+/* Summaries of many durations. They are integers throughout, so merging is exact and associative.
+ */
+#ifndef ANALYSIS_DISTRIBUTION_H
+#define ANALYSIS_DISTRIBUTION_H
+
+#include "base/array.h"
+#include "base/map.h"
+#include "base/picos.h"
+
+__extension__ typedef unsigned __int128 wide_natural __attribute__((aligned(8)));
+
+/* All zeros is empty. */
+struct distribution {
+	uint64_t count;
+	uint64_t measured; /* those with a duration; all that follows is about them */
+	wide_picos total;
+	picos min;
+	picos max;
+	wide_natural squares; /* their sum, modulo 2^128 */
+	uint64_t square_carries;
+};
+
+/* The histograms of many numbered distributions, in one sparse table. All zeros is empty. */
+struct histograms {
+	struct map counts; /* by histogram_key() */
+};
+
+static inline uint64_t histogram_key(uint32_t row, uint32_t bucket)
+{
+	return (uint64_t)row << 32 | bucket;
+}
+
+/* Adds `count` events that took `cost` together. False if memory is short. */
+bool distribution_add(struct distribution *distribution, struct histograms *histograms,
+		      uint32_t row, picos cost, uint64_t count);
+void distribution_merge(struct distribution *into, const struct distribution *from);
+
+picos distribution_mean(const struct distribution *distribution);
+/* Of a sample: it divides by one less than the count. */
+picos distribution_stddev(const struct distribution *distribution);
+
+#define ROW_DROPPED UINT32_MAX
+
+/* Adds row r of `from` to row `rows[r]` of `into`. False if memory is short. */
+bool histograms_merge(struct histograms *into, const struct histograms *from, const uint32_t *rows);
+
+/* Histograms in order of row and then of duration. */
+struct buckets {
+	ARRAY(struct map_entry) list;
+	size_t next;
+};
+
+bool buckets_list(struct buckets *buckets, const struct histograms *histograms);
+
+/* By nearest rank, within 0.2%. Ask for rows in ascending order. */
+picos buckets_quantile(struct buckets *buckets, uint32_t row,
+		       const struct distribution *distribution, unsigned percent);
+
+#endif
