@@ -1,10 +1,7 @@
-#undef NDEBUG
 #include "base/sorter.h"
 
-#include <assert.h>
-#include <stdlib.h>
-
 #include "base/array.h"
+#include "check.h"
 
 enum shape {
 	SHUFFLED,
@@ -72,22 +69,22 @@ static void check(enum shape shape, size_t count, size_t memory)
 	struct sort_key key;
 	struct text payload;
 
-	assert(items && sorter);
+	CHECK(items && sorter);
 	for (size_t i = 0; i < count; i++) {
 		items[i] = (struct item){ make_key(shape, i, seed), i,
 					  i % 4001 == 9 ? 99999 : i % 29 };
 		make_payload(&wanted, &items[i]);
-		assert(sorter_add(sorter, items[i].key, wanted.data, wanted.size, &error) == 0);
+		CHECK(sorter_add(sorter, items[i].key, wanted.data, wanted.size, &error) == 0);
 	}
 	qsort(items, count, sizeof(*items), compare_items);
 	for (size_t i = 0; i < count; i++) {
-		assert(sorter_next(sorter, &key, &payload, &error) == 1);
-		assert(!compare_items(&(struct item){ key, items[i].index, 0 }, &items[i]));
+		CHECK(sorter_next(sorter, &key, &payload, &error) == 1);
+		CHECK(!compare_items(&(struct item){ key, items[i].index, 0 }, &items[i]));
 		make_payload(&wanted, &items[i]);
-		assert(text_equal(payload, buffer_text(&wanted)));
+		CHECK(text_equal(payload, buffer_text(&wanted)));
 	}
-	assert(sorter_next(sorter, &key, &payload, &error) == 0);
-	assert(sorter_next(sorter, &key, &payload, &error) == 0);
+	CHECK(sorter_next(sorter, &key, &payload, &error) == 0);
+	CHECK(sorter_next(sorter, &key, &payload, &error) == 0);
 	buffer_release(&wanted);
 	sorter_free(sorter);
 	free(items);
