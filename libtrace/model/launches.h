@@ -1,0 +1,34 @@
+/* Pairs each device event with the launch that shares its correlation id, in bounded memory. */
+#ifndef MODEL_LAUNCHES_H
+#define MODEL_LAUNCHES_H
+
+#include "model/details.h"
+
+/* One end of a pair. */
+struct launch_end {
+	wide_picos start;
+	picos duration;
+	uint32_t track; /* in trace->tracks */
+	uint32_t lane;
+};
+
+/* All zeros is empty. */
+struct launches {
+	struct sorter *sorter;
+	struct details details;
+};
+
+typedef int launch_visitor(void *context, const struct launch_end *launch,
+			   const struct launch_end *work);
+
+/* Takes any event, and keeps the launches and the device work. It reads arguments. */
+int launches_add(struct launches *launches, const struct event *event, uint32_t lane);
+/*
+ * Once, after the last addition. Work without a launch is left out, and so is the reverse. Where an
+ * id is used again, work has the latest launch before it.
+ */
+int launches_each_pair(struct launches *launches, launch_visitor *visit, void *context,
+		       struct error *error);
+void launches_release(struct launches *launches);
+
+#endif
