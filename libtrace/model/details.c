@@ -259,10 +259,9 @@ static void fall_back(struct details *details, enum detail detail, int64_t value
 static void fall_back_on_track(struct details *details, const struct event *event)
 {
 	const struct track *track = event->track;
-	bool on_gpu = (KIND_BIT(event->kind) & KINDS_DEVICE) && !(event->flags & EVENT_NESTS);
 
 	fall_back(details, DETAIL_DEVICE, track->process->device);
-	if (!on_gpu)
+	if (!event_is_on_gpu(event))
 		return;
 	fall_back(details, DETAIL_STREAM, track->stream);
 	fall_back(details, DETAIL_STREAM, track->tid.number);

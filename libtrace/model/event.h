@@ -24,6 +24,8 @@ enum event_flags {
 	EVENT_XLA = 1 << 6,
 	/* Of kind `other`, but a host call that PyTorch's tables list (Kineto's overhead). */
 	EVENT_OVERHEAD = 1 << 7,
+	/* A kernel that was a stand-in until its trace was merged with others. */
+	EVENT_ON_HOST = 1 << 8,
 };
 
 struct event {
@@ -99,6 +101,13 @@ struct text event_kernel_name(const struct event *event);
  * metadata's stat "cat". It is the producer's own where that is enough.
  */
 struct text event_portable_category(const struct event *event);
+
+/* Device work in a stream, unlike the kernels of a TPU or a CPU. */
+static inline bool event_is_on_gpu(const struct event *event)
+{
+	return (KIND_BIT(event->kind) & KINDS_DEVICE) &&
+	       !(event->flags & (EVENT_NESTS | EVENT_ON_HOST));
+}
 
 static inline wide_picos event_end(const struct event *event)
 {

@@ -210,8 +210,9 @@ static void complete_spans(struct loader *loader)
 			continue;
 		if (span->device < 0 && device >= 0 && device <= INT32_MAX)
 			span->device = (int32_t)device;
-		span->on_device = span->device >= 0 ||
-				  ((kind & KINDS_DEVICE) && !(span->flags & EVENT_NESTS));
+		span->on_device =
+			span->device >= 0 ||
+			((kind & KINDS_DEVICE) && !(span->flags & (EVENT_NESTS | EVENT_ON_HOST)));
 	}
 	for (size_t i = 0; i < stand_ins->count && trace_uses_stand_ins(store->trace); i++) {
 		struct span *span = &store->spans.items[stand_ins->items[i].span];

@@ -104,6 +104,9 @@ static const struct category producers_categories[] = {
 
 	ROW("DygraphKernelLaunch", LAUNCH, PADDLE, OR_KERNEL(EVENT_EAGER)),
 	ROW("StaticKernelLaunch", LAUNCH, PADDLE, OR_KERNEL(EVENT_STATIC)),
+	/* What mltrace-merge makes of those two, if they stand in and other ranks have devices. */
+	ROW("paddle_dygraph_kernel", KERNEL, PADDLE, .flags = EVENT_ON_HOST | EVENT_EAGER),
+	ROW("paddle_static_kernel", KERNEL, PADDLE, .flags = EVENT_ON_HOST | EVENT_STATIC),
 	ROW("CudaRuntime", LAUNCH, PADDLE),
 	ROW("OperatorInner", OP, PADDLE),
 	ROW("PythonOp", OP, PADDLE),
