@@ -11,8 +11,10 @@
 #ifndef MLTRACE_H
 #define MLTRACE_H
 
+#include <mltrace/convert.h>
 #include <mltrace/handle.h>
 #include <mltrace/kernels.h>
+#include <mltrace/merge.h>
 #include <mltrace/table.h>
 
 #endif

@@ -1,4 +1,7 @@
-/* Reading archives and compressed data through libarchive. */
+/*
+ * Our one use of libarchive. It brings a dozen other libraries with it, so it is loaded only when
+ * an input needs it, unless MLTRACE_LINK_LIBARCHIVE is defined.
+ */
 #ifndef INPUT_UNPACKER_H
 #define INPUT_UNPACKER_H
 

@@ -1,0 +1,105 @@
+#include <mltrace/convert.h>
+
+#include "base/options.h"
+#include "model/session.h"
+#include "write/export.h"
+
+struct target {
+	const char *name;
+	const char *suffixes[2];
+	enum lanes_rule lanes;
+	unsigned output_flags;
+	int (*write)(struct export *export);
+};
+
+static const struct target targets[] = {
+	{ "chrome", { ".json" }, LANES_JSON, 0, export_as_chrome },
+	{ "perfetto",
+	  { ".pftrace", ".perfetto-trace" },
+	  LANES_NATIVE,
+	  OUTPUT_BINARY,
+	  export_as_perfetto },
+	{ "xplane", { ".xplane.pb" }, LANES_NONE, OUTPUT_BINARY, export_as_xplane },
+	{ "csv", { ".csv" }, LANES_NONE, 0, export_as_csv },
+	{ "jsonl", { ".jsonl", ".ndjson" }, LANES_NONE, 0, export_as_jsonl },
+};
+
+struct conversion {
+	struct mltrace_convert_options options;
+	const struct target *target;
+	struct output output;
+};
+
+static const struct target *target_by_suffix(const char *path)
+{
+	struct text name = path ? output_plain_name(path) : TEXT("");
+
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		for (size_t j = 0; j < COUNT_OF(targets[i].suffixes); j++)
+			if (targets[i].suffixes[j] && text_ends(name, targets[i].suffixes[j]))
+				return &targets[i];
+	return &targets[0];
+}
+
+static int choose_target(struct conversion *conversion, struct error *error)
+{
+	const struct mltrace_convert_options *options = &conversion->options;
+
+	if (!options->format)
+		conversion->target = target_by_suffix(options->path);
+	for (size_t i = 0; i < COUNT_OF(targets) && options->format; i++)
+		if (!strcmp(options->format, targets[i].name))
+			conversion->target = &targets[i];
+	if (!conversion->target)
+		return fail_usage(error,
+				  "unknown format '%s': use chrome, perfetto, xplane, csv or jsonl",
+				  options->format);
+	if ((options->no_lanes || options->keep_times) && conversion->target->lanes != LANES_JSON)
+		return fail_usage(error, "--no-lanes and --keep-times are for --to chrome only");
+	return 0;
+}
+
+static int prepare(const struct conversion *conversion, struct export *export)
+{
+	const struct mltrace_convert_options *options = &conversion->options;
+	enum lanes_rule rule = options->no_lanes ? LANES_NONE : conversion->target->lanes;
+
+	export->raw = options->raw;
+	/* An XPlane names its tracks as it goes, so one pass may do. */
+	if (options->no_lanes && options->keep_times && !strcmp(export->trace->format, "xplane"))
+		return 0;
+	if (export_survey(export, rule) < 0)
+		return -1;
+	export->shift = options->keep_times ? 0 : period_shift(&export->period);
+	return 0;
+}
+
+static int convert_trace(void *context, struct trace *trace)
+{
+	struct conversion *conversion = context;
+	struct export export;
+	int status = 0;
+
+	if (export_init(&export, trace, &conversion->output) < 0 ||
+	    prepare(conversion, &export) < 0 || conversion->target->write(&export) < 0)
+		status = -1;
+	export_release(&export);
+	return status;
+}
+
+int mltrace_convert(struct mltrace *handle, const struct mltrace_convert_options *options)
+{
+	struct conversion conversion = { 0 };
+
+	if (options_copy(&conversion.options, sizeof(conversion.options), options, &handle->error) <
+		    0 ||
+	    choose_target(&conversion, &handle->error) < 0)
+		return handle->error.code;
+
+	int status = output_open(&conversion.output, handle, conversion.options.path,
+				 conversion.target->output_flags);
+
+	if (status == 0)
+		status = session_each_trace(handle, VISIT_ONE, convert_trace, &conversion);
+	return session_result(handle, output_close(&conversion.output, status));
+}

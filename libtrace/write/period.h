@@ -1,0 +1,32 @@
+/* The stretch of time that a trace covers, and moving its clock's zero. */
+#ifndef WRITE_PERIOD_H
+#define WRITE_PERIOD_H
+
+#include "model/earliest.h"
+#include "model/trace.h"
+
+/* From the first valid start to the last end. All zeros is empty. */
+struct period {
+	bool is_known;
+	wide_picos start;
+	wide_picos end;
+	struct earliest earliest; /* for period_see() */
+};
+
+/* Use one or the other on a period. */
+void period_include(struct period *period, wide_picos start, wide_picos end);
+void period_see(struct period *period, const struct event *event);
+
+/* One pass, which leaves the trace ready for another. */
+int period_of_trace(struct trace *trace, struct period *period);
+
+/* What brings a period near zero, if it is negative or too far for a viewer's doubles; else 0. */
+wide_picos period_shift(const struct period *period);
+
+/* The Unix time of a clock's zero once `shift` is added to its times. Either may be NO_NUMBER. */
+int64_t shifted_base_ns(int64_t base_ns, wide_picos shift);
+
+/* False if the trace's clock does not tell the date. */
+bool unix_time_of(const struct trace *trace, wide_picos time, wide_picos *unix_time);
+
+#endif

@@ -1,0 +1,30 @@
+#include "cli/cli.h"
+
+int main(int argc, char **argv)
+{
+	struct mltrace_convert_options options = { .size = sizeof(options), .format = "chrome" };
+	bool lanes = false;
+	const struct cli_option own[] = {
+		{ "lanes", NULL,
+		  "move slices that partly overlap to extra tracks, as Perfetto needs",
+		  .flag = &lanes },
+		{ 0 },
+	};
+	const struct cli_tool tool = {
+		.name = "xplane2json",
+		.operands = "[XPLANE]",
+		.purpose =
+			"Write an XPlane profile as Chrome JSON: every event of jax.profiler's own JSON, "
+			"those that it drops, and flows from launches to their kernels.",
+		.groups = CLI_INPUT | CLI_SELECTION | CLI_OUTPUT,
+		.options = own,
+		.examples = "xplane2json -o trace.json.gz host.xplane.pb\n"
+			    "xplane2json --lanes --step 3 logdir > step3.json\n",
+	};
+	struct cli cli;
+
+	cli_start(&cli, &tool, argc, argv);
+	options.path = cli.output;
+	options.no_lanes = options.keep_times = !lanes;
+	return cli_finish(&cli, mltrace_convert(cli.handle, &options));
+}
