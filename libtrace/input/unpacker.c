@@ -1,47 +1,15 @@
 #include "input/unpacker.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <locale.h>
 
 #include "base/array.h"
+#include "base/libarchive.h"
 
-#define LIBRARY "libarchive.so.13"
 #define BLOCK_SIZE ((size_t)64 << 10)
 
-#define EACH_FUNCTION(X)                                                                           \
-	X(entry_filetype)                                                                          \
-	X(entry_hardlink)                                                                          \
-	X(entry_is_encrypted)                                                                      \
-	X(entry_mtime)                                                                             \
-	X(entry_pathname)                                                                          \
-	X(entry_size)                                                                              \
-	X(entry_size_is_set)                                                                       \
-	X(errno)                                                                                   \
-	X(read_data_block)                                                                         \
-	X(read_free)                                                                               \
-	X(read_new)                                                                                \
-	X(read_next_header)                                                                        \
-	X(read_open2)                                                                              \
-	X(read_set_options)                                                                        \
-	X(read_set_seek_callback)                                                                  \
-	X(read_support_filter_bzip2)                                                               \
-	X(read_support_filter_lz4)                                                                 \
-	X(read_support_filter_xz)                                                                  \
-	X(read_support_filter_zstd)                                                                \
-	X(read_support_format_raw)                                                                 \
-	X(read_support_format_tar)                                                                 \
-	X(read_support_format_zip)
-
-struct library {
-#define DECLARE(name) __typeof__(archive_##name) *archive_##name;
-	EACH_FUNCTION(DECLARE)
-};
-
 struct unpacker {
-	struct library call;
+	struct libarchive call;
 	struct archive *archive;
 	locale_t utf8; /* libarchive drops a name that the thread's locale cannot spell; may be 0 */
 
@@ -57,38 +25,6 @@ struct unpacker {
 	struct text unread; /* of libarchive's last block */
 	int64_t position;   /* in the member, of what follows `unread` */
 };
-
-#ifdef MLTRACE_LINK_LIBARCHIVE
-static int load(struct library *library, struct error *error)
-{
-	(void)error;
-#define ASSIGN(name) library->archive_##name = archive_##name;
-	EACH_FUNCTION(ASSIGN)
-	return 0;
-}
-#else
-static int load(struct library *library, struct error *error)
-{
-#define DESCRIBE(name) { "archive_" #name, offsetof(struct library, archive_##name) },
-	static const struct {
-		const char *name;
-		size_t offset;
-	} functions[] = { EACH_FUNCTION(DESCRIBE) };
-	/* It stays loaded, so that the next file does not pay again. */
-	void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
-	void *address = handle;
-
-	for (size_t i = 0; i < COUNT_OF(functions) && address; i++) {
-		address = dlsym(handle, functions[i].name);
-		memcpy((char *)library + functions[i].offset, (void *)&address, sizeof(address));
-	}
-	if (!address) /* NOLINTNEXTLINE(concurrency-mt-unsafe): its text is per thread */
-		fail(error, "reading this needs libarchive: %s", dlerror());
-	if (handle)
-		dlclose(handle);
-	return address ? 0 : -1;
-}
-#endif
 
 static uint64_t bytes_left(const struct unpacker *unpacker)
 {
@@ -152,7 +88,7 @@ static la_int64_t on_seek(struct archive *archive, void *context, la_int64_t off
 /* Anything short of ARCHIVE_OK for a codec means that libarchive would run a program for it. */
 static bool enable(struct unpacker *unpacker, const char *kind)
 {
-	const struct library *call = &unpacker->call;
+	const struct libarchive *call = &unpacker->call;
 	const struct {
 		const char *name;
 		int (*enable)(struct archive *archive);
@@ -189,9 +125,9 @@ static int check_system(const struct unpacker *unpacker, struct error *error)
 
 static int start(struct unpacker *unpacker, const char *kind, struct error *error)
 {
-	const struct library *call = &unpacker->call;
+	const struct libarchive *call = &unpacker->call;
 
-	if (load(&unpacker->call, error) < 0)
+	if (libarchive_load(&unpacker->call, error) < 0)
 		return -1;
 	unpacker->archive = call->archive_read_new();
 	unpacker->block = malloc(BLOCK_SIZE);
@@ -237,7 +173,8 @@ void unpacker_close(struct unpacker *unpacker)
 	free(unpacker);
 }
 
-static void describe(const struct library *call, struct archive_entry *entry, struct member *member)
+static void describe(const struct libarchive *call, struct archive_entry *entry,
+		     struct member *member)
 {
 	const char *name = call->archive_entry_pathname(entry);
 

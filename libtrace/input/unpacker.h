@@ -1,7 +1,4 @@
-/*
- * Our one use of libarchive. It brings a dozen other libraries with it, so it is loaded only when
- * an input needs it, unless MLTRACE_LINK_LIBARCHIVE is defined.
- */
+/* Reading archives and compressed data through libarchive. */
 #ifndef INPUT_UNPACKER_H
 #define INPUT_UNPACKER_H
 

@@ -4,6 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "input/listing.h"
+
+#define ARCHIVE_DEPTH_LIMIT 3
+
 static bool is_standard_input(const struct input *input)
 {
 	return !strcmp(input->path, "-");
@@ -30,19 +34,105 @@ int input_check(const struct input *input, struct error *error)
 	return input_stat(input, &status, error);
 }
 
-int input_walk(struct input *input, const struct walker *walker)
+static int blame(const char *path, struct error *error)
 {
-	struct found file = { .path = input_label(input), .is_expected = true };
-	int fd = is_standard_input(input) ? dup(STDIN_FILENO) : open(input->path, O_RDONLY);
+	if (error->code == MLTRACE_FAILED && !error->has_subject) {
+		fail(error, "%s: %s", path, error->message);
+		error->has_subject = true;
+	}
+	return -1;
+}
+
+static const char *archive_kind(struct text head)
+{
+	if (text_starts(head, "PK\3\4") || text_starts(head, "PK\5\6"))
+		return "zip";
+
+	/* Both spellings end in a NUL, which text that happens to say "ustar" lacks. */
+	struct text magic = text_from(head, 257);
+
+	if (magic.size >= 8 &&
+	    (!memcmp(magic.data, "ustar", 6) || !memcmp(magic.data, "ustar  ", 8)))
+		return "tar";
+	return NULL;
+}
+
+static int walk_stream(const struct found *file, int depth, const struct walker *walker)
+{
+	const char *kind = archive_kind(stream_head(file->stream));
+	int status = 0;
+
+	if (!kind)
+		status = walker->file(walker->context, file);
+	else if (depth == ARCHIVE_DEPTH_LIMIT)
+		status = fail(walker->error, "archives nest more than %d deep, which is the limit",
+			      ARCHIVE_DEPTH_LIMIT);
+	else if (file->is_expected || name_is_archive(file->name)) /* checkpoints are zips too */
+		status = archive_walk(file, kind, depth, walker);
+	return status < 0 ? blame(file->path, walker->error) : 0;
+}
+
+int entry_walk(const struct entry *entry, struct stream *stream, int depth,
+	       const struct walker *walker)
+{
+	struct found file = {
+		.path = entry->path,
+		.name = entry->name,
+		.stream = stream,
+		.is_expected = name_is_trace(entry->name),
+		.is_listed = true,
+		.json_beside = entry->json_beside,
+	};
+	int status = stream ? walk_stream(&file, depth, walker) : blame(file.path, walker->error);
+
+	stream_close(stream);
+	return status;
+}
+
+static struct stream *open_input(const struct input *input, struct error *error)
+{
+	int fd = is_standard_input(input) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					  : open(input->path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return stream_open(fd, error);
+	fail_system(error, "%s", input_label(input));
+	return NULL;
+}
+
+static int walk_named(const struct input *input, struct stream *stream, const struct walker *walker)
+{
+	struct found file = { .path = input_label(input), .stream = stream, .is_expected = true };
 
 	file.name = basename(file.path);
-	if (fd < 0)
-		return fail_system(walker->error, "%s", file.path);
-	file.stream = input->pipe ? input->pipe : stream_open(fd, walker->error);
-	if (!file.stream)
+	if (!stream || stream_rewind(stream, walker->error) < 0 ||
+	    (walker->again && stream_hold(stream, walker->error) < 0))
+		return blame(file.path, walker->error);
+
+	int status = walk_stream(&file, 0, walker);
+
+	if (walker->again)
+		stream_let_go(stream);
+	return status;
+}
+
+int input_walk(struct input *input, const struct walker *walker)
+{
+	struct stat about;
+
+	if (input->pipe)
+		return walk_named(input, input->pipe, walker);
+	if (input_stat(input, &about, walker->error) < 0)
 		return -1;
-	input->pipe = file.stream;
-	if (walker->again && stream_hold(file.stream, walker->error) < 0)
-		return -1;
-	return walker->file(walker->context, &file);
+	if (S_ISDIR(about.st_mode) && !is_standard_input(input))
+		return directory_walk(input->path, walker);
+
+	struct stream *stream = open_input(input, walker->error);
+	int status = walk_named(input, stream, walker);
+
+	if (S_ISREG(about.st_mode))
+		stream_close(stream);
+	else
+		input->pipe = stream;
+	return status;
 }

@@ -8,7 +8,6 @@
 struct input {
 	const char *path;    /* "-" is standard input */
 	struct stream *pipe; /* kept for the next walk */
-	bool is_spent;       /* a pipe that was read and not kept */
 };
 
 struct found {
@@ -26,6 +25,8 @@ struct walker {
 	struct error *error;
 	bool again;   /* another walk will follow, so pipes must be spooled */
 	bool salvage; /* read an archive whose checksum is wrong */
+	/* Whether a file with this head could be a trace. */
+	bool (*is_candidate)(struct text head);
 	/* Each gives 0, or -1 to end the walk. */
 	int (*file)(void *context, const struct found *file);
 	int (*notice)(void *context, const char *path, const char *message);
@@ -36,6 +37,7 @@ struct walker {
 /* Fails if the path does not exist, or is a terminal. */
 int input_check(const struct input *input, struct error *error);
 const char *input_label(const struct input *input);
+/* A failure that does not name its subject gets the path of the file at hand. */
 int input_walk(struct input *input, const struct walker *walker);
 
 #endif

@@ -1,11 +1,15 @@
 #include "read/foreign.h"
 
+#include <sys/stat.h>
+
 #include "base/array.h"
+#include "base/wire.h"
+#include "input/listing.h"
 
 #define NSIGHT_HINT "which only Nsight reads; record with torch.profiler or jax.profiler instead"
+#define MANGLED "a binary trace that was changed as if it were text: copy it again, in binary mode"
 #define UTF16 "UTF-16 text: convert it with 'iconv -f UTF-16 -t UTF-8'"
 #define UTF32 "UTF-32 text: convert it with 'iconv -f UTF-32 -t UTF-8'"
-#define WEB_PAGE "an HTML page, not a trace: download the raw file"
 
 static const struct {
 	struct text magic;
@@ -25,8 +29,33 @@ static const struct {
 	{ TEXT_INIT("\xFF\xFE"), UTF16 },
 	{ TEXT_INIT("\xFE\xFF"), UTF16 },
 	{ TEXT_INIT("7z\xBC\xAF\x27\x1C"), "a 7-Zip archive: extract it first" },
+	{ TEXT_INIT("\x80\x04\x95"), "a Python pickle, such as a memory snapshot, not a trace" },
+	{ TEXT_INIT("PERFILE2"), "a recording of Linux perf, not a trace: use 'perf report'" },
 	{ TEXT_INIT("Rar!\x1A\x07"), "a RAR archive: extract it first" },
 };
+
+/* ASCII in UTF-16 with no byte order mark. */
+static const char *identify_wide_text(struct text head)
+{
+	if (head.size < 4)
+		return NULL;
+	if (head.data[0] && strchr("{[", head.data[0]) && !head.data[1] && head.data[2] &&
+	    !head.data[3])
+		return "UTF-16 text: convert it with 'iconv -f UTF-16LE -t UTF-8'";
+	if (!head.data[0] && head.data[1] && strchr("{[", head.data[1]) && !head.data[2] &&
+	    head.data[3])
+		return "UTF-16 text: convert it with 'iconv -f UTF-16BE -t UTF-8'";
+	return NULL;
+}
+
+static bool is_markup(struct text head)
+{
+	while (head.size && head.data[0] && strchr(" \t\r\n\xEF\xBB\xBF", head.data[0]))
+		head = text_from(head, 1);
+	return text_starts(head, "<!DOCTYPE") || text_starts(head, "<!doctype") ||
+	       text_starts(head, "<html") || text_starts(head, "<HTML") ||
+	       text_starts(head, "<?xml");
+}
 
 static const char *identify(struct text head)
 {
@@ -36,7 +65,13 @@ static const char *identify(struct text head)
 		if (head.size >= magic.size && !memcmp(head.data, magic.data, magic.size))
 			return signatures[i].what;
 	}
-	return NULL;
+	if (is_markup(head))
+		return "an HTML or XML page, not a trace: if it was downloaded, fetch the raw file";
+	/* The lengths that open an XPlane are not UTF-8, and a text tool replaces them. */
+	if (text_starts(head, "\n\xEF\xBF\xBD") || text_starts(head, "\r\n\xEF\xBF\xBD") ||
+	    text_starts(head, "\x1F\xEF\xBF\xBD\x08") || text_starts(head, "\x1F\xC2\x8B\x08"))
+		return MANGLED;
+	return identify_wide_text(head);
 }
 
 bool foreign_is_known(struct text head)
@@ -44,12 +79,84 @@ bool foreign_is_known(struct text head)
 	return identify(head);
 }
 
+/* A Perfetto trace is packets in field 1, and nearly all of them name their sequence. */
+static bool is_perfetto(struct text head)
+{
+	struct wire trace = wire_over(head);
+	struct wire_field packet;
+	struct wire_field field;
+
+	while (wire_next(&trace, &packet) && packet.tag == WIRE_TAG(1, WIRE_BYTES))
+		for (struct wire fields = wire_over(packet.bytes); wire_next(&fields, &field);)
+			if (field.tag == WIRE_TAG(10, WIRE_VARINT) ||
+			    field.tag == WIRE_TAG(60, WIRE_BYTES))
+				return true;
+	return false;
+}
+
+/* For a file that no format took. */
+static const char *guess(struct text head)
+{
+	struct text start = { head.data, head.size < 64 ? head.size : 64 };
+
+	if (is_perfetto(head))
+		return "a Perfetto protobuf trace, which is not read: convert it with 'traceconv json'";
+	if (text_find(start, "brain.Event"))
+		return "a TensorBoard event file, not a trace: name the log directory instead";
+	if (!text_starts(head, "{") && !text_starts(head, "[") &&
+	    (text_find(start, "/host:") || text_find(start, "/device:")))
+		return MANGLED;
+	return "not a trace: neither Chrome JSON with traceEvents, nor an XPlane, nor Paddle's dump";
+}
+
+/* Where the user named the XPlane itself, so that no listing has looked beside it. */
+static void find_json_beside(const struct found *file, struct buffer *path)
+{
+	struct stat status;
+	const char *suffix = strstr(file->name, "xplane.pb");
+
+	buffer_add_text(path, text_between(file->path, suffix));
+	buffer_add_string(path, "trace.json.gz");
+	if (stat(buffer_string(path), &status))
+		path->size = 0;
+}
+
+static void describe_empty_xplane(const struct found *file, struct buffer *out)
+{
+	struct buffer json = { 0 };
+
+	buffer_add_string(
+		out,
+		"it is empty, which is what the profiler leaves when an XPlane passes protobuf's limit of 2 GiB: record fewer steps");
+	if (file->json_beside)
+		buffer_printf(out, "; %s is read instead, and may lack events", file->json_beside);
+	else if (!file->is_listed)
+		find_json_beside(file, &json);
+	if (json.size)
+		buffer_printf(out, ", or read %s", buffer_string(&json));
+	buffer_release(&json);
+}
+
 void foreign_describe(const struct found *file, struct buffer *out)
 {
 	struct text head = stream_head(file->stream);
-	const char *what = identify(head);
+	const char *compression = stream_compression(file->stream);
+	const char *known = identify(head);
 
-	if (!head.size)
-		what = "it is empty";
-	buffer_add_string(out, what ? what : "not a trace");
+	if (known)
+		buffer_add_string(out, known);
+	else if (stream_ending(file->stream) == STREAM_BAD_CHECKSUM)
+		buffer_add_string(out,
+				  "the compressed data is corrupt, and no trace came out of it");
+	else if (stream_ending(file->stream) == STREAM_CUT)
+		buffer_add_string(out, "it is cut short before any of a trace could be unpacked");
+	else if (head.size)
+		buffer_add_string(out, guess(head));
+	else if (name_is_xplane(file->name))
+		describe_empty_xplane(file, out);
+	else if (compression)
+		buffer_printf(out, "it is empty once %s is undone: the profiler wrote nothing",
+			      compression);
+	else
+		buffer_add_string(out, "it is empty");
 }

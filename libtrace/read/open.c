@@ -98,6 +98,13 @@ static int visit_trace(struct round *round, const struct found *file, const stru
 	return status < 0 ? -1 : 0;
 }
 
+static bool is_candidate(struct text head)
+{
+	int bid;
+
+	return format_find(head, &bid);
+}
+
 static int on_file(void *context, const struct found *file)
 {
 	struct round *round = context;
@@ -124,22 +131,45 @@ static int walk_inputs(struct round *round)
 		.error = &session->error,
 		.again = round->flags & VISIT_AGAIN,
 		.salvage = session->input.salvage,
+		.is_candidate = is_candidate,
 		.file = on_file,
 		.notice = on_notice,
 		.loss = on_loss,
 	};
 
-	for (size_t i = 0; i < inputs->list.count; i++)
-		if (input_walk(&inputs->list.items[i], &walker) < 0)
+	for (size_t i = 0; i < inputs->list.count; i++) {
+		struct input *input = &inputs->list.items[i];
+		size_t before = round->traces + round->losses;
+
+		if (input_walk(input, &walker) < 0 ||
+		    (round->traces + round->losses == before &&
+		     on_loss(round, input_label(input), "there is no trace in it") < 0))
 			return -1;
+	}
+	return 0;
+}
+
+static int check_single(struct mltrace *session)
+{
+	struct round count = { .session = session, .flags = VISIT_AGAIN | VISIT_QUIET };
+
+	if (walk_inputs(&count) < 0)
+		return -1;
+	if (count.traces > 1)
+		return fail_usage(
+			&session->error,
+			"this takes one trace, and the input holds %zu: name one, or join them with mltrace-merge",
+			count.traces);
 	return 0;
 }
 
 static int each_trace(struct mltrace *session, unsigned flags, trace_visitor *visit, void *context)
 {
-	struct round round = { session, flags, visit, context, 0, 0, { 0 } };
+	struct round round = {
+		.session = session, .flags = flags, .visit = visit, .context = context
+	};
 
-	if (walk_inputs(&round) < 0)
+	if ((flags & VISIT_ONE && check_single(session) < 0) || walk_inputs(&round) < 0)
 		return -1;
 	if (!round.traces)
 		return fail(&session->error, "%s", round.first_loss.message);

@@ -14,5 +14,8 @@ struct compressor {
 };
 
 extern const struct compressor compressor_gzip;
+extern const struct compressor compressor_xz;
+extern const struct compressor compressor_zstd;
+extern const struct compressor compressor_bzip2;
 
 #endif

@@ -13,7 +13,9 @@ struct output_state {
 
 static const struct compressor *find_compressor(const char *path)
 {
-	static const struct compressor *const compressors[] = { &compressor_gzip };
+	static const struct compressor *const compressors[] = { &compressor_gzip, &compressor_xz,
+								&compressor_zstd,
+								&compressor_bzip2 };
 
 	for (size_t i = 0; path && i < COUNT_OF(compressors); i++)
 		if (text_ends(text_of(path), compressors[i]->suffix))

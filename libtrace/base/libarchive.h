@@ -1,0 +1,59 @@
+/*
+ * libarchive brings a dozen other libraries with it, so it is loaded only when a file needs it,
+ * unless MLTRACE_LINK_LIBARCHIVE is defined.
+ */
+#ifndef BASE_LIBARCHIVE_H
+#define BASE_LIBARCHIVE_H
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "base/error.h"
+
+#define LIBARCHIVE_FUNCTIONS(X)                                                                    \
+	X(entry_filetype)                                                                          \
+	X(entry_free)                                                                              \
+	X(entry_hardlink)                                                                          \
+	X(entry_is_encrypted)                                                                      \
+	X(entry_mtime)                                                                             \
+	X(entry_new)                                                                               \
+	X(entry_pathname)                                                                          \
+	X(entry_set_filetype)                                                                      \
+	X(entry_size)                                                                              \
+	X(entry_size_is_set)                                                                       \
+	X(errno)                                                                                   \
+	X(read_data_block)                                                                         \
+	X(read_free)                                                                               \
+	X(read_new)                                                                                \
+	X(read_next_header)                                                                        \
+	X(read_open2)                                                                              \
+	X(read_set_options)                                                                        \
+	X(read_set_seek_callback)                                                                  \
+	X(read_support_filter_bzip2)                                                               \
+	X(read_support_filter_lz4)                                                                 \
+	X(read_support_filter_xz)                                                                  \
+	X(read_support_filter_zstd)                                                                \
+	X(read_support_format_raw)                                                                 \
+	X(read_support_format_tar)                                                                 \
+	X(read_support_format_zip)                                                                 \
+	X(write_add_filter_bzip2)                                                                  \
+	X(write_add_filter_xz)                                                                     \
+	X(write_add_filter_zstd)                                                                   \
+	X(write_close)                                                                             \
+	X(write_data)                                                                              \
+	X(write_free)                                                                              \
+	X(write_header)                                                                            \
+	X(write_new)                                                                               \
+	X(write_open)                                                                              \
+	X(write_set_bytes_in_last_block)                                                           \
+	X(write_set_format_raw)                                                                    \
+	X(write_set_options)
+
+struct libarchive {
+#define LIBARCHIVE_DECLARE(name) __typeof__(archive_##name) *archive_##name;
+	LIBARCHIVE_FUNCTIONS(LIBARCHIVE_DECLARE)
+};
+
+int libarchive_load(struct libarchive *library, struct error *error);
+
+#endif

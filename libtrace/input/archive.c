@@ -1,0 +1,245 @@
+/*
+ * One pass lists an archive, since whether a member is read, and when, depends on the others.
+ * A second reads the chosen ones. Where their order is not the archive's, it starts over if that
+ * is cheap, and otherwise spools the members that it passes on the way.
+ */
+#include "base/spool.h"
+#include "input/codec.h"
+#include "input/listing.h"
+#include "input/unpacker.h"
+
+#define RESTART_MEMBERS_MAX 1000
+#define MEMBERS_LIMIT 1000000
+
+/* What is known of the member with some ordinal. */
+struct slot {
+	bool is_wanted;
+	enum stream_ending ending; /* with the next two, once it is spooled */
+	uint64_t begin;
+	uint64_t end;
+};
+
+struct archive {
+	const struct found *file;
+	const char *kind;
+	const struct walker *walker;
+	struct error *error;
+	struct listing listing;
+	ARRAY(struct slot) slots;
+	struct unpacker *unpacker;
+	size_t passed; /* headers that the unpacker has read */
+	struct spool spool;
+};
+
+struct member_source {
+	struct source source;
+	struct archive *archive;
+	struct slot rest; /* if it is spooled */
+};
+
+static ssize_t read_current(struct source *source, void *bytes, size_t size, struct error *error)
+{
+	struct member_source *member = (struct member_source *)source;
+
+	return unpacker_read(member->archive->unpacker, bytes, size, &source->ending, error);
+}
+
+static ssize_t read_spooled(struct source *source, void *bytes, size_t size, struct error *error)
+{
+	struct member_source *member = (struct member_source *)source;
+	struct slot *rest = &member->rest;
+
+	if (size >= rest->end - rest->begin) {
+		size = (size_t)(rest->end - rest->begin);
+		source->ending = rest->ending;
+	}
+	if (spool_read(&member->archive->spool, rest->begin, bytes, size, error) < 0)
+		return -1;
+	rest->begin += size;
+	return (ssize_t)size;
+}
+
+static void close_member(struct source *source)
+{
+	(void)source; /* it is on its opener's stack */
+}
+
+static int restart(struct archive *archive)
+{
+	unpacker_close(archive->unpacker);
+	archive->unpacker = NULL;
+	archive->passed = 0;
+	if (stream_rewind(archive->file->stream, archive->error) < 0)
+		return -1;
+	archive->unpacker = unpacker_open(archive->kind, archive->file->stream, archive->error);
+	return archive->unpacker ? 0 : -1;
+}
+
+/* 1, 0 or -1. It keeps checkpoints and the like out of the spool. */
+static int may_hold_trace(struct archive *archive, const struct member *member)
+{
+	const char *name = basename(member->name);
+	char head[STREAM_HEAD_SIZE];
+	enum stream_ending ending = STREAM_WHOLE;
+	size_t size = 0;
+	ssize_t got = 1;
+
+	if (member->is_directory)
+		return 0;
+	if (name_is_trace(name) || name_is_archive(name))
+		return 1;
+	if (member->obstacle)
+		return strstr(name, ".json") != NULL;
+	for (; got && size < sizeof(head); size += (size_t)got) {
+		got = unpacker_read(archive->unpacker, head + size, sizeof(head) - size, &ending,
+				    archive->error);
+		if (got < 0)
+			return -1;
+	}
+
+	struct text text = { head, size };
+
+	return codec_find(text) || archive->walker->is_candidate(text);
+}
+
+static int list_member(struct archive *archive, const struct member *member)
+{
+	struct entry entry = { .ordinal = archive->passed++,
+			       .modified = member->modified,
+			       .is_empty = member->is_empty,
+			       .obstacle = member->obstacle };
+
+	if (archive->passed > MEMBERS_LIMIT)
+		return fail(archive->error, "more than %d files in an archive, which is the limit",
+			    MEMBERS_LIMIT);
+
+	int is_wanted = may_hold_trace(archive, member);
+
+	if (is_wanted <= 0)
+		return is_wanted;
+	return listing_add(&archive->listing, archive->file->path, ':', member->name, entry,
+			   archive->error);
+}
+
+/* A checksum comes last, so the stream is read to its end before any member is trusted. */
+static int check_ending(struct archive *archive)
+{
+	const struct walker *walker = archive->walker;
+	struct stream *stream = archive->file->stream;
+	char rest[16384];
+	ssize_t got = !stream_is_random(stream);
+
+	while (got > 0)
+		got = stream_read(stream, rest, sizeof(rest), archive->error);
+	if (got < 0)
+		return -1;
+	if (stream_ending(stream) == STREAM_BAD_CHECKSUM && !walker->salvage)
+		return fail(
+			archive->error,
+			"the archive is corrupt or fails its checksum; --salvage reads what there is");
+	if (stream_ending(stream) == STREAM_WHOLE && !unpacker_is_broken(archive->unpacker))
+		return 0;
+	return walker->loss(walker->context, archive->file->path,
+			    "the archive is cut short or damaged, so traces may be missing");
+}
+
+static int list_members(struct archive *archive)
+{
+	struct stream *stream = archive->file->stream;
+	struct member member;
+	/* A zip's true table of contents is at its end. */
+	int status = strcmp(archive->kind, "zip") ? stream_hold(stream, archive->error)
+						  : stream_unpack(stream, archive->error);
+
+	if (status < 0 || restart(archive) < 0)
+		return -1;
+	while ((status = unpacker_next(archive->unpacker, &member, archive->error)) > 0)
+		if (list_member(archive, &member) < 0)
+			return -1;
+	if (status < 0 || check_ending(archive) < 0 ||
+	    listing_select(&archive->listing, archive->walker) < 0)
+		return -1;
+	if (!array_extend(&archive->slots, archive->passed))
+		return fail_memory(archive->error);
+	for (size_t i = 0; i < archive->listing.entries.count; i++)
+		archive->slots.items[archive->listing.entries.items[i].ordinal].is_wanted = true;
+	return restart(archive);
+}
+
+static int spool_member(struct archive *archive, struct slot *slot)
+{
+	char bytes[16384];
+	ssize_t got;
+
+	slot->begin = archive->spool.size;
+	while ((got = unpacker_read(archive->unpacker, bytes, sizeof(bytes), &slot->ending,
+				    archive->error)) > 0)
+		if (spool_append(&archive->spool, bytes, (size_t)got, archive->error) < 0)
+			return -1;
+	slot->end = archive->spool.size;
+	return (int)got;
+}
+
+/* 1 if the unpacker is now at the member, 0 if that is in the spool, or -1. */
+static int reach(struct archive *archive, size_t ordinal)
+{
+	bool restarts = stream_is_random(archive->file->stream) &&
+			archive->slots.count <= RESTART_MEMBERS_MAX;
+	struct member member;
+
+	if (ordinal < archive->passed && !restarts)
+		return 0;
+	if (ordinal < archive->passed && restart(archive) < 0)
+		return -1;
+	for (;;) {
+		int status = unpacker_next(archive->unpacker, &member, archive->error);
+
+		if (status <= 0)
+			return status ? -1 : fail(archive->error, "it changed while it was read");
+		if (archive->passed++ == ordinal)
+			return 1;
+
+		struct slot *slot = &archive->slots.items[archive->passed - 1];
+
+		if (slot->is_wanted && !restarts && spool_member(archive, slot) < 0)
+			return -1;
+	}
+}
+
+static int walk_member(struct archive *archive, const struct entry *entry, int depth)
+{
+	const struct walker *walker = archive->walker;
+
+	if (entry->obstacle)
+		return walker->loss(walker->context, entry->path, entry->obstacle);
+
+	int is_current = reach(archive, entry->ordinal);
+
+	if (is_current < 0)
+		return -1;
+
+	struct member_source member = {
+		.source = { .read = is_current ? read_current : read_spooled,
+			    .close = close_member },
+		.archive = archive,
+		.rest = archive->slots.items[entry->ordinal],
+	};
+
+	return entry_walk(entry, stream_open_source(&member.source, archive->error), depth, walker);
+}
+
+int archive_walk(const struct found *file, const char *kind, int depth, const struct walker *walker)
+{
+	struct archive archive = {
+		.file = file, .kind = kind, .walker = walker, .error = walker->error
+	};
+	int status = list_members(&archive);
+
+	for (size_t i = 0; i < archive.listing.entries.count && !status; i++)
+		status = walk_member(&archive, &archive.listing.entries.items[i], depth + 1);
+	unpacker_close(archive.unpacker);
+	listing_release(&archive.listing);
+	array_release(&archive.slots);
+	spool_release(&archive.spool);
+	return status;
+}
