@@ -6,6 +6,7 @@ from collections import Counter
 from decimal import Decimal
 
 import pytest
+
 from support import DAMAGED, PADDLE, RECORDED, kernel_totals, rows, run, xplane
 from support.chrome import frame, kernel, launch, memcpy, op, span, step, thread_name, trace
 from support.exported import Perfetto, flow_pairs, load, of_phase, records, straddlers
@@ -241,7 +242,9 @@ def test_xplane_follows_xlas_conventions():
     converted = convert("xplane", trace(events)).stdout
     planes = [dict(fields(plane)) for _, plane in fields(converted)]
     names = [b"/host:CPU", b"/device:GPU:1", b"Task Environment"]
-    assert [(each.get(1, 0), each[2]) for each in planes] == list(zip([0, 1, 0], names))
+    assert [(each.get(1, 0), each[2]) for each in planes] == list(
+        zip([0, 1, 0], names, strict=True)
+    )
     found = {e["name"]: e for e in map(json.loads, convert("jsonl", converted).text.splitlines())}
     assert found["ProfilerStep#4"]["args"] == {"step_num": 4, "_r": 1}
     assert found["cudaLaunchKernel"]["args"]["correlation_id"] == 9
@@ -255,10 +258,23 @@ def test_rows_in_both_formats():
     data = trace(events, baseTimeNanoseconds=1_700_000_000 * 10**9, distributedInfo={"rank": 2})
     first, second = map(json.loads, convert("jsonl", data).text.splitlines())
     assert first == {
-        **{"rank": 2, "pid": 0, "tid": 7, "process": "", "thread": ""},
-        **{"kind": "kernel", "phase": "X", "category": "kernel", "name": '=k,"1"'},
-        **{"start_ns": 1500, "duration_ns": 1.5, "unix_ns": 1_700_000_000_000_002_500},
-        **{"device": 0, "stream": 7, "correlation": 9, "id": None, "args": events[0]["args"]},
+        "rank": 2,
+        "pid": 0,
+        "tid": 7,
+        "process": "",
+        "thread": "",
+        "kind": "kernel",
+        "phase": "X",
+        "category": "kernel",
+        "name": '=k,"1"',
+        "start_ns": 1500,
+        "duration_ns": 1.5,
+        "unix_ns": 1_700_000_000_000_002_500,
+        "device": 0,
+        "stream": 7,
+        "correlation": 9,
+        "id": None,
+        "args": events[0]["args"],
     }
     assert (second["pid"], second["id"], second["device"]) == ("p", "0x1f", None)
     table = list(csv.DictReader(io.StringIO(convert("csv", data, "--raw").text)))

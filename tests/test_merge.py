@@ -1,6 +1,7 @@
 from decimal import Decimal
 
 import pytest
+
 from support import DAMAGED, PADDLE, RECORDED, rows, run, xplane
 from support.chrome import kernel, launch, op, span, trace
 from support.exported import flow_pairs, load, of_phase, records, straddlers

@@ -4,6 +4,7 @@ from collections import Counter
 from decimal import Decimal
 
 import pytest
+
 from support import RECORDED, kernel_totals, run, unpacked
 from support.exported import extent_ns, flow_pairs, load, of_phase, records, straddlers
 from support.protobuf import field
