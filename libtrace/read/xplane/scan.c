@@ -41,10 +41,10 @@ static int xplane_scan(struct trace *trace, struct stream *stream, const struct 
 /* Takes a field whose payload may run past the bytes at hand. */
 static bool next_in_head(struct wire *wire, struct wire_field *field)
 {
-	if (wire->at == wire->end)
-		return false;
+	bool may_be_cut = wire->end - wire->at < WIRE_HEAD_MAX;
+
 	if (!wire_head(wire, field)) {
-		wire->broken = wire->end - wire->at > 0;
+		wire->broken = !may_be_cut;
 		return false;
 	}
 
