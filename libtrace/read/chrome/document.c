@@ -324,6 +324,18 @@ static int read_bulk(struct document *document, const struct piece *piece, const
 	return WAIT;
 }
 
+/* All of an event that makes sense up to a cut is given up: an object in its args is no event. */
+static int lose_event(struct document *document, const struct piece *piece, const char **at)
+{
+	struct mender *mender = &document->batch.mender;
+	uint64_t offset = piece_offset(piece, *at);
+
+	mender->guess = false;
+	mender->name_end = NULL;
+	*at = !json_mend(mender, *at) && mender->nul ? mender->nul : *at + 1;
+	return lose(document, offset, true);
+}
+
 static int read_events(struct document *document, const struct piece *piece, const char **at,
 		       const char *limit)
 {
@@ -348,7 +360,7 @@ static int read_events(struct document *document, const struct piece *piece, con
 	if (document_take(document, batch) < 0)
 		return -1;
 	if (batch->end == BATCH_UNREADABLE)
-		return lose(document, piece_offset(piece, (*at)++), true);
+		return lose_event(document, piece, at);
 	if (batch->end == BATCH_TOO_DEEP || batch->end == BATCH_NO_MEMORY)
 		return fail_batch(document, batch->end, piece_offset(piece, *at));
 	return batch->end == BATCH_NEEDS_MORE ? WAIT : GO_ON;

@@ -16,6 +16,8 @@ enum {
 static char look(struct mender *mender, const char *at)
 {
 	mender->hit_end |= at >= mender->end;
+	if (!*at && !mender->nul)
+		mender->nul = at;
 	return *at;
 }
 
@@ -344,6 +346,7 @@ const char *json_mend(struct mender *mender, const char *at)
 {
 	mender->out.size = 0;
 	mender->repairs = 0;
+	mender->nul = NULL;
 	at = mend_value(mender, at, '}', 0);
 
 	char *padding = buffer_room(&mender->out, JSON_PADDING);

@@ -29,6 +29,7 @@ struct mender {
 	struct buffer out;
 	unsigned repairs;
 	const char *name; /* the opening quote of the outer object's "name", once reached */
+	const char *nul;  /* the first NUL that it came to, as at a cut or a hole; else NULL */
 
 	/* These add up over calls. */
 	bool hit_end;
