@@ -1,0 +1,59 @@
+"""Each file of testdata/damaged gives what cases.json says, however it is read."""
+
+import json
+import re
+
+import pytest
+
+from support import DAMAGED, run
+
+CASES = json.loads((DAMAGED / "cases.json").read_text())
+
+
+def check(result, case):
+    if result.returncode == 1:
+        assert result.stdout == b""
+    if case["kernels"] is not None:
+        totals = {row["name"]: [row["count"], row["total_ns"]] for row in result.json()}
+        assert totals == case["kernels"]
+
+
+def test_every_file_has_a_case():
+    assert {path.name for path in DAMAGED.iterdir()} == {"cases.json", *CASES}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_from_a_file(name):
+    case = CASES[name]
+    result = run("kstats", "--format", "json", DAMAGED / name, status=case["exit"])
+    check(result, case)
+
+    message = result.stderr.replace(str(DAMAGED / name), "")
+    assert case["warns"] in (None, bool(message)), message
+    assert re.search(case["says"] or "", message, re.IGNORECASE), message
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_from_a_pipe_in_small_chunks_on_threads(name):
+    case = CASES[name]
+    result = run(
+        "kstats",
+        *("--format", "json", "--threads", 3),
+        stdin=(DAMAGED / name).read_bytes(),
+        env={"MLTRACE_CHUNK_BYTES": 64},
+        status=case["exit"],
+    )
+    check(result, case)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["strict"] is not None])
+def test_strict(name):
+    result = run("kstats", "--strict", DAMAGED / name, status=CASES[name]["strict"])
+    assert bool(result.stdout) == (result.returncode == 0)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["exit"] == [3]])
+def test_allow_partial_keeps_the_results_and_the_warning(name):
+    result = run("kstats", "--format", "json", "--allow-partial", DAMAGED / name)
+    check(result, CASES[name])
+    assert result.stderr
