@@ -29,6 +29,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 OBJECTS := $(LIB_OBJECTS) $(CLI_OBJECTS) $(TOOLS:$(BUILD)/bin/%=$(BUILD)/tools/%.o) \
 	$(TEST_PROGRAMS:=.o)
 MAN_PAGES := $(wildcard man/*.[137])
+DEPS_GOALS := $(filter deps deps-%,$(MAKECMDGOALS))
 
 INTERNAL := $(BUILD)/internal.a
 STATIC := $(BUILD)/lib/libmltrace.a

@@ -8,11 +8,12 @@ FILES ?= $(call sources,-name '*.c')
 FORMATTED = $(call sources,-name '*.[ch]' -o -name '*.cpp')
 SCRIPTS = $(shell grep -IlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(call sources,-perm -u+x))
 TYPED_PYTHON = $(filter-out tests/%,$(call sources,-name '*.py'))
-LINTERS = $(shell mk/python-env mk/linters.txt)/bin
+LINTERS = "$$(mk/python-env mk/linters.txt)"/bin
 
 LINT_CHECKS := lint-format lint-layers lint-shell lint-python lint-man lint-warnings tidy
 .PHONY: lint format $(LINT_CHECKS)
 lint: $(LINT_CHECKS)
+$(LINT_CHECKS) format: | $(DEPS_GOALS)
 
 format:
 	clang-format -i $(FORMATTED)
@@ -25,7 +26,7 @@ lint-layers:
 	mk/check-layers
 
 lint-shell:
-	shellcheck $(SCRIPTS)
+	shellcheck $(SCRIPTS) $(call sources,-name '*.bash')
 
 lint-python:
 	$(LINTERS)/ruff check --quiet

@@ -7,8 +7,10 @@ VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 
 def varint(number: int) -> bytes:
     """Negative numbers take ten bytes, as an int64 does."""
+    if 0 <= number < 0x80:
+        return bytes([number])
     number %= 1 << 64
-    groups = [number >> shift & 0x7F for shift in range(0, max(number.bit_length(), 1), 7)]
+    groups = [number >> shift & 0x7F for shift in range(0, number.bit_length(), 7)]
     return bytes([0x80 | group for group in groups[:-1]] + groups[-1:])
 
 

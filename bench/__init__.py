@@ -1,0 +1,1 @@
+"""The benchmarks: mltrace beside its peers, on the same files and cores. See `make bench`."""

@@ -1,0 +1,133 @@
+"""What is measured. To add a job, add a row to JOBS."""
+
+import json
+import shlex
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import inputs
+from bench.inputs import HERE, Input, Totals
+from bench.measure import BIN, Command
+
+
+@dataclass(frozen=True)
+class Peer:
+    command: Command
+    # The goal: the peer's time over ours should reach this. 1 / 1.5 reads "at most 1.5x its time".
+    speedup: float | None = None
+    # Its input, if that is not the job's.
+    source: Input | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    source: Input
+    ours: Command
+    peers: list[Peer]
+    # The goal for our peak memory.
+    peak_mib: int | None = None
+    # It needs gigabytes of disk and minutes of preparation, so it runs only if it is named.
+    on_request: bool = False
+
+
+def sum_rows(table: bytes) -> Totals:
+    rows = json.loads(table)
+    return Totals(sum(row["count"] for row in rows), sum(row["total_ns"] for row in rows))
+
+
+def printed_table(folder: Path) -> Totals:
+    return sum_rows((folder / "stdout").read_bytes())
+
+
+def written_trace(pattern: str) -> Callable[[Path], Totals]:
+    def answer(folder: Path) -> Totals:
+        (trace,) = folder.glob(pattern)
+        return sum_rows(subprocess.check_output([BIN / "kstats", "--format", "json", trace]))
+
+    return answer
+
+
+def xprof_table(folder: Path) -> Totals:
+    table = json.loads((folder / "stdout").read_bytes())
+    count = sum(row["execution_count"] for row in table["kernel_records"])
+    return Totals(count, round(table["total_device_duration_ns"]))
+
+
+KSTATS = Command("kstats", "kstats --format json {input}", printed_table)
+EXPORT = Command("xplane2json", "xplane2json -o x.json.gz {input}", written_trace("x.json.gz"))
+FILTER = Command("mltrace-filter", "mltrace-filter --kind kernel {input}", written_trace("stdout"))
+
+FRAMEWORKS = HERE.parent / "tests/interop/frameworks.txt"
+
+CAT = Command("cat", "cat {input}")
+WC = Command("wc -l", "wc -l {input}")
+GZIP = Command("gzip -t", "gzip -t {input}")
+IGZIP = Command("igzip -t", "igzip -t {input}")
+SIMDJSON = Command("simdjson On-Demand", "simdjson_kernels {input}", printed_table)
+PROTOBUF = Command("protobuf-c unpack", "protobuf_unpack {input}")
+JQ = Command(
+    "jq",
+    """jq -c '.traceEvents |= map(select(.ph == "M" or .cat == "kernel"))' {input}""",
+    written_trace("stdout"),
+)
+JAXLIB = Command(
+    "jaxlib's exporter",
+    f"python {shlex.quote(str(HERE / 'peers/jaxlib_export.py'))} {{input}} logs",
+    written_trace("logs/**/*.trace.json.gz"),
+    FRAMEWORKS,
+)
+KERNEL_STATS = "get_kernel_stats {input} --limit=1000 --include_summary"
+XPROF = Command("XProf", f"xprof {KERNEL_STATS} --bypass_cache", xprof_table, FRAMEWORKS)
+XPROF_RS = Command("xprof-rs", f"xprof-rs {KERNEL_STATS}", xprof_table, HERE / "peers/xprof-rs.txt")
+
+
+def scaled(name: str, command: Command, usual: Input, large: Input, factor: float) -> Job:
+    """A command against itself on the usual input. Its rate may fall by a fifth, for noise."""
+    peer = Peer(Command("the usual size", command.line, command.answer), 0.8 / factor, usual)
+    return Job(name, large, command, [peer], 64 if command is KSTATS else None, on_request=True)
+
+
+def tenfold(line: str, usual: Input = inputs.JSON, large: Input = inputs.JSON_TENFOLD) -> Job:
+    words = [word for word in line.split() if not word.startswith(("-", "{"))]
+    name = "-".join(["tenfold", *words]).replace("mltrace-", "")
+    return scaled(name, Command(words[0], line), usual, large, 10)
+
+
+JOBS = [
+    Job("json", inputs.JSON, KSTATS, [Peer(SIMDJSON, 5), Peer(WC, 1 / 1.5)], 64),
+    Job("gzip", inputs.JSON_GZIP, KSTATS, [Peer(IGZIP, 1 / 1.3), Peer(GZIP, 5)], 64),
+    Job(
+        "xplane",
+        inputs.XPLANE,
+        KSTATS,
+        [Peer(PROTOBUF, 30), Peer(XPROF_RS, 3), Peer(XPROF, 100)],
+        64,
+    ),
+    Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20)], 128),
+    Job("filter", inputs.JSON, FILTER, [Peer(JQ, 30)], 128),
+    Job("small", inputs.SMALL, KSTATS, [Peer(CAT, 1 / 3)]),
+    Job("minified", inputs.MINIFIED, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
+    Job("frames", inputs.FRAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
+    Job("names", inputs.NAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)]),
+    scaled("5gb-json", KSTATS, inputs.JSON, inputs.JSON_5GB, 184 / 12),
+    scaled("5gb-xplane", KSTATS, inputs.XPLANE, inputs.XPLANE_5GB, 1025 / 25),
+    tenfold("xplane2json {input}", inputs.XPLANE, inputs.XPLANE_TENFOLD),
+    tenfold("kstats {input}"),
+    tenfold("kstats --by step,op {input}"),
+    tenfold("modestats {input}"),
+    tenfold("opstats {input}"),
+    tenfold("stepstats {input}"),
+    tenfold("compilestats {input}"),
+    tenfold("mltrace-info {input}"),
+    tenfold("mltrace-filter --min-dur=10us {input}"),
+    tenfold("mltrace-convert --to chrome {input}"),
+    tenfold("mltrace-convert --to perfetto {input}"),
+    tenfold("mltrace-convert --to xplane {input}"),
+    tenfold("mltrace-merge {input} {input}"),
+    tenfold("mltrace-stacks --to folded {input}"),
+    tenfold("mltrace-diff {input} {input}"),
+    tenfold("mltrace-report {input}"),
+]

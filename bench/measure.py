@@ -1,0 +1,106 @@
+"""Run one command, and take its time, its peak memory and its answer."""
+
+import functools
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.inputs import CACHE, HERE, Input, Totals
+
+BIN = Path(os.environ.get("MLTRACE_BIN", "build/bin")).resolve()
+
+
+class BenchError(Exception):
+    """A command failed, or its answer was wrong."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """It runs in a fresh folder that is also its TMPDIR, so that no peer finds its own cache.
+
+    In `line`, {input} is a link to the input in that folder. The built tools and peers are on PATH.
+    """
+
+    label: str
+    line: str
+    # Reads the totals from that folder, where the file "stdout" holds standard output.
+    answer: Callable[[Path], Totals] | None = None
+    # The requirements of the Python environment that it runs in.
+    requirements: Path | None = None
+
+
+@functools.cache
+def search_path(requirements: Path | None) -> str:
+    folders = [str(BIN), str(BIN.parent / "bench"), os.environ["PATH"]]
+    if requirements:
+        made = subprocess.check_output([HERE.parent / "mk/python-env", "--fast", requirements])
+        folders.insert(0, f"{made.decode().strip()}/bin")
+    return os.pathsep.join(folders)
+
+
+@dataclass
+class Measurement:
+    command: Command
+    source: Input
+    seconds: list[float] = field(default_factory=list)
+    peak_mib: float = 0
+    first_seconds: float = 0
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds or [self.first_seconds])
+
+    def check(self) -> None:
+        """The first run: it warms the page cache, and gives the peak memory and the answer.
+
+        GNU time reports the memory, since a child of Python would inherit Python's peak.
+        """
+        truth = self.source.prepare()
+        with self._folder() as folder, (folder / "stdout").open("wb") as stdout:
+            self.first_seconds = self._run(folder, stdout.fileno(), "time -f %M -o peak")
+            self.peak_mib = int((folder / "peak").read_text()) / 1024
+            if self.command.answer and (answer := self.command.answer(folder)) != truth:
+                raise BenchError(f"{self.command.label} says {answer}, not {truth}")
+
+    def repeat(self) -> None:
+        with self._folder() as folder:
+            self.seconds.append(self._run(folder, subprocess.DEVNULL))
+
+    @contextmanager
+    def _folder(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=CACHE) as name:
+            (Path(name) / self.source.name).hardlink_to(self.source.path)
+            yield Path(name)
+
+    def _run(self, folder: Path, stdout: int, prefix: str = "") -> float:
+        words = shlex.split(f"{prefix} {self.command.line.format(input=self.source.name)}")
+        path = search_path(self.command.requirements)
+        env = {**os.environ, "PATH": path, "TMPDIR": str(folder)}
+        # A peer in Python may keep its bytecode, as it would for its users.
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
+        # Found beforehand, so that the search is not timed.
+        program = shutil.which(words[0], path=path)
+        start = time.perf_counter()
+        done = subprocess.run(
+            words,
+            executable=program,
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            check=False,
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            reason = done.stderr.decode(errors="replace").strip()[-400:]
+            raise BenchError(f"{self.command.label} exited with {done.returncode}: {reason}")
+        return seconds
