@@ -1,10 +1,16 @@
 """Fixtures and markers for every test."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support")
 
 from support import SANITIZED  # noqa: E402
+
+# A sanitizer's own exit status is 1, which a test of an error would take for success.
+for sanitizer in ("ASAN", "UBSAN", "TSAN"):
+    os.environ.setdefault(f"{sanitizer}_OPTIONS", "exitcode=99")
 
 
 def pytest_runtest_setup(item):

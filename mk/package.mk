@@ -1,0 +1,30 @@
+# These need `make deps-dist`.
+.PHONY: dist deb static
+
+# The last commit, so that a tarball never holds stray files.
+dist: | $(DEPS_GOALS)
+	@mkdir -p $(BUILD)
+	git archive --prefix=mltrace-$(VERSION)/ -o $(BUILD)/mltrace-$(VERSION).tar.gz HEAD
+
+DEB_ROOT = $(BUILD)/deb/debian/mltrace
+deb: all
+	$(RM) -r $(BUILD)/deb
+	$(MAKE) --silent install DESTDIR=$(DEB_ROOT) PREFIX=/usr \
+		LIBDIR=/usr/lib/$$(dpkg-architecture --query DEB_HOST_MULTIARCH) \
+		ZSH_COMPLETIONS=$(DEB_ROOT)/usr/share/zsh/vendor-completions
+	packaging/build-deb $(DEB_ROOT) $(VERSION) $(BUILD)
+
+# The tools that need no network, in $(BUILD)/static/bin, with every library linked in.
+STATIC_TOOLS = $(filter-out mltrace-collect mltrace-serve,$(TOOL_NAMES))
+# Where the system has a static ISA-L, name it here.
+STATIC_ISAL ?= $(BUILD)/static/libisal.a
+LIBARCHIVE_LIBS := -larchive -lnettle -lacl -llzma -lzstd -llz4 -lbz2 -lz
+
+static: $(STATIC_ISAL)
+	$(MAKE) BUILD=$(BUILD)/static CPPFLAGS='$(CPPFLAGS) -DMLTRACE_LINK_LIBARCHIVE' \
+		LDFLAGS='$(LDFLAGS) -static -s' \
+		LIBS='$(STATIC_ISAL) $(LIBARCHIVE_LIBS) $(filter-out -lisal,$(LIBS))' \
+		$(STATIC_TOOLS:%=$(BUILD)/static/bin/%)
+
+$(BUILD)/static/libisal.a: | $(DEPS_GOALS)
+	packaging/build-isal $@

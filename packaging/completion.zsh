@@ -1,0 +1,19 @@
+#compdef @TOOLS@
+# Zsh completion. The tool itself lists its options.
+
+local line option value help action
+local -a fields specs
+
+for line in ${(f)"$(${~words[1]} --list-options 2>/dev/null)"}; do
+	fields=("${(@ps:\t:)line}")
+	option=$fields[1] value=$fields[2] help=${fields[3]//(#m)[][\\]/\\$MATCH}
+	case $value in
+	'') specs+=("*${option}[$help]"); continue ;;
+	*\|*) action="(${value//\|/ })" ;;
+	FILE | DIR) action=_files ;;
+	*) action=' ' ;;
+	esac
+	[[ $option == --* ]] && option+== || option+=+
+	specs+=("*${option}[$help]:${value//:/\\:}:$action")
+done
+_arguments -S $specs '*:trace:_files'
