@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 		.name = "kstats",
 		.purpose = "Show which kernels take the time, largest total first. "
 			   "With --kind, it does the same for copies, ops or any other events.",
-		.groups = CLI_QUESTION,
+		.groups = CLI_QUESTION | CLI_STATE,
 		.options = own,
 		.column = mltrace_kernels_column,
 		.examples = "kstats --top 10 trace.json.gz\n"

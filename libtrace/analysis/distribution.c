@@ -35,6 +35,15 @@ static void widen(struct distribution *distribution, picos min, picos max)
 		distribution->max = max;
 }
 
+void distribution_count(struct distribution *distribution, picos each, uint64_t count)
+{
+	widen(distribution, each, each);
+	distribution->count += count;
+	distribution->measured += count;
+	distribution->total += (picos)((uint64_t)each * count);
+	add_squares(distribution, (wide_natural)((uint64_t)each * count) * (uint64_t)each);
+}
+
 static bool add_equal(struct distribution *distribution, struct histograms *histograms,
 		      uint32_t row, picos each, uint64_t count)
 {
@@ -43,11 +52,7 @@ static bool add_equal(struct distribution *distribution, struct histograms *hist
 	if (!bucket)
 		return false;
 	*bucket += count;
-	widen(distribution, each, each);
-	distribution->count += count;
-	distribution->measured += count;
-	distribution->total += (picos)((uint64_t)each * count);
-	add_squares(distribution, (wide_natural)((uint64_t)each * count) * (uint64_t)each);
+	distribution_count(distribution, each, count);
 	return true;
 }
 

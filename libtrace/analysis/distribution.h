@@ -30,6 +30,11 @@ static inline uint64_t histogram_key(uint32_t row, uint32_t bucket)
 	return (uint64_t)row << 32 | bucket;
 }
 
+/* The bucket of DURATION_MAX. Saved states hold buckets, so their bounds can never change. */
+#define BUCKET_MAX (55 << 8)
+
+/* Adds `count` events that took `each`, and at most DURATION_MAX together, to no histogram. */
+void distribution_count(struct distribution *distribution, picos each, uint64_t count);
 /* Adds `count` events that took `cost` together. False if memory is short. */
 bool distribution_add(struct distribution *distribution, struct histograms *histograms,
 		      uint32_t row, picos cost, uint64_t count);

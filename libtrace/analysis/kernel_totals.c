@@ -70,6 +70,15 @@ void kernel_totals_keys(const struct kernel_totals *totals, uint32_t row,
 	}
 }
 
+void kernel_key_set(struct mltrace_table *table, size_t column, enum kernel_key key,
+		    const struct key_value values[KEY_COUNT])
+{
+	if (!(KEY_BIT(key) & NUMBER_KEYS) && (values[key].text.size || key == KEY_NAME))
+		table_set_text(table, column, values[key].text);
+	else if ((KEY_BIT(key) & NUMBER_KEYS) && values[key].number != NO_NUMBER)
+		table_set_integer(table, column, values[key].number);
+}
+
 void kernel_totals_release(struct kernel_totals *totals)
 {
 	kernel_rows_release(&totals->rows);

@@ -4,6 +4,7 @@
 
 #include "analysis/distribution.h"
 #include "model/session.h"
+#include "model/table.h"
 
 enum kernel_key {
 	KEY_NAME,
@@ -64,6 +65,8 @@ struct kernel_totals {
 
 	struct kernel_rows rows;
 	unsigned kinds_seen;
+	uint64_t
+		steps; /* with KEY_STEP: those with work of the selected kinds, whatever its name */
 	/* Launches whose producer says how they ran, as Paddle does: eager, then static. */
 	uint64_t mode_count[2];
 	wide_picos mode_time[2];
@@ -80,6 +83,10 @@ int kernel_totals_row(struct kernel_totals *totals, const struct key_value value
 /* Fills in a row's values for the chosen keys. They last as long as the totals. */
 void kernel_totals_keys(const struct kernel_totals *totals, uint32_t row,
 			struct key_value values[KEY_COUNT]);
+
+/* Puts one key's value into a column of a table's last row. */
+void kernel_key_set(struct mltrace_table *table, size_t column, enum kernel_key key,
+		    const struct key_value values[KEY_COUNT]);
 
 /* Says why there are no rows, and what to try. */
 int kernel_totals_explain_empty(const struct kernel_totals *totals, struct mltrace *session);

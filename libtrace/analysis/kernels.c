@@ -1,7 +1,7 @@
 /* The table of `kstats`. */
 #include <mltrace/kernels.h>
 
-#include "analysis/kernel_totals.h"
+#include "analysis/kernel_state.h"
 #include "base/human.h"
 #include "base/options.h"
 #include "model/table.h"
@@ -77,14 +77,9 @@ static void set_keys(struct mltrace_table *table, const struct kernel_totals *to
 	struct key_value values[KEY_COUNT];
 
 	kernel_totals_keys(totals, row, values);
-	for (unsigned keys = totals->keys; keys; keys &= keys - 1) {
-		size_t key = (size_t)__builtin_ctz(keys);
-
-		if (!(KEY_BIT(key) & NUMBER_KEYS) && (values[key].text.size || key == KEY_NAME))
-			table_set_text(table, key, values[key].text);
-		else if ((KEY_BIT(key) & NUMBER_KEYS) && values[key].number != NO_NUMBER)
-			table_set_integer(table, key, values[key].number);
-	}
+	for (enum kernel_key key = 0; key < KEY_COUNT; key++)
+		if (totals->keys & KEY_BIT(key))
+			kernel_key_set(table, key, key, values);
 }
 
 static void set_resources(struct mltrace_table *table, const struct resources *resources)
@@ -181,11 +176,6 @@ static int make_table(struct mltrace *session, const struct kernel_totals *total
 	return fail_memory(&session->error);
 }
 
-static int add_trace(void *totals, struct trace *trace)
-{
-	return kernel_totals_add(totals, trace);
-}
-
 int mltrace_kernels(struct mltrace *handle, const struct mltrace_kernels_options *options,
 		    struct mltrace_table **table)
 {
@@ -201,7 +191,7 @@ int mltrace_kernels(struct mltrace *handle, const struct mltrace_kernels_options
 	struct kernel_totals totals = { .keys = choice.mask & (KEY_BIT(KEY_COUNT) - 1),
 					.short_names = given.short_names,
 					.with_resources = choice.mask >> REGISTERS != 0 };
-	int status = session_each_trace(handle, 0, add_trace, &totals);
+	int status = kernel_totals_gather(&totals, handle);
 
 	if (!status && !totals.rows.times.count)
 		status = kernel_totals_explain_empty(&totals, handle);

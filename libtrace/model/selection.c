@@ -1,5 +1,6 @@
 #include "model/selection.h"
 
+#include "base/array.h"
 #include "model/kind.h"
 
 static int parse_time(const char *given, const char *option, wide_picos *time, struct error *error)
@@ -25,6 +26,24 @@ static int parse_steps(struct selection *selection, const char *given, struct er
 	return 0;
 }
 
+static int spell_flags(struct buffer *out, const struct mltrace_selection *options,
+		       struct error *error)
+{
+	const char *const flags[][2] = {
+		{ "name", options->name },       { "exclude", options->exclude },
+		{ "kind", options->kind },       { "step", options->step },
+		{ "start", options->start },     { "end", options->end },
+		{ "min-dur", options->min_dur }, { "device", options->device },
+		{ "within", options->within },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if (flags[i][1])
+			buffer_printf(out, "%s--%s %s", out->size ? " " : "", flags[i][0],
+				      flags[i][1]);
+	return out->failed ? fail_memory(error) : 0;
+}
+
 int selection_parse(struct selection *selection, const struct mltrace_selection *options,
 		    struct error *error)
 {
@@ -47,7 +66,7 @@ int selection_parse(struct selection *selection, const struct mltrace_selection 
 	    (!text_to_i64(text_of(options->device), &selection->device) || selection->device < 0))
 		return fail_usage(error, "--device '%s': give the device's number",
 				  options->device);
-	return 0;
+	return spell_flags(&selection->flags, options, error);
 }
 
 void selection_release(struct selection *selection)
@@ -55,6 +74,7 @@ void selection_release(struct selection *selection)
 	pattern_free(selection->name);
 	pattern_free(selection->exclude);
 	pattern_free(selection->within);
+	buffer_release(&selection->flags);
 	*selection = (struct selection){ 0 };
 }
 

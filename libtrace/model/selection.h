@@ -21,6 +21,7 @@ struct selection {
 	int64_t last_step;
 	bool has_device;
 	int64_t device;
+	struct buffer flags; /* as they would be typed; a saved state records them */
 };
 
 int selection_parse(struct selection *selection, const struct mltrace_selection *options,

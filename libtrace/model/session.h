@@ -22,6 +22,7 @@ struct mltrace {
 	struct selection selection;
 	struct names warnings;
 	bool partial;
+	struct buffer state; /* see state.h */
 
 	/* Set by mltrace_open(). */
 	struct inputs *inputs;

@@ -84,6 +84,8 @@ struct sink {
 	 * "warnings" with none, once per string.
 	 */
 	int (*header)(void *context, const struct process *process, const struct arg *arg);
+	/* A saved state has no events. Its bytes go here, and without this it is refused. */
+	struct buffer *saved_state;
 };
 
 struct trace {
@@ -91,6 +93,7 @@ struct trace {
 	struct error *error; /* the session's */
 	const char *path;    /* for people: "run.tar:host.xplane.pb", "standard input" */
 	size_t index;        /* its place among the inputs */
+	size_t places;       /* how many it takes: 1, but a saved state stands for its traces */
 	const char *format;  /* "chrome", "xplane", "paddle", ... */
 	int64_t file_step;   /* the step that its file name gives, or NO_NUMBER */
 

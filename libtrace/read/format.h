@@ -23,6 +23,7 @@ struct format {
 
 extern const struct format format_chrome;
 extern const struct format format_xplane;
+extern const struct format format_state;
 
 /* The format with the highest bid, or NULL. */
 const struct format *format_find(struct text head, int *bid);

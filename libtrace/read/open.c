@@ -90,7 +90,7 @@ static int visit_trace(struct round *round, const struct found *file, const stru
 	if (status < 0 && reader.trace.not_a_trace) {
 		status = pass_over(round, file);
 	} else if (status >= 0) {
-		round->traces++;
+		round->traces += reader.trace.places;
 		if (!(round->flags & VISIT_QUIET))
 			status = session_take_notes(round->session, &reader.trace);
 	}
@@ -258,5 +258,6 @@ void mltrace_free(struct mltrace *handle)
 	inputs_free(handle->inputs);
 	selection_release(&handle->selection);
 	names_release(&handle->warnings);
+	buffer_release(&handle->state);
 	free(handle);
 }

@@ -108,6 +108,7 @@ static void open_handle(struct cli *cli, struct mltrace *handle, size_t first, s
 	struct mltrace_input_options input = cli->input;
 	int result = mltrace_select(handle, &cli->selection);
 
+	input.keep_state = cli->save_state;
 	input.paths += first;
 	input.path_count = count;
 	if (result == MLTRACE_OK)
@@ -145,7 +146,11 @@ int cli_print(struct cli *cli, int result, struct mltrace_table *table)
 	progress_clear(&cli->state->progress);
 	if (result == MLTRACE_OK)
 		result = mltrace_table_sort(cli->handle, table, cli->sort);
-	if (result == MLTRACE_OK)
+	if (result == MLTRACE_OK && cli->save_state)
+		result = mltrace_save_state(cli->handle, cli->save_state);
+	/* A state on standard output takes the table's place. */
+	if (result == MLTRACE_OK &&
+	    (cli->output || !cli->save_state || strcmp(cli->save_state, "-") != 0))
 		result = mltrace_table_print(cli->handle, table, &cli->print);
 	mltrace_table_free(table);
 	return result;

@@ -52,6 +52,7 @@ enum cli_groups {
 	CLI_TABLE = 1 << 2,     /* --format --sort --top --columns --no-header --raw --width -o */
 	CLI_OUTPUT = 1 << 3,    /* -o alone */
 	CLI_PAIR = 1 << 4,      /* with CLI_INPUT: two operands, for `handle` and `second` */
+	CLI_STATE = 1 << 5,     /* with CLI_TABLE: --save-state */
 	CLI_QUESTION = CLI_INPUT | CLI_SELECTION | CLI_TABLE,
 };
 
@@ -76,9 +77,10 @@ struct cli {
 	size_t paths_before_dashes;
 	struct mltrace_selection selection;
 	struct mltrace_print_options print;
-	const char *output;  /* -o, or NULL */
-	const char *sort;    /* or NULL */
-	const char *columns; /* for the question's options: those of --columns and --sort */
+	const char *output;     /* -o, or NULL */
+	const char *save_state; /* or NULL */
+	const char *sort;       /* or NULL */
+	const char *columns;    /* for the question's options: those of --columns and --sort */
 	bool allow_partial;
 	bool threshold_crossed; /* the tool sets this to exit with 4 */
 

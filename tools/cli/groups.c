@@ -88,6 +88,18 @@ static void add_output(struct cli *cli, const char *heading)
 	add(cli, heading, options);
 }
 
+static void add_state(struct cli *cli)
+{
+	const struct cli_option options[] = {
+		{ "save-state", "FILE",
+		  "also write the unrounded results, to merge as an input later",
+		  .text = &cli->save_state },
+		{ 0 },
+	};
+
+	add(cli, NULL, options);
+}
+
 static void add_input(struct cli *cli)
 {
 	const struct cli_option options[] = {
@@ -126,6 +138,8 @@ void cli_gather_options(struct cli *cli)
 		add_table(cli);
 	if (groups & (CLI_TABLE | CLI_OUTPUT))
 		add_output(cli, groups & CLI_TABLE ? NULL : "Output");
+	if (groups & CLI_STATE)
+		add_state(cli);
 	if (groups & CLI_INPUT)
 		add_input(cli);
 	add_information(cli);

@@ -28,6 +28,7 @@ struct mltrace_input_options {
 	unsigned threads; /* 0: one per core */
 	bool strict;      /* check every byte, and fail on any repair or loss */
 	bool salvage;     /* read on after a wrong checksum or bytes from a second writer */
+	bool keep_state;  /* for mltrace_save_state() */
 	/* Called on any one thread at a time. `total` is 0 if it is unknown. */
 	void (*progress)(void *context, const char *path, uint64_t done, uint64_t total);
 	void *progress_context;
@@ -58,6 +59,12 @@ int mltrace_open(struct mltrace *handle, const struct mltrace_input_options *opt
 
 /* Restricts later questions to some events. It replaces any earlier selection. */
 int mltrace_select(struct mltrace *handle, const struct mltrace_selection *selection);
+
+/*
+ * Writes the unrounded results of the last question, which that question takes as an input later.
+ * Those about kernels, operators and steps have such a state. "-" is standard output.
+ */
+int mltrace_save_state(struct mltrace *handle, const char *path);
 
 /* Why the last call failed: one line that is safe to show on a terminal. */
 const char *mltrace_error(const struct mltrace *handle);
