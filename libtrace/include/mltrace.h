@@ -12,6 +12,7 @@
 #define MLTRACE_H
 
 #include <mltrace/convert.h>
+#include <mltrace/diff.h>
 #include <mltrace/handle.h>
 #include <mltrace/kernels.h>
 #include <mltrace/merge.h>

@@ -1,0 +1,39 @@
+/* Two runs' times under the same keys, with how each varies from step to step. */
+#ifndef ANALYSIS_COMPARISON_H
+#define ANALYSIS_COMPARISON_H
+
+#include "analysis/kernel_totals.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES,
+};
+
+struct tally {
+	uint64_t count;
+	wide_picos total;
+	/* The part that lies in steps: its count, and the time of each step that has any. */
+	uint64_t stepped_count;
+	struct distribution per_step;
+};
+
+struct run {
+	ARRAY(struct tally) rows; /* numbered as the comparison's keys; it may stop short */
+	struct tally all;
+	uint64_t steps; /* of all ranks */
+};
+
+/* Set keys.keys and keys.short_names, and zero the rest. */
+struct comparison {
+	struct kernel_totals keys; /* only its keys are used */
+	struct run runs[SIDES];
+};
+
+int comparison_add(struct comparison *comparison, enum side side, struct mltrace *session);
+void comparison_release(struct comparison *comparison);
+
+/* The standard deviation of a tally's time from step to step; steps without any count as 0. */
+picos tally_spread(const struct tally *tally, uint64_t steps);
+
+#endif

@@ -1,0 +1,34 @@
+/* What changed between two runs? See mltrace-diff(1). */
+#ifndef MLTRACE_DIFF_H
+#define MLTRACE_DIFF_H
+
+#include <mltrace/table.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct mltrace_diff_options {
+	size_t size;
+	const char *by;   /* keys between commas; NULL: "name" */
+	bool short_names; /* as for mltrace_kernels() */
+	bool per_step;    /* compare the means of a step, not the totals */
+};
+
+/* Every column that the table can have; NULL past the last. With `per_step`, counts are real. */
+const struct mltrace_column *mltrace_diff_column(size_t index);
+
+/*
+ * One row per key, largest change first. Each handle has its own selection and warnings; an error
+ * goes to `before`. `change_pct`, unless NULL, gets the change of the total: infinite if `before`
+ * has no time and `after` has, and NaN if `after` has nothing to compare.
+ */
+int mltrace_diff(struct mltrace *before, struct mltrace *after,
+		 const struct mltrace_diff_options *options, struct mltrace_table **table,
+		 double *change_pct);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
