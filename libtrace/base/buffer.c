@@ -41,16 +41,33 @@ const char *buffer_string(struct buffer *buffer)
 	return buffer->data;
 }
 
+static size_t count_digits(uint64_t value)
+{
+	size_t count = 1;
+
+	for (; value >= 10000; value /= 10000)
+		count += 4;
+	return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
+#define TEN(tens)                                                                                  \
+#tens "0" #tens "1" #tens "2" #tens "3" #tens "4" #tens "5" #tens "6" #tens "7" #tens      \
+	      "8" #tens "9"
+
 void buffer_add_u64(struct buffer *buffer, uint64_t value)
 {
-	char digits[20];
-	size_t first = sizeof(digits);
+	static const char pairs[] =
+		TEN(0) TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9);
+	size_t left = count_digits(value);
+	char *room = buffer_room(buffer, left);
 
-	do {
-		digits[--first] = (char)('0' + value % 10);
-		value /= 10;
-	} while (value);
-	buffer_add(buffer, digits + first, sizeof(digits) - first);
+	if (!room)
+		return;
+	buffer->size += left;
+	for (; left >= 2; left -= 2, value /= 100)
+		memcpy(room + left - 2, pairs + value % 100 * 2, 2);
+	if (left)
+		*room = (char)('0' + value);
 }
 
 void buffer_add_i64(struct buffer *buffer, int64_t value)

@@ -67,7 +67,8 @@ static inline bool wire_fixed(struct wire *wire, size_t size, uint64_t *value)
 }
 
 /* Reads a field up to its payload of bytes, which need not be in memory. */
-static inline bool wire_head(struct wire *wire, struct wire_field *field)
+static inline __attribute__((always_inline)) bool wire_head(struct wire *wire,
+							    struct wire_field *field)
 {
 	uint64_t tag;
 
@@ -82,7 +83,8 @@ static inline bool wire_head(struct wire *wire, struct wire_field *field)
 }
 
 /* False at the end, or with `broken` set. */
-static inline bool wire_next(struct wire *wire, struct wire_field *field)
+static inline __attribute__((always_inline)) bool wire_next(struct wire *wire,
+							    struct wire_field *field)
 {
 	if (wire->at == wire->end)
 		return false;

@@ -114,8 +114,36 @@ void escape_json_part(struct buffer *out, struct text text)
 	escape(out, text, TEXT("\"\\"), write_json);
 }
 
+/* Copies text a word at a time, and tells whether all of it was plain. */
+static inline bool copy_if_plain(char *to, struct text text, struct text special)
+{
+	uint64_t word = EACH_BYTE(' ');
+	bool is_plain = true;
+
+	if (text.size < sizeof(word)) {
+		for (size_t i = 0; i < text.size; i++)
+			word = word << 8 | (unsigned char)(to[i] = text.data[i]);
+		return word_is_plain(word, special);
+	}
+	for (size_t at = 0, last = text.size - sizeof(word);; at += sizeof(word)) {
+		at = at < last ? at : last;
+		memcpy(&word, text.data + at, sizeof(word));
+		memcpy(to + at, &word, sizeof(word));
+		is_plain &= word_is_plain(word, special);
+		if (at == last)
+			return is_plain;
+	}
+}
+
 void escape_json(struct buffer *out, struct text text)
 {
+	char *room = buffer_room(out, text.size + 2);
+
+	if (room && copy_if_plain(room + 1, text, TEXT("\"\\"))) {
+		room[0] = room[text.size + 1] = '"';
+		out->size += text.size + 2;
+		return;
+	}
 	buffer_add_byte(out, '"');
 	escape_json_part(out, text);
 	buffer_add_byte(out, '"');

@@ -3,14 +3,19 @@
 #include "base/xplane_tags.h"
 
 /* `*key` is the entry of the stat's name. */
-static inline int decode(const struct plane *plane, struct text stat, struct arg *arg,
-			 const struct entry **key)
+static inline __attribute__((always_inline)) int decode(const struct plane *plane, struct text stat,
+							struct arg *arg, const struct entry **key)
 {
 	struct wire wire = wire_over(stat);
 	struct wire_field field;
 	uint64_t id = 0;
 	int has_value = 0;
 
+	/* The key nearly always comes first, and is small. */
+	if (stat.size >= 2 && stat.data[0] == XSTAT_METADATA_ID && (signed char)stat.data[1] >= 0) {
+		id = (uint64_t)stat.data[1];
+		wire.at += 2;
+	}
 	while (wire_next(&wire, &field)) {
 		switch (field.tag) {
 		case XSTAT_METADATA_ID:
