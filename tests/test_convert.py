@@ -194,7 +194,7 @@ def test_perfetto_has_other_phases_and_typed_args():
             "args": {"used": 0, "load": "0.5", "x": "?"},
         },
         {"ph": "i", "name": "mark", **place, "ts": 2},
-        *({"ph": "e", "cat": "net", **place, "ts": 8 + i, "id": i} for i in (0, 1)),
+        *({"ph": "e", "cat": "net", **place, "ts": 8 + i, "id": i} for i in (0, 1, 2)),
         *({"ph": "b", "cat": "net", "name": "get", **place, "ts": 3 + i, "id": i} for i in (0, 1)),
         op("mm", 20, 1, n=4, real=0.25, on=True, text="é", dims=[1, 2]),
     ]
@@ -241,10 +241,8 @@ def test_xplane_follows_xlas_conventions():
     ]
     converted = convert("xplane", trace(events)).stdout
     planes = [dict(fields(plane)) for _, plane in fields(converted)]
-    names = [b"/host:CPU", b"/device:GPU:1", b"Task Environment"]
-    assert [(each.get(1, 0), each[2]) for each in planes] == list(
-        zip([0, 1, 0], names, strict=True)
-    )
+    wanted = [(0, b"/host:CPU"), (1, b"/device:GPU:1"), (0, b"Task Environment")]
+    assert [(each.get(1, 0), each[2]) for each in planes] == wanted
     found = {e["name"]: e for e in map(json.loads, convert("jsonl", converted).text.splitlines())}
     assert found["ProfilerStep#4"]["args"] == {"step_num": 4, "_r": 1}
     assert found["cudaLaunchKernel"]["args"]["correlation_id"] == 9
@@ -306,3 +304,11 @@ def test_a_cut_input_gives_what_it_has():
     path = DAMAGED / "D08-cut-in-event.json"
     result = run("mltrace-convert", path, status=3)
     assert kernel_totals(stdin=result.stdout) == kernel_totals(path, status=3)
+
+
+@pytest.mark.parametrize("to", ["chrome", "xplane"])
+def test_a_step_that_only_the_file_name_gives_is_kept(to):
+    (path,) = PADDLE.glob("sot-chrome-tracing/step_002_*")
+    table = rows("kstats", "--by", "step", stdin=run("mltrace-convert", "--to", to, path).stdout)
+    assert table == rows("kstats", "--by", "step", path)
+    assert table[0]["step"] == 2

@@ -281,15 +281,25 @@ static void fall_back_on_name(struct details *details, struct text name)
 		fall_back(details, DETAIL_STEP, number);
 }
 
+void details_begin(struct details *details, unsigned wanted)
+{
+	details->found = 0;
+	if (wanted && wanted != details->wanted)
+		choose_keys(details, wanted);
+}
+
+void details_see(struct details *details, const struct event *event, const struct arg *arg)
+{
+	read_arg(&(struct reading){ details, event }, arg);
+}
+
 int details_read(struct details *details, const struct event *event, unsigned wanted)
 {
 	struct reading reading = { details, event };
 
-	details->found = 0;
+	details_begin(details, wanted);
 	if (!wanted)
 		return 0;
-	if (wanted != details->wanted)
-		choose_keys(details, wanted);
 	if (event_each_arg(event, read_arg, &reading) < 0)
 		return -1;
 	fall_back_on_track(details, event);

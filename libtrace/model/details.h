@@ -51,6 +51,9 @@ struct details {
  * lies on a device, and a step's number on its name.
  */
 int details_read(struct details *details, const struct event *event, unsigned wanted);
+/* For a caller that visits the arguments anyway: begin, then show each. Nothing falls back. */
+void details_begin(struct details *details, unsigned wanted);
+void details_see(struct details *details, const struct event *event, const struct arg *arg);
 void details_release(struct details *details);
 
 static inline bool details_have(const struct details *details, enum detail detail)

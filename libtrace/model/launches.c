@@ -23,10 +23,6 @@ int launches_add(struct launches *launches, const struct event *event, uint32_t 
 	struct error *error = event->trace->error;
 	bool is_work = KIND_BIT(event->kind) & KINDS_DEVICE;
 
-	if ((!is_work && event->kind != KIND_LAUNCH) || event->flags & EVENT_UNTIMED)
-		return 0;
-	if (details_read(&launches->details, event, DETAIL_BIT(DETAIL_CORRELATION)) < 0)
-		return -1;
 	if (!details_have(&launches->details, DETAIL_CORRELATION))
 		return 0;
 	if (!launches->sorter)

@@ -21,7 +21,14 @@ struct launches {
 typedef int launch_visitor(void *context, const struct launch_end *launch,
 			   const struct launch_end *work);
 
-/* Takes any event, and keeps the launches and the device work. It reads arguments. */
+/* Whether an event could be one end of a pair. */
+static inline bool launches_want(const struct event *event)
+{
+	return KIND_BIT(event->kind) & (KINDS_DEVICE | KIND_BIT(KIND_LAUNCH)) &&
+	       !(event->flags & EVENT_UNTIMED);
+}
+
+/* Takes such an event, once `launches->details` has been read for DETAIL_CORRELATION. */
 int launches_add(struct launches *launches, const struct event *event, uint32_t lane);
 /*
  * Once, after the last addition. Work without a launch is left out, and so is the reverse. Where an

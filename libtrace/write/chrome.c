@@ -122,6 +122,8 @@ static int add_arg(void *context, const struct arg *arg)
 {
 	struct chrome_writer *writer = context;
 
+	if (writer->to_pair)
+		details_see(&writer->launches.details, writer->to_pair, arg);
 	if (writer->seeks_step_name && arg->type == ARG_STRING && text_is(arg->key, "step_name")) {
 		writer->step_name.size = 0;
 		buffer_add_text(&writer->step_name, arg->text);
@@ -141,7 +143,7 @@ static int add_args(struct chrome_writer *writer, const struct event *event,
 		add_arg(writer, &source.list[i]);
 	if (!source.list && event_each_arg(event, add_arg, writer) < 0)
 		return -1;
-	json_args_add_occurrences(&writer->args, event);
+	json_args_add_implied(&writer->args, event);
 	json_args_close(&writer->args);
 	if (!writer->args.count)
 		out->size = before;
@@ -219,9 +221,15 @@ int chrome_add_event(struct chrome_writer *writer, const struct event *event, ui
 {
 	if (event->kind == KIND_METADATA && chrome_tracks_covers(event))
 		return 0;
-	if (writer->layout.adds_flows && launches_add(&writer->launches, event, lane) < 0)
-		return -1;
-	return add_event(writer, event, lane, (struct arg_source){ 0 });
+	if (!writer->layout.adds_flows || !launches_want(event))
+		return add_event(writer, event, lane, (struct arg_source){ 0 });
+	details_begin(&writer->launches.details, DETAIL_BIT(DETAIL_CORRELATION));
+	writer->to_pair = event;
+
+	int status = add_event(writer, event, lane, (struct arg_source){ 0 });
+
+	writer->to_pair = NULL;
+	return status < 0 ? -1 : launches_add(&writer->launches, event, lane);
 }
 
 int chrome_add_made_event(struct chrome_writer *writer, const struct event *event, uint32_t lane,

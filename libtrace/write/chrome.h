@@ -41,6 +41,7 @@ struct chrome_writer {
 	struct launches launches;
 	struct json_args args;
 	const struct process *described; /* whose stats are being written */
+	const struct event *to_pair;     /* the event at hand, if it may have a launch flow */
 	struct buffer step_name;
 	bool seeks_step_name;
 	bool keeps_ids; /* a counter's id holds within its process */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/array.h"
+#include "model/trace.h"
 #include "write/escape.h"
 
 void json_args_release(struct json_args *args)
@@ -47,15 +47,19 @@ static void add_real(struct json_args *args, double real)
 
 static void add_as_string(struct json_args *args, const struct arg *arg)
 {
+	if (arg->type == ARG_STRING || arg->type == ARG_JSON) {
+		escape_json(args->out, arg->text);
+		return;
+	}
 	buffer_add_byte(args->out, '"');
-	if (arg->type == ARG_STRING || arg->type == ARG_JSON)
-		escape_json_part(args->out, arg->text);
+	if (arg->type == ARG_INT)
+		buffer_add_i64(args->out, arg->integer);
+	else if (arg->type == ARG_UINT)
+		buffer_add_u64(args->out, arg->natural);
 	else if (arg->type == ARG_DOUBLE)
 		add_real(args, arg->real);
-	else if (arg->type == ARG_BYTES)
-		buffer_add_text(args->out, TEXT("<opaque bytes>"));
 	else
-		escape_json_arg(args->out, arg);
+		buffer_add_text(args->out, TEXT("<opaque bytes>"));
 	buffer_add_byte(args->out, '"');
 }
 
@@ -119,7 +123,7 @@ int json_args_add(void *context, const struct arg *arg)
 	return 0;
 }
 
-void json_args_add_occurrences(struct json_args *args, const struct event *event)
+void json_args_add_implied(struct json_args *args, const struct event *event)
 {
 	unsigned aggregate = EVENT_XLA | EVENT_UNTIMED;
 
@@ -127,4 +131,8 @@ void json_args_add_occurrences(struct json_args *args, const struct event *event
 		json_args_add(args, &(struct arg){ .key = TEXT("num_occurrences"),
 						   .type = ARG_UINT,
 						   .natural = event->occurrences });
+	if (event->kind == KIND_STEP && event->trace->file_step != NO_NUMBER)
+		json_args_add(args, &(struct arg){ .key = TEXT("step_num"),
+						   .type = ARG_INT,
+						   .integer = event->trace->file_step });
 }

@@ -33,8 +33,8 @@ void json_args_release(struct json_args *args);
 void json_args_open(struct json_args *args);
 /* An arg_visitor, whose context is the struct json_args. */
 int json_args_add(void *context, const struct arg *arg);
-/* Adds "num_occurrences" if the event is an aggregate, since JSON has no other place for it. */
-void json_args_add_occurrences(struct json_args *args, const struct event *event);
+/* What the output has no other place for: an aggregate's count, or the step in a file's name. */
+void json_args_add_implied(struct json_args *args, const struct event *event);
 void json_args_close(struct json_args *args);
 
 #endif

@@ -54,6 +54,7 @@ struct perfetto {
 	/* The track being written. */
 	uint64_t uuid;
 	ARRAY(wide_picos) ends; /* of the open slices, the innermost last */
+	uint64_t open_async;
 	struct buffer flows;
 };
 
@@ -254,8 +255,9 @@ static int keep_event(void *context, const struct event *event, const struct sea
 	perfetto->links = (struct links){ 0 };
 	if (event_each_extra(event, read_link, &perfetto->links) < 0)
 		return -1;
-	if (export_adds_flows(perfetto->export) &&
-	    launches_add(&perfetto->launches, event, seat->lane) < 0)
+	if (export_adds_flows(perfetto->export) && launches_want(event) &&
+	    (details_read(&perfetto->launches.details, event, DETAIL_BIT(DETAIL_CORRELATION)) < 0 ||
+	     launches_add(&perfetto->launches, event, seat->lane) < 0))
 		return -1;
 	if (keep_by_phase(perfetto, seat) < 0)
 		return -1;
@@ -317,8 +319,16 @@ static int write_item(struct perfetto *perfetto, struct sort_key key, struct tex
 	if (end_slices_by(perfetto, is_new_track ? INSTANT_MAX : key.time) < 0)
 		return -1;
 	perfetto->uuid = key.group;
-	if (is_new_track && descriptor.size)
+	if (is_new_track && descriptor.size) {
 		write_descriptor(&perfetto->export->output->buffer, key.group, descriptor);
+		perfetto->open_async = 0;
+	}
+	/* Perfetto reports an end with no begin as lost data. */
+	if (item.type == TYPE_SLICE_END && !perfetto->open_async)
+		return 0;
+	if (!item.is_slice)
+		perfetto->open_async +=
+			(item.type == TYPE_SLICE_BEGIN) - (item.type == TYPE_SLICE_END);
 	if (!item.type) {
 		buffer_add_text(&perfetto->flows, fields);
 		return 0;

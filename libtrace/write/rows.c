@@ -117,7 +117,7 @@ static int add_args(struct rows *rows, const struct event *event)
 	json_args_open(&rows->args);
 	if (event_each_arg(event, json_args_add, &rows->args) < 0)
 		return -1;
-	json_args_add_occurrences(&rows->args, event);
+	json_args_add_implied(&rows->args, event);
 	json_args_close(&rows->args);
 	if (rows->is_csv)
 		add_text(rows, buffer_text(&rows->scratch));

@@ -82,6 +82,8 @@ static int visit_conventions(struct xplane_stats *stats, const struct visit *vis
 		return 0;
 	if (details_read(&stats->details, visit->event, ~0U) < 0)
 		return -1;
+	if (kind == KIND_STEP && visit->event->trace->file_step != NO_NUMBER)
+		return visit_number(visit, TEXT("step_num"), visit->event->trace->file_step);
 
 	enum detail link = kind == KIND_STEP ? DETAIL_STEP : DETAIL_CORRELATION;
 	struct text key = kind == KIND_STEP ? TEXT("step_num") : TEXT("correlation_id");

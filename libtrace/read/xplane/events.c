@@ -155,10 +155,6 @@ static int deliver_event(const struct reading *reading, const struct job *job,
 		trace_note(reading->trace, &cause_impossible_duration, event->offset, TEXT(""));
 		return 0;
 	}
-	/* This is how our converter keeps an event that its producer gave no times. */
-	if (parsed->entry->known && !(event->flags & EVENT_XLA) && !event->start &&
-	    !event->duration)
-		event->flags |= EVENT_UNTIMED;
 	return dialect_is_wanted(event, sink->kinds) ? sink->event(sink->context, event) : 0;
 }
 
