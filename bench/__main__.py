@@ -41,7 +41,7 @@ def measure(job: Job, once: bool) -> list[Measurement]:
 
 
 def in_words(speedup: float) -> str:
-    return f"{speedup:.1f}x as fast" if speedup >= 1 else f"{1 / speedup:.2f}x its time"
+    return f"{speedup:.2f}x as fast" if speedup >= 1 else f"{1 / speedup:.2f}x its time"
 
 
 def verdict(goal: str, met: bool) -> str:
@@ -66,7 +66,7 @@ def report(job: Job, measurements: list[Measurement]) -> None:
     print_row(ours, *remarks)
     for peer, measurement in zip(job.peers, theirs, strict=True):
         speedup = measurement.median / ours.median
-        remarks = [f"we are {in_words(speedup)}"]
+        remarks = [f"ours: {in_words(speedup)}"]
         if peer.speedup:
             remarks.append(verdict(in_words(peer.speedup), speedup >= peer.speedup))
         print_row(measurement, *remarks)

@@ -51,9 +51,13 @@ def written_trace(pattern: str) -> Callable[[Path], Totals]:
 
 
 def xprof_table(folder: Path) -> Totals:
-    table = json.loads((folder / "stdout").read_bytes())
-    count = sum(row["execution_count"] for row in table["kernel_records"])
-    return Totals(count, round(table["total_device_duration_ns"]))
+    """XProf lists copies and fills among the kernels."""
+    rows = json.loads((folder / "stdout").read_bytes())["kernel_records"]
+    rows = [row for row in rows if not row["kernel_name"].startswith(("Memcpy", "Memset"))]
+    return Totals(
+        sum(row["execution_count"] for row in rows),
+        sum(round(row["total_duration_us"] * 1000) for row in rows),
+    )
 
 
 KSTATS = Command("kstats", "kstats --format json {input}", printed_table)
@@ -79,7 +83,7 @@ JAXLIB = Command(
     written_trace("logs/**/*.trace.json.gz"),
     FRAMEWORKS,
 )
-KERNEL_STATS = "get_kernel_stats {input} --limit=1000 --include_summary"
+KERNEL_STATS = "get_kernel_stats {input} --limit=100000 --include_summary"
 XPROF = Command("XProf", f"xprof {KERNEL_STATS} --bypass_cache", xprof_table, FRAMEWORKS)
 XPROF_RS = Command("xprof-rs", f"xprof-rs {KERNEL_STATS}", xprof_table, HERE / "peers/xprof-rs.txt")
 

@@ -1,5 +1,6 @@
 """Run one command, and take its time, its peak memory and its answer."""
 
+import contextlib
 import functools
 import os
 import shlex
@@ -9,7 +10,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -64,43 +64,39 @@ class Measurement:
         GNU time reports the memory, since a child of Python would inherit Python's peak.
         """
         truth = self.source.prepare()
-        with self._folder() as folder, (folder / "stdout").open("wb") as stdout:
-            self.first_seconds = self._run(folder, stdout.fileno(), "time -f %M -o peak")
+        with self._folder() as folder:
+            self.first_seconds = self._run(folder, "stdout", "time -f %M -o peak")
             self.peak_mib = int((folder / "peak").read_text()) / 1024
             if self.command.answer and (answer := self.command.answer(folder)) != truth:
                 raise BenchError(f"{self.command.label} says {answer}, not {truth}")
 
     def repeat(self) -> None:
         with self._folder() as folder:
-            self.seconds.append(self._run(folder, subprocess.DEVNULL))
+            self.seconds.append(self._run(folder, os.devnull))
 
-    @contextmanager
+    @contextlib.contextmanager
     def _folder(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=CACHE) as name:
             (Path(name) / self.source.name).hardlink_to(self.source.path)
             yield Path(name)
 
-    def _run(self, folder: Path, stdout: int, prefix: str = "") -> float:
+    def _run(self, folder: Path, stdout: str, prefix: str = "") -> float:
         words = shlex.split(f"{prefix} {self.command.line.format(input=self.source.name)}")
         path = search_path(self.command.requirements)
         env = {**os.environ, "PATH": path, "TMPDIR": str(folder)}
         # A peer in Python may keep its bytecode, as it would for its users.
         env.pop("PYTHONDONTWRITEBYTECODE", None)
-        # Found beforehand, so that the search is not timed.
-        program = shutil.which(words[0], path=path)
-        start = time.perf_counter()
-        done = subprocess.run(
-            words,
-            executable=program,
-            cwd=folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            check=False,
-        )
-        seconds = time.perf_counter() - start
-        if done.returncode:
-            reason = done.stderr.decode(errors="replace").strip()[-400:]
-            raise BenchError(f"{self.command.label} exited with {done.returncode}: {reason}")
+        program = shutil.which(words[0], path=path) or words[0]
+        streams = [
+            (os.POSIX_SPAWN_OPEN, descriptor, name, os.O_RDWR | os.O_CREAT, 0o600)
+            for descriptor, name in enumerate([os.devnull, stdout, "stderr"])
+        ]
+        # Not subprocess, whose own work would hide the difference between two short commands.
+        with contextlib.chdir(folder):
+            start = time.perf_counter()
+            _, status = os.waitpid(os.posix_spawn(program, words, env, file_actions=streams), 0)
+            seconds = time.perf_counter() - start
+        if code := os.waitstatus_to_exitcode(status):
+            reason = (folder / "stderr").read_text(errors="replace").strip()[-400:]
+            raise BenchError(f"{self.command.label} exited with {code}: {reason}")
         return seconds
