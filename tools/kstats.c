@@ -4,24 +4,23 @@ int main(int argc, char **argv)
 {
 	struct mltrace_kernels_options options = { .size = sizeof(options) };
 	const struct cli_option own[] = {
-		{ "by", "KEYS", "one row for each combination of these; by default, name",
+		{ "by", "KEYS", "one row for each value of these keys; by default, name",
 		  .commas = &options.by },
-		{ "short", NULL, "trim templates and parameters from names before grouping",
+		{ "short", NULL, "demangle names, and trim their templates and parameters",
 		  .flag = &options.short_names },
 		{ 0 },
 	};
 	const struct cli_tool tool = {
 		.name = "kstats",
-		.purpose = "Show which kernels take the time, largest total first. "
-			   "With --kind, it does the same for copies, ops or any other events.",
-		.groups = CLI_QUESTION | CLI_STATE,
+		.purpose = "Show which kernels take the time in XPlane, Chrome and Paddle traces.",
+		.groups = CLI_QUESTION,
 		.options = own,
 		.column = mltrace_kernels_column,
-		.examples = "kstats --top 10 trace.json.gz\n"
-			    "kstats --by rank,class logs/\n"
+		.examples = "kstats --short --top 10 trace.json.gz\n"
+			    "kstats --by class,rank --format csv logs/\n"
 			    "kstats --kind memcpy --columns +bytes,gb_per_s host.xplane.pb\n",
 	};
-	struct mltrace_table *table = NULL;
+	struct mltrace_table *table;
 	struct cli cli;
 
 	cli_start(&cli, &tool, argc, argv);
