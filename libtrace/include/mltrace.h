@@ -14,6 +14,7 @@
 #include <mltrace/convert.h>
 #include <mltrace/diff.h>
 #include <mltrace/handle.h>
+#include <mltrace/info.h>
 #include <mltrace/kernels.h>
 #include <mltrace/merge.h>
 #include <mltrace/table.h>

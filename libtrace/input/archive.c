@@ -136,7 +136,7 @@ static int check_ending(struct archive *archive)
 	if (stream_ending(stream) == STREAM_BAD_CHECKSUM && !walker->salvage)
 		return fail(
 			archive->error,
-			"the archive is corrupt or fails its checksum; --salvage reads what there is");
+			"the archive is corrupt or fails its checksum; --allow-partial reads what there is");
 	if (stream_ending(stream) == STREAM_WHOLE && !unpacker_is_broken(archive->unpacker))
 		return 0;
 	return walker->loss(walker->context, archive->file->path,

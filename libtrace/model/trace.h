@@ -95,7 +95,9 @@ struct trace {
 	size_t index;        /* its place among the inputs */
 	size_t places;       /* how many it takes: 1, but a saved state stands for its traces */
 	const char *format;  /* "chrome", "xplane", "paddle", ... */
-	int64_t file_step;   /* the step that its file name gives, or NO_NUMBER */
+	/* "gzip", "xz" and so on, or NULL. */
+	const char *compression;
+	int64_t file_step; /* the step that its file name gives, or NO_NUMBER */
 
 	/* These are complete once one pass is over. */
 	const char *producer; /* "Kineto", "XLA", "Paddle", ..., or NULL */

@@ -38,6 +38,7 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 	reader->format = format;
 	trace_init(trace, session, file->path, index);
 	trace->format = format->name;
+	trace->compression = stream_compression(file->stream);
 	trace->file_step = step_in_name(text_of(file->name));
 	trace->reader = reader;
 	trace->scan = scan;
