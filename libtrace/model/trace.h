@@ -140,6 +140,12 @@ static inline bool trace_uses_stand_ins(const struct trace *trace)
 	return !(trace->kinds_seen & KINDS_DEVICE);
 }
 
+/* A file as Paddle wrote it shows this by its first bytes; any other, by its events. */
+static inline bool trace_is_paddle(const struct trace *trace)
+{
+	return trace->producer && !strcmp(trace->producer, "Paddle");
+}
+
 /* Counts one more case of a cause; the session warns of each cause once. `detail` may be empty. */
 void trace_note(struct trace *trace, const struct cause *cause, uint64_t offset,
 		struct text detail);

@@ -1,5 +1,14 @@
 #include "read/dialect_paddle.h"
 
+bool paddle_wrote(struct text head)
+{
+	/* The key is "span_indx" until late 2025, and then "span_index". */
+	const char *key = text_find(head, "\"span_ind");
+	const char *events = text_find(head, "\"traceEvents\"");
+
+	return key && (!events || key < events);
+}
+
 void paddle_refine_launch(struct event *event)
 {
 	event->flags |= EVENT_STAND_IN;

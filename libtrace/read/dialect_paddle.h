@@ -4,6 +4,9 @@
 
 #include "model/event.h"
 
+/* Whether JSON that begins like this has Paddle's header. */
+bool paddle_wrote(struct text head);
+
 /* Marks a kernel launch that Paddle's own statistics count. */
 void paddle_refine_launch(struct event *event);
 

@@ -5,6 +5,7 @@
 static const struct format *const formats[] = {
 	&format_chrome,
 	&format_xplane,
+	&format_paddle,
 	&format_state,
 	NULL,
 };

@@ -1,6 +1,7 @@
 #include "read/reader.h"
 
 #include "model/session.h"
+#include "read/dialect_paddle.h"
 
 /* Paddle's step profiler puts the step only in the name: step_003_time_...paddle_trace.json. */
 static int64_t step_in_name(struct text name)
@@ -40,6 +41,8 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 	trace->format = format->name;
 	trace->compression = stream_compression(file->stream);
 	trace->file_step = step_in_name(text_of(file->name));
+	if (format == &format_paddle || paddle_wrote(stream_head(file->stream)))
+		trace->producer = "Paddle";
 	trace->reader = reader;
 	trace->scan = scan;
 	trace->each_arg = format->each_arg;
