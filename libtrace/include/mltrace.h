@@ -17,6 +17,7 @@
 #include <mltrace/info.h>
 #include <mltrace/kernels.h>
 #include <mltrace/merge.h>
+#include <mltrace/modes.h>
 #include <mltrace/table.h>
 
 #endif

@@ -43,6 +43,13 @@ static inline bool selection_accepts_time(const struct selection *selection, wid
 		(is_timed && start >= selection->start && start < selection->end));
 }
 
+/* --step, for a step that has this number. */
+static inline bool selection_accepts_step(const struct selection *selection, int64_t number)
+{
+	return !selection->has_steps ||
+	       (number >= selection->first_step && number <= selection->last_step);
+}
+
 /* --device, which spares the host but not its kernels. A negative `device` is none. */
 static inline bool selection_accepts_device(const struct selection *selection, enum kind kind,
 					    int64_t device)

@@ -12,9 +12,8 @@ static bool accepts_step(const struct store *store, uint32_t step)
 {
 	const struct selection *selection = &store->trace->session->selection;
 
-	return !selection->has_steps ||
-	       (step != NO_STEP && store->steps.items[step].number >= selection->first_step &&
-		store->steps.items[step].number <= selection->last_step);
+	return step == NO_STEP ? !selection->has_steps
+			       : selection_accepts_step(selection, store->steps.items[step].number);
 }
 
 static bool is_covered(const struct store *store, uint32_t track, wide_picos start, picos duration)
