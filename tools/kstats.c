@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 	const struct cli_tool tool = {
 		.name = "kstats",
 		.purpose = "Show which kernels take the time in XPlane, Chrome and Paddle traces.",
-		.groups = CLI_QUESTION,
+		.groups = CLI_QUESTION | CLI_STATE,
 		.options = own,
 		.column = mltrace_kernels_column,
 		.examples = "kstats --short --top 10 trace.json.gz\n"
