@@ -13,6 +13,7 @@
 
 #include <mltrace/convert.h>
 #include <mltrace/diff.h>
+#include <mltrace/filter.h>
 #include <mltrace/handle.h>
 #include <mltrace/info.h>
 #include <mltrace/kernels.h>

@@ -26,6 +26,8 @@ enum event_flags {
 	EVENT_OVERHEAD = 1 << 7,
 	/* A kernel that was a stand-in until its trace was merged with others. */
 	EVENT_ON_HOST = 1 << 8,
+	/* Its raw JSON is two records: a B and its E. */
+	EVENT_PAIRED = 1 << 9,
 };
 
 struct event {

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/options.h"
 #include "base/utf8.h"
@@ -43,6 +44,44 @@ int session_take_notes(struct mltrace *session, const struct trace *trace)
 	}
 	buffer_release(&line);
 	return status;
+}
+
+struct file_id {
+	uint64_t numbers[2];
+};
+
+static struct text identify(struct file_id *id, const struct stat *file)
+{
+	*id = (struct file_id){ { file->st_dev, file->st_ino } };
+	return (struct text){ (const char *)id, sizeof(*id) };
+}
+
+bool session_reads_file(const struct mltrace *session, const struct stat *file)
+{
+	struct file_id id;
+	struct stat input;
+	uint32_t index;
+
+	for (size_t i = 0; i < session->input.path_count; i++) {
+		const char *path = session->input.paths[i];
+
+		if (!(strcmp(path, "-") ? stat(path, &input) : fstat(STDIN_FILENO, &input)) &&
+		    input.st_dev == file->st_dev && input.st_ino == file->st_ino)
+			return true;
+	}
+	return names_find(&session->listed_files, identify(&id, file), &index);
+}
+
+int session_note_listed_file(struct mltrace *session, const char *path)
+{
+	struct file_id id;
+	struct stat file;
+	uint32_t index;
+
+	/* A member of an archive has no file of its own. */
+	if (stat(path, &file) < 0)
+		return 0;
+	return names_intern(&session->listed_files, identify(&id, &file), &index, &session->error);
 }
 
 void session_progress(const struct trace *trace, uint64_t done, uint64_t total)

@@ -2,6 +2,8 @@
 #ifndef MODEL_SESSION_H
 #define MODEL_SESSION_H
 
+#include <sys/stat.h>
+
 #include "model/selection.h"
 #include "model/trace.h"
 
@@ -22,7 +24,8 @@ struct mltrace {
 	struct selection selection;
 	struct names warnings;
 	bool partial;
-	struct buffer state; /* see state.h */
+	struct names listed_files; /* the traces found in directories, by device and inode */
+	struct buffer state;       /* see state.h */
 
 	/* Set by mltrace_open(). */
 	struct inputs *inputs;
@@ -42,7 +45,11 @@ int session_warn(struct mltrace *session, const char *format, ...) PRINTF_LIKE(2
 /* Warns of each note on a trace, and marks the session partial if one says so. */
 int session_take_notes(struct mltrace *session, const struct trace *trace);
 
+/* Whether a file is one of the inputs, or a trace that has been found among them. */
+bool session_reads_file(const struct mltrace *session, const struct stat *file);
+
 /* For readers. */
+int session_note_listed_file(struct mltrace *session, const char *path);
 void session_progress(const struct trace *trace, uint64_t done, uint64_t total);
 
 /* What a public function returns for an inner function's status. */

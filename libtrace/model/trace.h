@@ -123,6 +123,9 @@ struct trace {
 	int (*scan)(struct trace *trace, const struct sink *sink);
 	int (*each_arg)(const struct event *event, arg_visitor *visit, void *context);
 	int (*each_extra)(const struct event *event, arg_visitor *visit, void *context);
+	/* An XPlane's own bytes, unpacked, once a pass is over. `offset` is as in struct event. */
+	uint64_t (*byte_count)(const struct trace *trace);
+	int (*read_at)(const struct trace *trace, uint64_t offset, void *bytes, size_t size);
 };
 
 void trace_init(struct trace *trace, struct mltrace *session, const char *path, size_t index);

@@ -117,7 +117,8 @@ static int on_file(void *context, const struct found *file)
 	/* A visitor can hardly undo its start on a file, unless that is the end of the question. */
 	if (is_trace && bid < SURE_BID && !is_alone)
 		is_trace = reader_probe(round->session, file, format);
-	if (is_trace < 0)
+	if (is_trace < 0 || (is_trace && file->is_listed &&
+			     session_note_listed_file(round->session, file->path) < 0))
 		return -1;
 	return is_trace ? visit_trace(round, file, format) : pass_over(round, file);
 }
@@ -258,6 +259,7 @@ void mltrace_free(struct mltrace *handle)
 	inputs_free(handle->inputs);
 	selection_release(&handle->selection);
 	names_release(&handle->warnings);
+	names_release(&handle->listed_files);
 	buffer_release(&handle->state);
 	free(handle);
 }

@@ -30,6 +30,18 @@ static int scan(struct trace *trace, const struct sink *sink)
 	return reader->format->scan(trace, reader->stream, sink);
 }
 
+static uint64_t byte_count(const struct trace *trace)
+{
+	return stream_size(((const struct reader *)trace->reader)->stream);
+}
+
+static int read_at(const struct trace *trace, uint64_t offset, void *bytes, size_t size)
+{
+	const struct reader *reader = trace->reader;
+
+	return stream_read_at(reader->stream, offset, bytes, size, trace->error);
+}
+
 void reader_init(struct reader *reader, struct mltrace *session, const struct found *file,
 		 const struct format *format, size_t index)
 {
@@ -45,6 +57,8 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 		trace->producer = "Paddle";
 	trace->reader = reader;
 	trace->scan = scan;
+	trace->byte_count = byte_count;
+	trace->read_at = read_at;
 	trace->each_arg = format->each_arg;
 	trace->each_extra = format->each_extra;
 }

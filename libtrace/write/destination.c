@@ -20,29 +20,9 @@ static int fail_writing(const struct destination *destination)
 	return fail_system(&destination->session->error, "cannot write %s", destination->name);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool is_input(const struct mltrace *session, const struct stat *file)
-{
-	const struct mltrace_input_options *input = &session->input;
-	bool reads_stdin = session->each_trace && !input->path_count;
-	struct stat other;
-
-	for (size_t i = 0; i < input->path_count; i++) {
-		if (!strcmp(input->paths[i], "-"))
-			reads_stdin = true;
-		else if (!stat(input->paths[i], &other) && is_same_file(file, &other))
-			return true;
-	}
-	return reads_stdin && !fstat(STDIN_FILENO, &other) && is_same_file(file, &other);
-}
-
 static int refuse_input(const struct destination *destination, const struct stat *file)
 {
-	if (S_ISREG(file->st_mode) && is_input(destination->session, file))
+	if (S_ISREG(file->st_mode) && session_reads_file(destination->session, file))
 		return fail(&destination->session->error,
 			    "%s is also an input: write to another file", destination->name);
 	return 0;

@@ -33,6 +33,16 @@ struct text output_plain_name(const char *path)
 	return name;
 }
 
+int output_check_binary(const struct output *output)
+{
+	const struct destination *destination = &output->state->destination;
+
+	if (!isatty(destination->fd))
+		return 0;
+	return fail_usage(&destination->session->error,
+			  "binary output is not for a terminal: use -o FILE or a pipe");
+}
+
 int output_open(struct output *output, struct mltrace *session, const char *path, unsigned flags)
 {
 	struct output_state *state = calloc(1, sizeof(*state));
@@ -43,9 +53,8 @@ int output_open(struct output *output, struct mltrace *session, const char *path
 	if (destination_open(&state->destination, session, path) < 0)
 		return -1;
 	state->compressor = find_compressor(path);
-	if ((flags & OUTPUT_BINARY) && isatty(state->destination.fd))
-		return fail_usage(&session->error,
-				  "binary output is not for a terminal: use -o FILE or a pipe");
+	if ((flags & OUTPUT_BINARY) && output_check_binary(output) < 0)
+		return -1;
 	if (!state->compressor)
 		return 0;
 	return state->compressor->open(&state->compression, &state->destination);

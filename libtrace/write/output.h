@@ -33,6 +33,9 @@ struct output {
 /* A `path` of NULL or "-" is standard output. Close the output even if this fails. */
 int output_open(struct output *output, struct mltrace *session, const char *path, unsigned flags);
 
+/* What OUTPUT_BINARY does, for a caller that learns its format only later. */
+int output_check_binary(const struct output *output);
+
 /* Empties the buffer. Where flushes fall has no effect on the bytes that are written. */
 int output_flush(struct output *output);
 

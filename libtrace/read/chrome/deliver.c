@@ -108,6 +108,7 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 
 	event.name = paddle_trim_name(event.name);
 	event.source = closing_args;
+	event.flags |= closing_args ? EVENT_PAIRED : 0;
 	dialect_apply(&event, record->known ? record->known
 					    : dialect_infer(track, event.name,
 							    record->marks | MARK_DETAILS_OPTIONAL));

@@ -1,0 +1,95 @@
+#include "write/filter/filter.h"
+
+#include "base/options.h"
+#include "model/session.h"
+
+struct job {
+	struct filter filter;
+	struct output output;
+};
+
+static int report(const struct filter *filter)
+{
+	const struct trace *trace = filter->trace;
+	const struct tally *tally = &filter->tally;
+
+	if (filter_report_cutoff(filter) < 0)
+		return -1;
+	if (!tally->kept && !filter_narrows(filter))
+		return session_warn(trace->session, "%s: it has no events", trace->path);
+	if (!tally->kept)
+		return session_warn(
+			trace->session,
+			"%s: no event is left, so the copy holds only metadata; mltrace-info shows what there is to select",
+			trace->path);
+	if (tally->kept_stand_in && !trace_uses_stand_ins(trace) &&
+	    !(tally->kept_kinds & KINDS_DEVICE))
+		return session_warn(
+			trace->session,
+			"%s: no device work is left, so other tools will take the copy's launches for its kernels",
+			trace->path);
+	return 0;
+}
+
+static int copy(struct filter *filter, struct output *output)
+{
+	struct trace *trace = filter->trace;
+
+	filter->write = !strcmp(trace->format, "chrome")   ? filter_write_json
+			: !strcmp(trace->format, "xplane") ? filter_write_xplane
+							   : filter_write_converted;
+	if (filter->write == filter_write_xplane && output_check_binary(output) < 0)
+		return -1;
+	if (selector_init(&filter->selector, trace, KINDS_EVENTS, false) < 0 ||
+	    (filter->options.scrub && filter_preview(filter) < 0) ||
+	    (filter->options.max_size && filter_fit(filter) < 0) ||
+	    filter->write(filter, output) < 0)
+		return -1;
+	return report(filter);
+}
+
+/* Whoever opens the file will go by its name. */
+static int check_suffix(const struct filter *filter)
+{
+	const struct trace *trace = filter->trace;
+	bool is_xplane = !strcmp(trace->format, "xplane");
+
+	if (!text_ends(output_plain_name(filter->options.path), is_xplane ? ".json" : ".xplane.pb"))
+		return 0;
+	return session_warn(
+		trace->session,
+		"%s holds %s, whatever its name says; mltrace-convert changes the format",
+		filter->options.path, is_xplane ? "an XPlane" : "Chrome JSON");
+}
+
+static int filter_trace(void *context, struct trace *trace)
+{
+	struct job *job = context;
+	struct filter filter = job->filter;
+
+	filter.trace = trace;
+	filter.scrubber.error = trace->error;
+
+	int status = copy(&filter, &job->output) < 0 ? -1 : check_suffix(&filter);
+
+	selector_release(&filter.selector);
+	scrubber_release(&filter.scrubber);
+	return status;
+}
+
+int mltrace_filter(struct mltrace *handle, const struct mltrace_filter_options *options)
+{
+	struct job job = { 0 };
+	struct mltrace_filter_options *given = &job.filter.options;
+
+	if (options_copy(given, sizeof(*given), options, &handle->error) < 0 ||
+	    (given->drop &&
+	     kinds_parse(given->drop, "--drop", &job.filter.dropped_kinds, &handle->error) < 0))
+		return handle->error.code;
+
+	int status = output_open(&job.output, handle, given->path, 0);
+
+	if (status == 0)
+		status = session_each_trace(handle, VISIT_ONE, filter_trace, &job);
+	return session_result(handle, output_close(&job.output, status));
+}

@@ -1,0 +1,180 @@
+/* Chrome JSON to Chrome JSON: the records that stay keep their own text. */
+#include "write/escape.h"
+#include "write/filter/filter.h"
+#include "write/filter/flows.h"
+
+enum {
+	SORT_MEMORY = 16 << 20
+};
+
+struct copy {
+	struct filter *filter;
+	struct output *output;
+	struct error *error;
+	bool follows_flows;
+	uint64_t records;
+	struct flows flows;
+	/* B and E records, and those whose verdict is open, grouped by verdict. */
+	struct sorter *postponed;
+	int64_t ends;
+	struct sorter *late_members;
+	struct buffer member;
+};
+
+static int add_sorted(struct copy *copy, struct sorter **sorter, struct sort_key key,
+		      struct text json)
+{
+	if (!*sorter)
+		*sorter = sorter_new(SORT_MEMORY);
+	if (!*sorter)
+		return fail_memory(copy->error);
+	return sorter_add(*sorter, key, json.data, json.size, copy->error);
+}
+
+static int write_record(struct copy *copy, struct text json, bool is_utf8)
+{
+	struct buffer *out = &copy->output->buffer;
+
+	buffer_add_text(out, copy->records++ ? TEXT(",\n") : TEXT("\"traceEvents\":[\n"));
+	if (copy->filter->options.scrub)
+		scrub_json(&copy->filter->scrubber, out, json);
+	else if (is_utf8)
+		buffer_add_text(out, json);
+	else
+		escape_utf8(out, json);
+	return output_flush_if_full(copy->output);
+}
+
+static int write_late_record(void *copy, struct text json)
+{
+	return write_record(copy, json, false);
+}
+
+static int take_member(void *context, const struct process *process, const struct arg *arg)
+{
+	struct copy *copy = context;
+	struct filter *filter = copy->filter;
+	struct buffer *member = &copy->member;
+
+	(void)process;
+	if (text_is(arg->key, "traceEvents") ||
+	    (filter->options.scrub && !scrub_keeps_header(arg->key)))
+		return 0;
+	member->size = 0;
+	buffer_add_byte(member, '"');
+	escape_utf8(member, arg->key);
+	buffer_add_string(member, "\":");
+	if (filter->options.scrub)
+		scrub_json(&filter->scrubber, member, arg->text);
+	else
+		escape_utf8(member, arg->text);
+	if (member->failed)
+		return fail_memory(copy->error);
+	if (copy->records)
+		return add_sorted(copy, &copy->late_members, (struct sort_key){ 0 },
+				  buffer_text(member));
+	if (output_write(copy->output, buffer_text(member)) < 0)
+		return -1;
+	return output_write(copy->output, TEXT(",\n"));
+}
+
+/* Of a B/E pair, this is the B. */
+static struct text first_object(struct text json)
+{
+	size_t depth = 0;
+	size_t at = 0;
+
+	do {
+		char byte = json.data[at];
+
+		depth += (size_t)((byte == '{') - (byte == '}'));
+		at += byte == '"' ? json_string_size(text_from(json, at)) : 1;
+	} while (depth && at < json.size);
+	return (struct text){ json.data, at };
+}
+
+/* Pairs come innermost first. At one instant, ends must go before beginnings, each in its old
+ * order. */
+static int postpone(struct copy *copy, const struct event *event, enum verdict verdict)
+{
+	struct text begin = event->phase == 'E' ? TEXT("") : first_object(event->raw);
+	struct text end = text_from(event->raw, begin.size + (begin.size > 0));
+	struct sort_key key = { verdict, event->start, (int64_t)event->offset };
+
+	if (begin.size && add_sorted(copy, &copy->postponed, key, begin) < 0)
+		return -1;
+	if (event->duration || !begin.size)
+		key = (struct sort_key){ verdict, event_end(event), INT64_MIN + copy->ends++ };
+	return end.size ? add_sorted(copy, &copy->postponed, key, end) : 0;
+}
+
+static int take_event(void *context, const struct event *event)
+{
+	struct copy *copy = context;
+
+	if (event->kind == KIND_FLOW && copy->follows_flows)
+		return flows_add_end(&copy->flows, event);
+
+	int verdict = filter_judge(copy->filter, event);
+
+	if (verdict < 0 ||
+	    (copy->follows_flows && event->phase == 'X' && event->kind != KIND_PYTHON &&
+	     flows_add_span(&copy->flows, event, verdict == VERDICT_KEEP) < 0))
+		return -1;
+	if (verdict == VERDICT_DROP)
+		return 0;
+	if (verdict != VERDICT_KEEP || event->phase == 'B' || event->phase == 'E' ||
+	    (event->flags & EVENT_PAIRED))
+		return postpone(copy, event, (enum verdict)verdict);
+	return write_record(copy, event->raw, !(event->flags & EVENT_BAD_UTF8));
+}
+
+static int write_postponed(struct copy *copy)
+{
+	struct sort_key key;
+	struct text json;
+	int status = 0;
+
+	while (status == 0 && copy->postponed &&
+	       (status = sorter_next(copy->postponed, &key, &json, copy->error)) > 0)
+		status = filter_settle(copy->filter, (enum verdict)key.group)
+				 ? write_late_record(copy, json)
+				 : 0;
+	return status;
+}
+
+static int write_ending(struct copy *copy)
+{
+	struct buffer *out = &copy->output->buffer;
+	struct sort_key key;
+	struct text member;
+	int status = 0;
+
+	buffer_add_string(out, copy->records ? "\n]" : "\"traceEvents\":[]");
+	while (status == 0 && copy->late_members &&
+	       (status = sorter_next(copy->late_members, &key, &member, copy->error)) > 0) {
+		buffer_add_string(out, ",\n");
+		status = output_write(copy->output, member);
+	}
+	buffer_add_string(out, "}\n");
+	return status;
+}
+
+int filter_write_json(struct filter *filter, struct output *output)
+{
+	struct error *error = filter->trace->error;
+	struct copy copy = { filter, output, error, filter_follows_flows(filter),
+			     .flows.error = error };
+	struct sink sink = { .context = &copy, .event = take_event, .header = take_member };
+	int status = 0;
+
+	buffer_add_byte(&output->buffer, '{');
+	if (filter_scan(filter, sink) < 0 || write_postponed(&copy) < 0 ||
+	    flows_write(&copy.flows, write_late_record, &copy) < 0 || write_ending(&copy) < 0)
+		status = -1;
+	flows_release(&copy.flows);
+	sorter_free(copy.postponed);
+	sorter_free(copy.late_members);
+	buffer_release(&copy.member);
+	return status;
+}

@@ -1,0 +1,28 @@
+/* Taking the names of hosts, users and directories out of a trace's text. */
+#ifndef WRITE_FILTER_SCRUB_H
+#define WRITE_FILTER_SCRUB_H
+
+#include "model/trace.h"
+
+/* Set `error`, and zero the rest. */
+struct scrubber {
+	struct error *error;
+	struct names private_names;
+	struct buffer scratch;
+};
+
+/* A sink's `header`, whose context is the scrubber. It notes the names of hosts and users. */
+int scrubber_learn(void *context, const struct process *process, const struct arg *arg);
+void scrubber_release(struct scrubber *scrubber);
+
+/* Whether a top-level member is one that tools need, and that tells nothing of who ran the job. */
+bool scrub_keeps_header(struct text key);
+
+/* These append valid UTF-8. The second scrubs every string in some JSON. */
+void scrub_text(struct scrubber *scrubber, struct buffer *out, struct text text);
+void scrub_json(struct scrubber *scrubber, struct buffer *out, struct text json);
+
+/* Of the string that `json` begins with, quotes included. */
+size_t json_string_size(struct text json);
+
+#endif

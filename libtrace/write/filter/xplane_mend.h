@@ -1,0 +1,25 @@
+#ifndef WRITE_FILTER_XPLANE_MEND_H
+#define WRITE_FILTER_XPLANE_MEND_H
+
+#include "write/filter/scrub.h"
+
+enum xplane_message {
+	MESSAGE_SPACE,
+	MESSAGE_PLANE,
+	MESSAGE_LINE,
+	MESSAGE_EVENT,
+	MESSAGE_STAT,
+	MESSAGE_EVENT_ENTRY,
+	MESSAGE_EVENT_METADATA,
+	MESSAGE_STAT_ENTRY,
+	MESSAGE_STAT_METADATA,
+};
+
+/*
+ * Appends some fields of a message so that any protobuf library takes them: strings become UTF-8,
+ * and what is not a field is left out. With a scrubber, so are bytes whose meaning we do not know.
+ */
+void xplane_mend(struct buffer *out, struct text fields, enum xplane_message message,
+		 struct scrubber *scrubber);
+
+#endif
