@@ -263,6 +263,7 @@ static void fall_back_on_track(struct details *details, const struct event *even
 	fall_back(details, DETAIL_DEVICE, track->process->device);
 	if (!event_is_on_gpu(event))
 		return;
+	fall_back(details, DETAIL_STREAM, track->process->stream);
 	fall_back(details, DETAIL_STREAM, track->stream);
 	fall_back(details, DETAIL_STREAM, track->tid.number);
 	if (!(event->flags & EVENT_XLA))

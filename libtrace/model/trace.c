@@ -153,6 +153,7 @@ struct process *trace_process(struct trace *trace, struct track_id pid)
 				     .pid = pid,
 				     .sort_index = NO_NUMBER,
 				     .device = NO_NUMBER,
+				     .stream = NO_NUMBER,
 				     .rank = NO_NUMBER };
 	return process;
 }

@@ -26,6 +26,7 @@ struct process {
 	struct text labels;
 	int64_t sort_index; /* each of these may be NO_NUMBER */
 	int64_t device;     /* from its name, or "device" in process_name's args */
+	int64_t stream;     /* from its name: TensorFlow 1 has a process for each */
 	int64_t rank;       /* in a merged trace: "rank" in process_name's args */
 	unsigned role;      /* the readers' own */
 };

@@ -112,6 +112,8 @@ int dialect_name_process(struct trace *trace, struct process *process, struct te
 	if (process->role != PROCESS_PLAIN)
 		for (size_t i = 0; i < COUNT_OF(device_labels) && process->device == NO_NUMBER; i++)
 			process->device = number_after(name, device_labels[i]);
+	if (process->role == PROCESS_STREAMS)
+		process->stream = number_after(name, "/stream:");
 	/* A file of these has one device, whose pid is no number for it. */
 	if (process->role == PROCESS_STREAMS && process->device == NO_NUMBER)
 		process->device = 0;
