@@ -45,7 +45,7 @@ def run(tool: str, traces: Sequence[Trace], flags: Mapping[str, Flag]) -> Outcom
     if not traces:
         raise UsageError(f"{tool}: name at least one trace")
     program = os.path.join(os.environ.get("MLTRACE_BIN", ""), tool)
-    command = [program, *_arguments(flags), "--", *map(os.fspath, traces)]
+    command = [program, *_arguments(flags), "--", *(os.fspath(trace) for trace in traces)]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except FileNotFoundError as error:
