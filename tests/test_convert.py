@@ -205,7 +205,7 @@ def test_perfetto_has_other_phases_and_typed_args():
     }
     assert [(e["name"], e["ts"]) for e in found.instants] == [("mark", 2000)]
     assert [(e["name"], e["dur"]) for e in found.slices] == [("get", 5000)] * 2 + [("mm", 1000)]
-    assert found.slices[2]["args"] == {"n": 4, "real": 0.25, "on": 1, "text": "é", "dims": b"[1,2]"}
+    assert found.slices[2]["args"] == {"n": 4, "real": 0.25, "on": 1, "text": "é", "dims": "[1,2]"}
 
 
 def test_epoch_times_are_rebased_exactly():

@@ -86,10 +86,10 @@ static int put_value(struct perfetto_encoder *encoder, struct arg arg)
 		wire_put_double(out, ANNOTATION_DOUBLE, arg.real);
 		break;
 	case ARG_JSON:
-		if (text_is(arg.text, "true") || text_is(arg.text, "false"))
-			wire_put_uint(out, ANNOTATION_BOOL, arg.text.data[0] == 't');
-		else
-			proto_put_string(out, ANNOTATION_JSON, arg.text);
+		/* Perfetto has a field for JSON, but version 52 can crash on what it holds. */
+		if (!text_is(arg.text, "true") && !text_is(arg.text, "false"))
+			return put_string(encoder, AS_VALUE, arg.text);
+		wire_put_uint(out, ANNOTATION_BOOL, arg.text.data[0] == 't');
 		break;
 	}
 	return 0;

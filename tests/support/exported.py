@@ -88,7 +88,7 @@ class Perfetto:
         )
 
     def _annotation(self, own):
-        values = [own[number] for number in (2, 3, 4, 5, 9) if number in own]
+        values = [own[number] for number in (2, 3, 4, 5) if number in own]
         return self._text(own, 10, 1, 3), values[0] if values else self._text(own, 6, 17, 29)
 
     def _event(self, timestamp, pairs):
