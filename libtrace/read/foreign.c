@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/utf8.h"
 #include "base/wire.h"
 #include "input/listing.h"
 
@@ -57,6 +58,34 @@ static bool is_markup(struct text head)
 	       text_starts(head, "<?xml");
 }
 
+static bool opens_with_plane_name(struct text head)
+{
+	struct text start = { head.data, head.size < 64 ? head.size : 64 };
+
+	return (text_starts(head, "\n") || text_starts(head, "\r\n")) &&
+	       (text_find(start, "/host:") || text_find(start, "/device:"));
+}
+
+/* The numbers in an XPlane are not UTF-8, until a tool for text has replaced or recoded them. */
+static bool is_mangled(struct text head)
+{
+	size_t recoded = 0;
+
+	if (text_starts(head, "\x1F" UTF8_REPLACEMENT "\x08") ||
+	    text_starts(head, "\x1F\xC2\x8B\x08"))
+		return true;
+	if (!opens_with_plane_name(head) || head.data[0] == '\r' || (signed char)head.data[1] >= 0)
+		return false;
+	while (head.size > 4) { /* the head may end within a character */
+		uint32_t character = utf8_next(&head);
+
+		if (character == UTF8_INVALID)
+			return false;
+		recoded += character >= 0x80;
+	}
+	return recoded >= 16;
+}
+
 static const char *identify(struct text head)
 {
 	for (size_t i = 0; i < COUNT_OF(signatures); i++) {
@@ -67,11 +96,7 @@ static const char *identify(struct text head)
 	}
 	if (is_markup(head))
 		return "an HTML or XML page, not a trace: if it was downloaded, fetch the raw file";
-	/* The lengths that open an XPlane are not UTF-8, and a text tool replaces them. */
-	if (text_starts(head, "\n\xEF\xBF\xBD") || text_starts(head, "\r\n\xEF\xBF\xBD") ||
-	    text_starts(head, "\x1F\xEF\xBF\xBD\x08") || text_starts(head, "\x1F\xC2\x8B\x08"))
-		return MANGLED;
-	return identify_wide_text(head);
+	return is_mangled(head) ? MANGLED : identify_wide_text(head);
 }
 
 bool foreign_is_known(struct text head)
@@ -103,8 +128,7 @@ static const char *guess(struct text head)
 		return "a Perfetto protobuf trace, which is not read: convert it with 'traceconv json'";
 	if (text_find(start, "brain.Event"))
 		return "a TensorBoard event file, not a trace: name the log directory instead";
-	if (!text_starts(head, "{") && !text_starts(head, "[") &&
-	    (text_find(start, "/host:") || text_find(start, "/device:")))
+	if (opens_with_plane_name(head))
 		return MANGLED;
 	return "not a trace: neither Chrome JSON with traceEvents, nor an XPlane, nor Paddle's dump";
 }
