@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 
 import pytest
+
 from support import chrome, kernel_totals, rows, run, xplane
 
 
@@ -72,6 +73,9 @@ def test_natural_order_and_other_files(holding):
             "rank9.json.gz": gzip.compress(json("b", 2000)),
             "notes.txt": b"\nhello\n",
             "empty": b"",
+            "list.json": b"[]",
+            "blank.txt": b" " * 9000,
+            "train.log": b"[12:00] started",
             "model.pt": zipped({"data.json": json("weights")}),
             "._rank1.trace.json": b"\0\5\26\7",
             "__MACOSX/x.trace.json": b"\0\5\26\7",
@@ -116,6 +120,11 @@ def test_a_file_named_like_a_trace_is_not_silently_lost(holding):
     assert "2 GiB" in message
     assert "h.trace.json.gz is read instead" in message
     assert "x.pt.trace.json: not a trace" in message
+
+
+def test_a_rank_cut_within_its_header_does_not_hide_the_others(holding):
+    path, how = holding({"rank0.json": b'{"schemaVersion": 1, "dev', "rank1.json": json("a")})
+    assert kernel_totals(path, status=3, **how) == {"a": (1, 1000)}
 
 
 def test_no_trace_inside(holding):

@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+
 from support import DAMAGED, PADDLE, RECORDED, chrome, kernel_totals, rows, run, xplane
 
 TRACE = chrome.trace(

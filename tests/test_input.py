@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import itertools
 import lzma
 import os
 import pty
@@ -14,6 +15,7 @@ import threading
 import zlib
 
 import pytest
+
 from support import BIN, DAMAGED, chrome, kernel_totals, run, xplane
 from support.protobuf import field
 
@@ -107,7 +109,7 @@ def test_gzip_members_headers_and_padding():
         return head + struct.pack("<H", zlib.crc32(head) & 0xFFFF) + gzip.compress(data, 1)[10:]
 
     cuts = [0, *sorted(random.Random(3).sample(range(len(LARGE)), 300)), len(LARGE)]
-    packed = b"".join(member(LARGE[a:b]) + bytes(a % 3) for a, b in zip(cuts, cuts[1:]))
+    packed = b"".join(member(LARGE[a:b]) + bytes(a % 3) for a, b in itertools.pairwise(cuts))
     for tail in (b"", bytes(500000), gzip.compress(b"") + bytes(999)):
         assert kernel_totals("--strict", stdin=packed + tail) == totals(COUNT)
     assert "follows" in run("kstats", stdin=packed + b"log line\n", status=3).stderr
@@ -130,7 +132,9 @@ def test_a_fifo_is_a_pipe(tmp_path):
 
 def test_a_terminal_is_not_waited_for():
     ends = pty.openpty()
-    done = subprocess.run([BIN / "kstats"], stdin=ends[1], capture_output=True, timeout=20)
+    done = subprocess.run(
+        [BIN / "kstats"], stdin=ends[1], capture_output=True, timeout=20, check=False
+    )
     for end in ends:
         os.close(end)
     assert done.returncode == 2
@@ -189,6 +193,8 @@ FOREIGN = {
     "binary mode": XPLANE[:9000].decode(errors="replace").encode(),
     "as if it were text": XPLANE[:9000].decode("latin-1").encode(),
     "a binary trace": XPLANE[:9000].replace(b"\n", b"\r\n"),
+    "before its JSON": b"INFO saving the trace\n" + SMALL,
+    "neither": b"\n:orphan:\n" * 3 + b'"' * 50,
     "not a trace": b'{"learning_rate": 0.1}',
 }
 

@@ -1,13 +1,11 @@
 #include "read/format.h"
 
+#include <ctype.h>
+
 #include "model/session.h"
 
 static const struct format *const formats[] = {
-	&format_chrome,
-	&format_xplane,
-	&format_paddle,
-	&format_state,
-	NULL,
+	&format_chrome, &format_xplane, &format_paddle, &format_state, NULL,
 };
 
 static const struct cause trailing = {
@@ -19,6 +17,15 @@ static const struct cause cut = {
 static const struct cause corrupt = { SEVERITY_PARTIAL,
 				      "the compressed data is corrupt, so totals may be wrong" };
 
+/* Prose that begins with an empty line can pass for protobuf, but has none of its small tags. */
+static bool is_prose(struct text head)
+{
+	for (size_t i = 0; i < head.size; i++)
+		if ((unsigned char)head.data[i] < ' ' && !isspace((unsigned char)head.data[i]))
+			return false;
+	return true;
+}
+
 const struct format *format_find(struct text head, int *bid)
 {
 	const struct format *best = NULL;
@@ -27,7 +34,8 @@ const struct format *format_find(struct text head, int *bid)
 	for (const struct format *const *format = formats; *format; format++) {
 		int offer = (*format)->bid(head);
 
-		if (offer > *bid) {
+		if (offer > *bid &&
+		    (offer >= SURE_BID || *format == &format_chrome || !is_prose(head))) {
 			best = *format;
 			*bid = offer;
 		}

@@ -5,6 +5,9 @@
 #include "input/stream.h"
 #include "model/trace.h"
 
+/* Below this bid, a look at the head leaves it open whether a file is a trace. */
+#define SURE_BID 50
+
 struct format {
 	const char *name; /* becomes trace->format */
 	/* From the first bytes: 0 for another format, else 1 (could be) to 100 (certainly). */

@@ -7,9 +7,6 @@
 #include "read/foreign.h"
 #include "read/reader.h"
 
-/* Below this bid, a look at the head leaves it open whether a file is a trace. */
-#define SURE_BID 50
-
 struct inputs {
 	ARRAY(struct input) list;
 	ARRAY(const char *) paths;
@@ -83,6 +80,8 @@ static int visit_trace(struct round *round, const struct found *file, const stru
 {
 	struct reader reader;
 
+	if (file->is_listed && session_note_listed_file(round->session, file->path) < 0)
+		return -1;
 	reader_init(&reader, round->session, file, format, round->traces);
 
 	int status = round->visit ? round->visit(round->context, &reader.trace) : 0;
@@ -105,22 +104,40 @@ static bool is_candidate(struct text head)
 	return format_find(head, &bid);
 }
 
+/* A file that nothing marks as a trace must show an event to be taken for one. */
+static int visit_if_trace(struct round *round, const struct found *file,
+			  const struct format *format)
+{
+	switch (reader_probe(round->session, file, format)) {
+	case PROBE_TRACE:
+		return visit_trace(round, file, format);
+	case PROBE_NO_EVENTS:
+		return file->is_expected ? visit_trace(round, file, format) : 0;
+	case PROBE_UNREADABLE:
+		if (file->is_expected || strstr(file->name, ".json"))
+			return on_loss(round, file->path, round->session->error.message);
+		return 0;
+	case PROBE_FOREIGN:
+		return pass_over(round, file);
+	default:
+		return -1;
+	}
+}
+
 static int on_file(void *context, const struct found *file)
 {
 	struct round *round = context;
 	struct text head = stream_head(file->stream);
 	int bid;
 	const struct format *format = format_find(head, &bid);
-	int is_trace = format && !foreign_is_known(head);
 	bool is_alone = !file->is_listed && round->session->inputs->list.count == 1;
 
+	if (!format || foreign_is_known(head))
+		return pass_over(round, file);
 	/* A visitor can hardly undo its start on a file, unless that is the end of the question. */
-	if (is_trace && bid < SURE_BID && !is_alone)
-		is_trace = reader_probe(round->session, file, format);
-	if (is_trace < 0 || (is_trace && file->is_listed &&
-			     session_note_listed_file(round->session, file->path) < 0))
-		return -1;
-	return is_trace ? visit_trace(round, file, format) : pass_over(round, file);
+	if (bid < SURE_BID && !is_alone)
+		return visit_if_trace(round, file, format);
+	return visit_trace(round, file, format);
 }
 
 static int walk_inputs(struct round *round)

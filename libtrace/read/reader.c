@@ -70,22 +70,28 @@ static int stop_at_event(void *context, const struct event *event)
 	return -1;
 }
 
-int reader_probe(struct mltrace *session, const struct found *file, const struct format *format)
+enum probe reader_probe(struct mltrace *session, const struct found *file,
+			const struct format *format)
 {
 	bool has_event = false;
 	struct sink sink = { .context = &has_event, .kinds = KINDS_ALL, .event = stop_at_event };
 	struct reader reader;
 
 	if (stream_hold(file->stream, &session->error) < 0)
-		return -1;
+		return PROBE_FAILED;
 	reader_init(&reader, session, file, format, 0);
 
-	int status = scan(&reader.trace, &sink);
-	bool is_foreign = reader.trace.not_a_trace;
+	enum probe result = scan(&reader.trace, &sink) < 0 ? PROBE_UNREADABLE : PROBE_NO_EVENTS;
 
+	if (has_event)
+		result = PROBE_TRACE;
+	else if (reader.trace.not_a_trace)
+		result = PROBE_FOREIGN;
+	else if (result == PROBE_UNREADABLE && session->error.has_subject)
+		result = PROBE_FAILED;
 	trace_release(&reader.trace);
-	if (status == 0 || has_event || is_foreign)
-		status = stream_rewind(file->stream, &session->error);
+	if (result >= PROBE_NO_EVENTS && stream_rewind(file->stream, &session->error) < 0)
+		result = PROBE_FAILED;
 	stream_let_go(file->stream);
-	return status < 0 ? -1 : !is_foreign;
+	return result;
 }

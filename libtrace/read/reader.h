@@ -15,7 +15,16 @@ struct reader {
 void reader_init(struct reader *reader, struct mltrace *session, const struct found *file,
 		 const struct format *format, size_t index);
 
-/* Reads just far enough to tell whether a file is a trace: 1, 0 or -1. It consumes nothing. */
-int reader_probe(struct mltrace *session, const struct found *file, const struct format *format);
+enum probe {
+	PROBE_FAILED = -1, /* the system is at fault */
+	PROBE_FOREIGN,
+	PROBE_UNREADABLE, /* the session's error says why */
+	PROBE_NO_EVENTS,
+	PROBE_TRACE,
+};
+
+/* Reads up to the first event, and consumes nothing. */
+enum probe reader_probe(struct mltrace *session, const struct found *file,
+			const struct format *format);
 
 #endif
