@@ -43,6 +43,18 @@ void human_time(struct buffer *out, wide_picos time)
 	add_scaled(out, picos_round_ns(time), units, COUNT_OF(units));
 }
 
+void human_time_like_pytorch(struct buffer *out, wide_picos time)
+{
+	double us = (double)picos_round_ns(time) / 1e3;
+
+	if (us >= 1e6)
+		buffer_printf(out, "%.3fs", us / 1e6);
+	else if (us >= 1e3)
+		buffer_printf(out, "%.3fms", us / 1e3);
+	else
+		buffer_printf(out, "%.3fus", us);
+}
+
 void human_bytes(struct buffer *out, int64_t bytes)
 {
 	static const struct unit units[] = { { "B", 1 },           { "KiB", 1LL << 10 },

@@ -110,6 +110,18 @@ void table_set_report(struct mltrace_table *table, struct text report)
 	buffer_add_text(&table->report, report);
 }
 
+void table_set_look(struct mltrace_table *table, const struct table_look *look)
+{
+	struct table_look *own = &table->look;
+
+	*own = (struct table_look){ .numbers_like_pytorch = look->numbers_like_pytorch };
+	for (size_t i = 0; i < look->count; i++)
+		if (columns_include(&table->choice, look->columns[i]))
+			own->columns[own->count++] = table->place[look->columns[i]];
+	for (size_t i = 0; i < table->choice.count; i++)
+		own->widths[i] = look->widths[table->choice.index[i]];
+}
+
 static int check_and_sort(struct mltrace_table *table, const char *order, struct error *error)
 {
 	if (!table || table->out_of_memory || table->footer.failed || table->report.failed)
@@ -208,4 +220,9 @@ struct text table_footer(const struct mltrace_table *table)
 struct text table_report(const struct mltrace_table *table)
 {
 	return buffer_text(&table->report);
+}
+
+const struct table_look *table_look(const struct mltrace_table *table)
+{
+	return &table->look;
 }

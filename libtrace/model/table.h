@@ -52,6 +52,17 @@ void table_add_footer(struct mltrace_table *table, struct text line);
 /* Text that the "table" format prints instead of the rows, where a producer has its own. */
 void table_set_report(struct mltrace_table *table, struct text report);
 
+/* How the "table" format departs from its usual look. Columns are indexes into `all`. */
+struct table_look {
+	/* Those to show unless the user lists others, in order; any not chosen are skipped. */
+	uint8_t columns[TABLE_COLUMNS_MAX];
+	size_t count;
+	unsigned widths[TABLE_COLUMNS_MAX]; /* by column: the most for its text; 0: no limit */
+	bool numbers_like_pytorch;
+};
+
+void table_set_look(struct mltrace_table *table, const struct table_look *look);
+
 /*
  * Sorts by `order` as mltrace_table_sort() would, with ties by the keys, and hands the table to
  * `result`. With a NULL `order`, the rows stay as added. On failure it frees the table.
@@ -75,5 +86,7 @@ struct text table_text(const struct mltrace_table *table, size_t row, size_t col
 /* Lines, each with its newline. */
 struct text table_footer(const struct mltrace_table *table);
 struct text table_report(const struct mltrace_table *table);
+/* With indexes into the table's own columns. All zeros is the usual look. */
+const struct table_look *table_look(const struct mltrace_table *table);
 
 #endif

@@ -27,6 +27,7 @@ struct mltrace_table {
 	struct arena texts;
 	struct buffer footer;
 	struct buffer report;
+	struct table_look look;
 	bool out_of_memory;
 	const char *overflowed; /* the name of a column */
 };

@@ -16,6 +16,7 @@ struct field {
 	size_t column;
 	const struct mltrace_column *about;
 	size_t natural_width;
+	size_t widest; /* what it may take of that */
 	size_t width;
 	struct elision elision; /* if the two differ */
 };
@@ -92,12 +93,20 @@ static void add_number(struct buffer *out, const struct mltrace_column *about, i
 static struct text whole_cell(struct layout *layout, const struct field *field, size_t row)
 {
 	const struct mltrace_table *table = layout->view->table;
+	bool like_pytorch = table_look(table)->numbers_like_pytorch;
 
 	layout->cell.size = 0;
 	if (mltrace_table_is_null(table, row, field->column))
 		return TEXT("-");
 	if (is_text(field))
 		escape_terminal(&layout->cell, table_text(table, row, field->column));
+	else if (like_pytorch && field->about->type == MLTRACE_NANOSECONDS)
+		human_time_like_pytorch(&layout->cell, (wide_picos)mltrace_table_integer(
+							       table, row, field->column) *
+							       PICOS_PER_NS);
+	else if (like_pytorch && field->about->type == MLTRACE_PERCENT)
+		buffer_printf(&layout->cell, "%.2f%%",
+			      mltrace_table_real(table, row, field->column));
 	else
 		add_number(&layout->cell, field->about,
 			   mltrace_table_integer(table, row, field->column),
@@ -115,12 +124,18 @@ static struct text title(struct layout *layout, const struct field *field)
 static void measure(struct layout *layout)
 {
 	const struct table_view *view = layout->view;
+	const struct table_look *look = table_look(view->table);
+	bool follows_look = look->count && !view->options.columns;
 
-	layout->count = view->columns.count;
+	layout->count = follows_look ? look->count : view->columns.count;
 	for (size_t i = 0; i < layout->count; i++) {
 		struct field *field = &layout->fields[i];
 
-		field->column = view->columns.index[i];
+		field->column = follows_look ? look->columns[i] : view->columns.index[i];
+		field->widest =
+			look->widths[field->column] ? look->widths[field->column] : SIZE_MAX;
+		if (field->widest < ELIDE_WIDTH_MIN)
+			field->widest = ELIDE_WIDTH_MIN;
 		field->about = mltrace_table_column(view->table, field->column);
 		field->natural_width = terminal_width(title(layout, field));
 	}
@@ -165,7 +180,8 @@ static size_t limit_text(struct layout *layout, size_t limit)
 	for (size_t i = 0; i < layout->count; i++) {
 		struct field *field = &layout->fields[i];
 
-		field->width = smaller(field->natural_width, is_text(field) ? limit : SIZE_MAX);
+		field->width = smaller(field->natural_width,
+				       is_text(field) ? smaller(limit, field->widest) : SIZE_MAX);
 		total += field->width + (i ? GAP : 0);
 	}
 	return total;
@@ -262,7 +278,7 @@ static int write_rows(struct layout *layout, struct output *output)
 	const struct mltrace_print_options *options = &layout->view->options;
 
 	measure(layout);
-	if (!options->columns)
+	if (!options->columns && !table_look(layout->view->table)->count)
 		arrange(layout);
 	fit(layout, options->width ? options->width : SIZE_MAX, !options->columns);
 	for (size_t i = 0; i < layout->count; i++) {

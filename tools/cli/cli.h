@@ -56,6 +56,12 @@ enum cli_groups {
 	CLI_QUESTION = CLI_INPUT | CLI_SELECTION | CLI_TABLE,
 };
 
+/* Another name for a column, in --columns and --sort. */
+struct cli_alias {
+	const char *name;
+	const char *column;
+};
+
 struct cli_tool {
 	const char *name;
 	const char *operands; /* for the usage line; NULL: "[TRACE...]" */
@@ -64,6 +70,7 @@ struct cli_tool {
 	const struct cli_option *options; /* its own, ended by { 0 }; may be NULL */
 	/* Every column that its table can have; NULL if it prints none. */
 	const struct mltrace_column *(*column)(size_t index);
+	const struct cli_alias *aliases; /* ended by { 0 }; may be NULL */
 	const char *examples; /* lines for --help, each ended by a newline; may be NULL */
 };
 

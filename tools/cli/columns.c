@@ -28,6 +28,9 @@ static const char *full_name(struct cli *cli, const char *option, const char *na
 	const struct mltrace_column *column;
 	const char *known = NULL;
 
+	for (const struct cli_alias *alias = cli->tool->aliases; alias && alias->name; alias++)
+		if (!strcmp(alias->name, name))
+			return alias->column;
 	for (size_t i = 0; (column = cli->tool->column(i)); i++)
 		if (has_name(column, name))
 			return column->name;
