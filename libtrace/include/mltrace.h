@@ -19,6 +19,7 @@
 #include <mltrace/kernels.h>
 #include <mltrace/merge.h>
 #include <mltrace/modes.h>
+#include <mltrace/ops.h>
 #include <mltrace/table.h>
 
 #endif

@@ -1,0 +1,33 @@
+/* PyTorch's [memory] events, to ask how much was allocated, less freed, over a stretch of time. */
+#ifndef ANALYSIS_ALLOCATIONS_H
+#define ANALYSIS_ALLOCATIONS_H
+
+#include "model/trace.h"
+
+struct net_bytes {
+	wide_picos host;
+	wide_picos device;
+};
+
+struct allocation {
+	wide_picos time;
+	struct net_bytes bytes; /* once sealed, the sum up to and including this one */
+	int64_t group;          /* its process, and once sealed its rank */
+};
+
+/* All zeros is empty. */
+struct allocations {
+	ARRAY(struct allocation) events;
+};
+
+/* It ignores any other event. */
+int allocations_add(struct allocations *allocations, const struct event *event);
+/* After the pass, and before the first question. */
+void allocations_seal(struct allocations *allocations, const struct trace *trace);
+void allocations_release(struct allocations *allocations);
+
+/* As in PyTorch, both ends are included, and every thread of the rank counts. */
+struct net_bytes allocations_between(const struct allocations *allocations, int64_t rank,
+				     wide_picos start, wide_picos end);
+
+#endif
