@@ -50,6 +50,11 @@ def written_trace(pattern: str) -> Callable[[Path], Totals]:
     return answer
 
 
+def step_table(folder: Path) -> Totals:
+    rows = json.loads((folder / "stdout").read_bytes())
+    return Totals(sum(row["kernel_count"] for row in rows), sum(row["kernel_ns"] for row in rows))
+
+
 def xprof_table(folder: Path) -> Totals:
     """XProf lists copies and fills among the kernels."""
     rows = json.loads((folder / "stdout").read_bytes())["kernel_records"]
@@ -65,6 +70,9 @@ EXPORT = Command("xplane2json", "xplane2json -o x.json.gz {input}", written_trac
 FILTER = Command("mltrace-filter", "mltrace-filter --kind kernel {input}", written_trace("stdout"))
 
 FRAMEWORKS = HERE.parent / "tests/interop/frameworks.txt"
+STEPSTATS = Command(
+    "stepstats", "stepstats --format json --columns +kernel_count,kernel_ns {input}", step_table
+)
 
 CAT = Command("cat", "cat {input}")
 WC = Command("wc -l", "wc -l {input}")
@@ -82,6 +90,12 @@ JAXLIB = Command(
     f"python {shlex.quote(str(HERE / 'peers/jaxlib_export.py'))} {{input}} logs",
     written_trace("logs/**/*.trace.json.gz"),
     FRAMEWORKS,
+)
+# It rounds times to microseconds and leaves out the last step, so its totals cannot be checked.
+HTA = Command(
+    "HTA",
+    f"python {shlex.quote(str(HERE / 'peers/hta_breakdown.py'))} {{input}}",
+    requirements=HERE / "peers/hta.txt",
 )
 KERNEL_STATS = "get_kernel_stats {input} --limit=100000 --include_summary"
 XPROF = Command("XProf", f"xprof {KERNEL_STATS} --bypass_cache", xprof_table, FRAMEWORKS)
@@ -112,6 +126,7 @@ JOBS = [
     ),
     Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20)], 128),
     Job("filter", inputs.JSON, FILTER, [Peer(JQ, 30)], 128),
+    Job("steps", inputs.JSON, STEPSTATS, [Peer(SIMDJSON, 1), Peer(HTA, 100)], 200),
     Job("small", inputs.SMALL, KSTATS, [Peer(CAT, 1 / 3)]),
     Job("minified", inputs.MINIFIED, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
     Job("frames", inputs.FRAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),

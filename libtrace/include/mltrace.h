@@ -20,6 +20,7 @@
 #include <mltrace/merge.h>
 #include <mltrace/modes.h>
 #include <mltrace/ops.h>
+#include <mltrace/steps.h>
 #include <mltrace/table.h>
 
 #endif

@@ -3,7 +3,8 @@
 #include "base/array.h"
 #include "model/kind.h"
 
-static int parse_time(const char *given, const char *option, wide_picos *time, struct error *error)
+int selection_parse_time(const char *given, const char *option, wide_picos *time,
+			 struct error *error)
 {
 	if (given && (!picos_parse_with_unit(text_of(given), time) || *time < 0))
 		return fail_usage(error, "%s '%s': give a time with its unit, such as 10us or 1.5s",
@@ -54,9 +55,10 @@ int selection_parse(struct selection *selection, const struct mltrace_selection 
 	if (pattern_compile(&selection->name, options->name, "--name", error) < 0 ||
 	    pattern_compile(&selection->exclude, options->exclude, "--exclude", error) < 0 ||
 	    pattern_compile(&selection->within, options->within, "--within", error) < 0 ||
-	    parse_time(options->min_dur, "--min-dur", &selection->min_duration, error) < 0 ||
-	    parse_time(options->start, "--start", &selection->start, error) < 0 ||
-	    parse_time(options->end, "--end", &selection->end, error) < 0 ||
+	    selection_parse_time(options->min_dur, "--min-dur", &selection->min_duration, error) <
+		    0 ||
+	    selection_parse_time(options->start, "--start", &selection->start, error) < 0 ||
+	    selection_parse_time(options->end, "--end", &selection->end, error) < 0 ||
 	    (options->kind && kinds_parse(options->kind, "--kind", &selection->kinds, error) < 0) ||
 	    (options->step && parse_steps(selection, options->step, error) < 0))
 		return -1;

@@ -27,6 +27,9 @@ struct selection {
 int selection_parse(struct selection *selection, const struct mltrace_selection *options,
 		    struct error *error);
 void selection_release(struct selection *selection);
+/* A time that a user gave to `option`. With NULL, `time` stays as it is. */
+int selection_parse_time(const char *given, const char *option, wide_picos *time,
+			 struct error *error);
 
 /* Whether it has any condition besides kinds. */
 bool selection_narrows(const struct selection *selection);

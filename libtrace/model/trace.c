@@ -4,6 +4,11 @@
 
 #include "model/session.h"
 
+const struct cause cause_dropped_events = {
+	SEVERITY_FLAW,
+	"the profiler dropped device events, so totals are low and gaps may not be idle"
+};
+
 void trace_init(struct trace *trace, struct mltrace *session, const char *path, size_t index)
 {
 	*trace = (struct trace){

@@ -56,6 +56,10 @@ struct cause {
 	const char *message;
 };
 
+/* The profiler lost device events. On a TPU, a span of this name marks the hole. */
+extern const struct cause cause_dropped_events;
+#define DROPPED_EVENTS_MARKER "Trace Buffers Dropped"
+
 #define NO_OFFSET UINT64_MAX
 
 struct note {

@@ -10,10 +10,6 @@ const struct cause cause_impossible_duration = {
 };
 const struct cause cause_bad_utf8 = { SEVERITY_FLAW,
 				      "text is not UTF-8, and is shown with U+FFFD" };
-const struct cause cause_dropped_events = {
-	SEVERITY_FLAW,
-	"the profiler dropped device events, so totals are low and gaps may not be idle"
-};
 
 unsigned dialect_mark(struct text key)
 {

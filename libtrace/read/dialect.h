@@ -92,6 +92,5 @@ static inline bool dialect_is_wanted(const struct event *event, unsigned kinds)
 /* What readers of more than one format report. */
 extern const struct cause cause_impossible_duration;
 extern const struct cause cause_bad_utf8;
-extern const struct cause cause_dropped_events;
 
 #endif

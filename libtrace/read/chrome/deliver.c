@@ -96,7 +96,7 @@ static void restore_xla(struct event *event, const struct record *record)
 		event->occurrences = occurrences;
 		event->flags |= EVENT_UNTIMED;
 	}
-	if (text_is(event->name, "Trace Buffers Dropped"))
+	if (text_is(event->name, DROPPED_EVENTS_MARKER))
 		trace_note(event->trace, &cause_dropped_events, event->offset, TEXT(""));
 }
 

@@ -77,7 +77,7 @@ static int load_entry(const struct loader *loader, const struct located_field *l
 		xplane_note_broken(trace, located->offset);
 	if (!utf8_is_valid(entry.name))
 		trace_note(trace, &cause_bad_utf8, located->offset, TEXT(""));
-	if (is_event && text_is(entry.name, "Trace Buffers Dropped"))
+	if (is_event && text_is(entry.name, DROPPED_EVENTS_MARKER))
 		trace_note(trace, &cause_dropped_events, NO_OFFSET, TEXT(""));
 	if (!is_event) {
 		entry.marks = dialect_mark(entry.name);

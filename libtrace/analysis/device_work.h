@@ -1,0 +1,77 @@
+/* What each device of a trace ran, in order of time, and what launched it. */
+#ifndef ANALYSIS_DEVICE_WORK_H
+#define ANALYSIS_DEVICE_WORK_H
+
+#include "model/store.h"
+
+#define DEVICES_PER_RANK_LIMIT 1024
+
+enum role {
+	ROLE_COMPUTE,
+	ROLE_COMM,
+	ROLE_COPY,
+	ROLE_HOLE, /* no work: the profiler says that it lost what ran here */
+};
+
+/* A selected kernel, copy or fill. One that encloses others is cut into the parts between them. */
+struct piece {
+	wide_picos start;
+	picos duration;
+	uint32_t span;
+	uint32_t launch; /* the host span that caused it, or NO_SPAN */
+	uint32_t device; /* in `devices` */
+	uint8_t role;
+	bool is_rest; /* not its span's first part */
+};
+
+struct device {
+	int64_t rank;
+	int64_t number; /* NO_NUMBER for kernels that run on the host */
+	size_t first;   /* its pieces */
+	size_t count;
+};
+
+/* What a kernel's arguments say of the collective that it takes part in. */
+struct membership {
+	uint32_t group;   /* in `groups`: text that is the same on every member */
+	int64_t sequence; /* or NO_NUMBER */
+};
+
+struct work_options {
+	struct pattern *step_marker;
+	bool with_python;
+	bool with_memberships;
+	bool finds_earliest;
+	bool again; /* another pass will follow */
+};
+
+struct device_work {
+	struct store store;
+	ARRAY(struct piece) pieces; /* by device, then start */
+	ARRAY(struct device) devices;
+	/* The calls that launch a kernel and have none in the trace, in the store's order. */
+	ARRAY(uint32_t) lone_launches;
+	uint64_t kernel_launches;
+
+	struct names groups;
+	ARRAY(struct membership) memberships;
+};
+
+/* One pass. Release the work even if this fails. */
+int device_work_load(struct device_work *work, struct trace *trace,
+		     const struct work_options *options);
+void device_work_release(struct device_work *work);
+
+/* NULL if the span's arguments say nothing of it. */
+const struct membership *device_work_membership(const struct device_work *work,
+						const struct span *span);
+
+/* The last lone launch on the track of a span and before it, or NULL. */
+const struct span *device_work_lone_launch_before(const struct device_work *work, uint32_t span);
+
+static inline wide_picos piece_end(const struct piece *piece)
+{
+	return piece->start + piece->duration;
+}
+
+#endif
