@@ -44,6 +44,17 @@ static void read_spare_number(const struct reading *reading, const struct known_
 		read_number(reading, known, arg);
 }
 
+/* "12.345 us" */
+static void read_microseconds(const struct reading *reading, const struct known_key *known,
+			      const struct arg *arg)
+{
+	wide_picos value;
+
+	if (arg->type == ARG_STRING && text_ends(arg->text, " us") &&
+	    picos_parse(arg->text, MILLIONTHS, &value) && value >= 0 && value <= DURATION_MAX)
+		set_number(reading->details, known->detail, (int64_t)value);
+}
+
 static void set_percent(struct details *details, struct text text)
 {
 	wide_picos value;
@@ -193,6 +204,8 @@ static const struct known_key known_keys[] = {
 	{ TEXT_INIT("_ct"), read_number, DETAIL_CONSUMER_TYPE, 0 },
 	{ TEXT_INIT("device_offset_ps"), read_number, DETAIL_CLOCK_START, 0 },
 	{ TEXT_INIT("device_duration_ps"), read_number, DETAIL_CLOCK_DURATION, 0 },
+	{ TEXT_INIT("start_time"), read_microseconds, DETAIL_FINE_START, 0 },
+	{ TEXT_INIT("end_time"), read_microseconds, DETAIL_FINE_END, 0 },
 	{ TEXT_INIT("registers per thread"), read_number, DETAIL_REGISTERS, 0 },
 	{ TEXT_INIT("shared memory"), read_number, DETAIL_SHARED_MEMORY, 0 },
 	{ TEXT_INIT("est. achieved occupancy %"), read_percent, DETAIL_OCCUPANCY, 0 },

@@ -16,6 +16,8 @@ enum detail {
 	DETAIL_CONSUMER_TYPE,
 	DETAIL_CLOCK_START, /* a TPU op on the device's own clock, in ps */
 	DETAIL_CLOCK_DURATION,
+	DETAIL_FINE_START, /* Paddle's JSON: in ps from its first event, where ts has whole us */
+	DETAIL_FINE_END,
 	DETAIL_REGISTERS,
 	DETAIL_SHARED_MEMORY,
 	DETAIL_OCCUPANCY, /* in millionths of a percent */

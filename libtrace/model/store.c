@@ -77,6 +77,7 @@ int store_load(struct store *store, struct trace *trace, const struct store_opti
 	for (size_t kind = 0; kind < LABEL_KINDS; kind++)
 		array_release(&loader.labels[kind]);
 	array_release(&loader.offsets);
+	array_release(&loader.fine_times);
 	self_times_release(&loader.self_times);
 	details_release(&loader.details);
 	return failed ? -1 : 0;

@@ -22,7 +22,8 @@ struct span {
 	/*
 	 * The innermost span that wholly encloses it on its track, or NO_SPAN. Python frames
 	 * straddle other spans, so they nest only among themselves, as do derived spans and TPU
-	 * ops. GPU work has no parent.
+	 * ops. GPU work has no parent. Paddle's JSON cuts starts to whole microseconds, so there a
+	 * child can seem to outlast its parent by less than one.
 	 */
 	uint32_t parent;
 	/*

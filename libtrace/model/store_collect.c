@@ -8,6 +8,7 @@
 	(DETAIL_BIT(DETAIL_GROUP) | DETAIL_BIT(DETAIL_PRODUCER) |                                  \
 	 DETAIL_BIT(DETAIL_PRODUCER_TYPE) | DETAIL_BIT(DETAIL_CONSUMER) |                          \
 	 DETAIL_BIT(DETAIL_CONSUMER_TYPE))
+#define DETAILS_FINE (DETAIL_BIT(DETAIL_FINE_START) | DETAIL_BIT(DETAIL_FINE_END))
 
 /* Parsing arguments is most of the cost of a span, and most of PyTorch's need none. */
 static unsigned details_wanted(const struct event *event)
@@ -25,6 +26,9 @@ static unsigned details_wanted(const struct event *event)
 		wanted |= DETAIL_BIT(DETAIL_STEP);
 	if (event->kind == KIND_LAUNCH && !(event->flags & EVENT_STAND_IN))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION);
+	if (((kind & KINDS_HOST) || (event->flags & EVENT_ON_HOST)) &&
+	    trace_is_paddle(event->trace))
+		wanted |= DETAILS_FINE;
 	if (!(kind & KINDS_HOST))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION) | DETAIL_BIT(DETAIL_DEVICE);
 	return wanted;
@@ -79,11 +83,26 @@ static int label_marker(struct loader *loader, const struct event *event)
 			 0);
 }
 
+static int keep_fine_times(struct loader *loader)
+{
+	const int64_t *numbers = loader->details.number;
+	size_t count = loader->store->spans.count;
+
+	if ((loader->details.found & DETAILS_FINE) != DETAILS_FINE)
+		return 0;
+	if (!array_extend(&loader->fine_times, count))
+		return fail_memory(loader->error);
+	loader->fine_times.items[count - 1] =
+		(struct fine_times){ numbers[DETAIL_FINE_START], numbers[DETAIL_FINE_END] };
+	return 0;
+}
+
 static int label_span(struct loader *loader, const struct event *event)
 {
 	uint32_t name;
 
-	if (loader->details.found && label_links(loader, event) < 0)
+	if (loader->details.found &&
+	    (label_links(loader, event) < 0 || keep_fine_times(loader) < 0))
 		return -1;
 	if (event->occurrences > 1 &&
 	    add_label(loader, LABEL_OCCURRENCES, (int64_t)event->occurrences, 0) < 0)

@@ -42,6 +42,16 @@ struct labels {
 	size_t capacity;
 };
 
+/*
+ * Paddle's JSON cuts starts to whole microseconds, so siblings can seem nested and a child can seem
+ * to outlast its parent. Its arguments repeat both ends as floats, whose rounding keeps their
+ * order.
+ */
+struct fine_times {
+	picos start;
+	picos end; /* 0 if there are none */
+};
+
 struct store_index {
 	ARRAY(int64_t) ranks;        /* ascending */
 	ARRAY(uint32_t) rank_places; /* for each process, where its rank is in `ranks` */
@@ -58,7 +68,8 @@ struct loader {
 	struct error *error;
 	const struct selection *selection;
 	struct store_options options;
-	ARRAY(uint64_t) offsets; /* of the spans, as they arrived */
+	ARRAY(uint64_t) offsets;             /* of the spans, as they arrived */
+	ARRAY(struct fine_times) fine_times; /* likewise, up to the last that has any */
 	struct labels labels[LABEL_KINDS];
 	struct self_times self_times;
 	struct earliest earliest;

@@ -1,6 +1,12 @@
 /* Putting a store's spans in order, and nesting them. */
 #include "model/store_loader.h"
 
+static struct fine_times fine_times_of(const struct loader *loader, uint32_t arrival)
+{
+	return arrival < loader->fine_times.count ? loader->fine_times.items[arrival]
+						  : (struct fine_times){ 0 };
+}
+
 /* Whether the span that arrived as number `a` goes before number `b` of the same track. */
 static bool precedes(const struct loader *loader, uint32_t a, uint32_t b)
 {
@@ -9,6 +15,12 @@ static bool precedes(const struct loader *loader, uint32_t a, uint32_t b)
 
 	if (first->start != second->start)
 		return first->start < second->start;
+
+	struct fine_times fine_a = fine_times_of(loader, a);
+	struct fine_times fine_b = fine_times_of(loader, b);
+
+	if (fine_a.start != fine_b.start)
+		return fine_a.start < fine_b.start;
 	if (first->duration != second->duration)
 		return first->duration > second->duration;
 	return loader->offsets.items[a] < loader->offsets.items[b];
@@ -94,6 +106,18 @@ static bool can_nest(const struct span *span)
 	       (span_layer(span) != LAYER_DEVICE || (span->flags & EVENT_NESTS));
 }
 
+static bool is_child(const struct loader *loader, uint32_t inner, uint32_t outer)
+{
+	const struct span *spans = loader->store->spans.items;
+	struct fine_times fine = fine_times_of(loader, inner);
+	picos outer_end = fine_times_of(loader, outer).end;
+
+	/* Late in a long trace, the floats can make one moment of a span and its parent's end. */
+	if (fine.end && outer_end && (fine.start != outer_end || fine.end != outer_end))
+		return nests_in(fine.start, fine.end, outer_end);
+	return nests_in(spans[inner].start, span_end(&spans[inner]), span_end(&spans[outer]));
+}
+
 /* In each layer, the chain of parents from the latest span serves as the stack. */
 static void nest(struct loader *loader, const uint32_t *order)
 {
@@ -108,8 +132,7 @@ static void nest(struct loader *loader, const uint32_t *order)
 			continue;
 		if (*open != NO_SPAN && spans[order[*open]].track != span->track)
 			*open = NO_SPAN;
-		while (*open != NO_SPAN &&
-		       !nests_in(span->start, span_end(span), span_end(&spans[order[*open]])))
+		while (*open != NO_SPAN && !is_child(loader, order[i], order[*open]))
 			*open = spans[order[*open]].parent;
 		span->parent = *open;
 		*open = (uint32_t)i;

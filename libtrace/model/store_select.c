@@ -30,13 +30,15 @@ static int spread_within(struct loader *loader)
 	if (!inside)
 		return fail_memory(loader->error);
 
+	/* Where starts are coarse, only the parents can be trusted. */
+	bool has_exact_times = !loader->fine_times.count;
 	int status = cover_seal(&store->index->within, loader->error);
 
 	for (size_t i = 0; i < store->spans.count && !status; i++) {
 		const struct span *span = &store->spans.items[i];
 
 		if (!span->in_scope &&
-		    !(span_is_timed(span) && !span->on_device &&
+		    !(has_exact_times && span_is_timed(span) && !span->on_device &&
 		      is_covered(store, span->track, span->start, span->duration)))
 			inside[i] = NO_SPAN;
 	}

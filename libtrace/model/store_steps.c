@@ -67,6 +67,7 @@ static int list_steps(struct loader *loader)
 	return cover_seal(&store->index->steps, loader->error);
 }
 
+/* By group; within one, a marker first, then the host's spans from the earliest. */
 static int compare_groups(const void *left, const void *right, void *store)
 {
 	const struct span *spans = ((const struct store *)store)->spans.items;
@@ -75,8 +76,34 @@ static int compare_groups(const void *left, const void *right, void *store)
 
 	if (a->rank != b->rank)
 		return ORDER(a->rank, b->rank);
-	return a->id != b->id ? ORDER(a->id, b->id)
-			      : ORDER(spans[a->span].step, spans[b->span].step);
+	if (a->id != b->id)
+		return ORDER(a->id, b->id);
+	if (spans[a->span].step != spans[b->span].step)
+		return ORDER(spans[a->span].step, spans[b->span].step);
+	if (spans[a->span].on_device != spans[b->span].on_device)
+		return spans[a->span].on_device ? 1 : -1;
+	return compare_markers(a, b, store);
+}
+
+static bool follows_in_group(const struct labels *members, size_t index)
+{
+	const struct label *member = &members->items[index];
+
+	return index && member[-1].rank == member->rank && member[-1].id == member->id;
+}
+
+/* If nothing else marks steps, each group is one, marked by the span that it grew from. */
+static int mark_groups(struct loader *loader)
+{
+	struct labels *members = &loader->labels[LABEL_GROUP];
+
+	qsort_r(members->items, members->count, sizeof(struct label), compare_groups,
+		loader->store);
+	for (size_t i = 0; i < members->count; i++)
+		if (!follows_in_group(members, i) &&
+		    !array_push(&loader->labels[LABEL_MARKER], members->items[i]))
+			return fail_memory(loader->error);
+	return 0;
 }
 
 /* Old TensorFlow did the linking itself: the members of a group are in the step of its marker. */
@@ -84,16 +111,10 @@ static void assign_groups(struct store *store, struct labels *members)
 {
 	struct span *spans = store->spans.items;
 
-	if (!members->count)
-		return;
 	qsort_r(members->items, members->count, sizeof(struct label), compare_groups, store);
-	for (size_t i = 1; i < members->count; i++) {
-		const struct label *member = &members->items[i];
-
-		if (member[-1].rank == member->rank && member[-1].id == member->id &&
-		    spans[member->span].step == NO_STEP)
-			spans[member->span].step = spans[member[-1].span].step;
-	}
+	for (size_t i = 0; i < members->count; i++)
+		if (follows_in_group(members, i) && spans[members->items[i].span].step == NO_STEP)
+			spans[members->items[i].span].step = spans[members->items[i - 1].span].step;
 }
 
 /*
@@ -123,14 +144,17 @@ static uint32_t own_step(const struct store *store, const struct span *span, con
 int loader_assign_steps(struct loader *loader)
 {
 	struct store *store = loader->store;
+	bool uses_groups = loader->labels[LABEL_GROUP].count && !loader->options.step_marker;
 
 	if (store->trace->file_step != NO_NUMBER && !loader->options.step_marker)
 		return assign_file_step(loader);
+	if (uses_groups && !loader->labels[LABEL_MARKER].count && mark_groups(loader) < 0)
+		return -1;
 	if (!loader->labels[LABEL_MARKER].count)
 		return 0;
 	if (list_steps(loader) < 0)
 		return -1;
-	if (!loader->options.step_marker)
+	if (uses_groups)
 		assign_groups(store, &loader->labels[LABEL_GROUP]);
 
 	uint32_t *steps = calloc(store->spans.count, sizeof(*steps));
