@@ -21,7 +21,7 @@ static int tag_launch(void *context, const struct event *event, bool stands_in, 
 	uint32_t row;
 
 	*tag = NOT_A_LAUNCH;
-	if (!stands_in)
+	if (!stands_in && !(event->flags & EVENT_ON_HOST))
 		return 0;
 	if (store) {
 		uint32_t index = store_step_of(store, event);

@@ -4,12 +4,23 @@
 enum sign {
 	SIGN_NONE,
 	SIGN_TORCH_OP,
+	SIGN_TYPED_OP, /* "dense/Relu:Relu" */
+	SIGN_ITERATOR, /* of TensorFlow's input pipeline; it encloses ops, or waits for them */
 	SIGN_COMPILER,
 	SIGN_COMPILED_CALL,
 	SIGN_GRAPH,  /* static as well, but no work by itself */
 	SIGN_REGION, /* code that follows a graph break runs inside one too */
 	SIGN_EAGER,
 };
+
+static bool is_typed_op(struct text name)
+{
+	struct text type = name;
+	struct text path;
+
+	return text_split(&type, ':', &path) && path.size && type.size && !text_find(type, ":") &&
+	       !text_find(name, " ");
+}
 
 static enum sign sign_of(struct text name)
 {
@@ -34,6 +45,7 @@ static enum sign sign_of(struct text name)
 		{ text_is, "EagerKernelExecute", SIGN_EAGER },
 		{ text_is, "ExecutorState::Process", SIGN_GRAPH },
 		{ text_is, "FunctionRun", SIGN_GRAPH },
+		{ text_starts, "Iterator::", SIGN_ITERATOR },
 		/* Paddle's interpreter, whose fused kernels have no launch event. */
 		{ text_starts, "pd_op.", SIGN_GRAPH },
 		{ text_starts, "cinn_jit", SIGN_GRAPH },
@@ -42,7 +54,7 @@ static enum sign sign_of(struct text name)
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
 		if (signs[i].matches(name, signs[i].part))
 			return signs[i].sign;
-	return SIGN_NONE;
+	return is_typed_op(name) ? SIGN_TYPED_OP : SIGN_NONE;
 }
 
 static enum sign sign_of_span(const struct mode_rules *rules, const struct span *span)
@@ -76,8 +88,11 @@ static uint32_t own_mode(const struct span *span, enum sign sign)
 
 int mode_rules_init(struct mode_rules *rules, const struct store *store)
 {
+	const char *producer = store->trace->producer;
+
 	*rules = (struct mode_rules){
 		.store = store,
+		.is_tensorflow1 = producer && !strcmp(producer, "TensorFlow 1"),
 		.signs = calloc(names_count(&store->names) + 1, sizeof(*rules->signs)),
 		.compiling = calloc(store->spans.count + 1, sizeof(*rules->compiling)),
 		.running = calloc(store->spans.count + 1, sizeof(*rules->running)),
@@ -109,13 +124,16 @@ enum mode mode_of_span(const struct mode_rules *rules, uint32_t span)
 	if (rules->running[span] != NO_SPAN)
 		return rules->running[span];
 	/* TensorFlow marks what is eager, and the others what is not. */
-	return rules->store->spans.items[span].flags & EVENT_XLA ? MODE_STATIC : MODE_DYGRAPH;
+	return rules->is_tensorflow1 || (rules->store->spans.items[span].flags & EVENT_XLA)
+		       ? MODE_STATIC
+		       : MODE_DYGRAPH;
 }
 
 static bool is_host_work(const struct span *span, enum sign sign)
 {
-	return sign == SIGN_TORCH_OP || sign == SIGN_COMPILED_CALL ||
-	       (span->kind == KIND_OP && (span->flags & EVENT_XLA));
+	if (span->flags & EVENT_XLA)
+		return sign == SIGN_TYPED_OP || (span->kind == KIND_OP && sign != SIGN_ITERATOR);
+	return sign == SIGN_TORCH_OP || sign == SIGN_COMPILED_CALL;
 }
 
 /* `within` gets, for each span, the work that it is or is part of. */

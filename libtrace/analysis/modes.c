@@ -86,7 +86,7 @@ static int add_trace(void *context, struct trace *trace)
 static int explain_empty(const struct question *question, struct mltrace *session)
 {
 	const char *reason =
-		"there are no kernels or PyTorch ops; mltrace-info shows what there is";
+		"there are no kernels, and no PyTorch or TensorFlow ops; mltrace-info shows what there is";
 
 	if (selection_narrows(&session->selection) || session->selection.kinds)
 		reason = "the selection matches no kernel; try it with fewer conditions";
