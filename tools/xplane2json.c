@@ -8,6 +8,9 @@ int main(int argc, char **argv)
 		{ "lanes", NULL,
 		  "move slices that partly overlap to extra tracks, as Perfetto needs",
 		  .flag = &lanes },
+		{ "derived", NULL,
+		  "add lines of steps, XLA modules, ops and name scopes to each GPU",
+		  .flag = &options.derived },
 		{ 0 },
 	};
 	const struct cli_tool tool = {

@@ -89,6 +89,11 @@ struct sink {
 	 * "warnings" with none, once per string.
 	 */
 	int (*header)(void *context, const struct process *process, const struct arg *arg);
+	/*
+	 * Optional: the framework's path, perhaps empty, to each HLO op of the programs in an
+	 * XPlane. `module` is like "jit_f(12)".
+	 */
+	int (*op_path)(void *context, struct text module, struct text hlo_op, struct text path);
 	/* A saved state has no events. Its bytes go here, and without this it is refused. */
 	struct buffer *saved_state;
 };

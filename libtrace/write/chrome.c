@@ -1,5 +1,6 @@
 #include "write/chrome.h"
 
+#include "write/chrome_derived.h"
 #include "write/escape.h"
 #include "write/export.h"
 
@@ -332,8 +333,9 @@ int export_as_chrome(struct export *export)
 
 	chrome_open(&writer, export->output, export->trace->error);
 	if (chrome_begin_trace(&writer, export->trace, &layout) < 0 ||
-	    export_scan(export, &sink) < 0 || chrome_end_trace(&writer) < 0 ||
-	    chrome_finish(&writer, export_base_ns(export)) < 0)
+	    export_scan(export, &sink) < 0 ||
+	    chrome_add_derived(&writer, &export->derived, export->lanes != NULL) < 0 ||
+	    chrome_end_trace(&writer) < 0 || chrome_finish(&writer, export_base_ns(export)) < 0)
 		status = -1;
 	chrome_release(&writer);
 	return status;

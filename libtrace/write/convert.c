@@ -56,6 +56,8 @@ static int choose_target(struct conversion *conversion, struct error *error)
 				  options->format);
 	if ((options->no_lanes || options->keep_times) && conversion->target->lanes != LANES_JSON)
 		return fail_usage(error, "--no-lanes and --keep-times are for --to chrome only");
+	if (options->derived && conversion->target->lanes != LANES_JSON)
+		return fail_usage(error, "derived lines are for Chrome JSON only");
 	return 0;
 }
 
@@ -65,6 +67,8 @@ static int prepare(const struct conversion *conversion, struct export *export)
 	enum lanes_rule rule = options->no_lanes ? LANES_NONE : conversion->target->lanes;
 
 	export->raw = options->raw;
+	if (options->derived && derived_load(&export->derived, export->trace) < 0)
+		return -1;
 	/* An XPlane names its tracks as it goes, so one pass may do. */
 	if (options->no_lanes && options->keep_times && !strcmp(export->trace->format, "xplane"))
 		return 0;

@@ -16,6 +16,7 @@ void export_release(struct export *export)
 	selector_release(&export->selector);
 	lanes_free(export->lanes);
 	array_release(&export->devices);
+	derived_release(&export->derived);
 }
 
 static int is_selected(struct export *export, const struct event *event)

@@ -5,6 +5,7 @@
 #ifndef WRITE_EXPORT_H
 #define WRITE_EXPORT_H
 
+#include "model/derived.h"
 #include "model/lanes.h"
 #include "model/selector.h"
 #include "write/output.h"
@@ -21,6 +22,7 @@ struct export
 	wide_picos shift;     /* what to add to a time; whole nanoseconds */
 	/* By process: the device of its work, -1 if that says none, or NO_NUMBER with no work. */
 	ARRAY(int64_t) devices;
+	struct derived derived; /* lines to add; may be empty */
 };
 
 struct export_sink {

@@ -16,6 +16,7 @@ struct mltrace_convert_options {
 	bool no_lanes;   /* for "chrome": leave slices that partly overlap on one track */
 	bool keep_times; /* for "chrome": do not move the clock's zero near the first event */
 	bool raw;        /* for "csv": do not guard cells against being read as formulas */
+	bool derived; /* for "chrome": add lines of steps, modules, ops and scopes to XLA's GPUs */
 };
 
 /* Writes the selected events of the handle's one trace. */

@@ -3,6 +3,7 @@
 #include "read/format.h"
 #include "read/tuning.h"
 #include "read/xplane/events.h"
+#include "read/xplane/programs.h"
 #include "read/xplane/stats.h"
 
 static int read_plane(const struct plane_outline *outline, struct window *window,
@@ -12,6 +13,8 @@ static int read_plane(const struct plane_outline *outline, struct window *window
 	struct stretches stretches = { 0 };
 	int status = plane_load(&plane, outline, window, trace, sink);
 
+	if (!status)
+		status = programs_report(outline, window, trace, sink);
 	if (!status)
 		status = lines_divide(&stretches, &plane, outline, window, trace, sink);
 	if (!status)
