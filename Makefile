@@ -17,7 +17,7 @@ ALL_CFLAGS := -std=c11 -pthread -fPIC -fno-semantic-interposition -ffunction-sec
 	-fdata-sections $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 # With these, a tool loads only the libraries that it calls.
 ALL_LDFLAGS := -pthread -Wl,--gc-sections -Wl,--as-needed $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
-LIBS := -lisal -lpcre2-8 -lprotobuf-c -ljansson -lz -liberty -ldl -lm
+LIBS := -lisal -lpcre2-8 -lprotobuf-c -ljansson -lz -liberty -lcurl -lmicrohttpd -ldl -lm
 
 PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(BUILD)/%.pb-c.h)

@@ -11,7 +11,7 @@
 
 #define MEMORY_LIMIT ((size_t)1 << 20)
 
-static const char *directory(void)
+const char *spool_directory(void)
 {
 	const char *name = secure_getenv("TMPDIR");
 
@@ -22,22 +22,31 @@ static int fail_to_write(struct error *error)
 {
 	return fail_system(error,
 			   "cannot write a temporary file in %s (set TMPDIR to use another place)",
-			   directory());
+			   spool_directory());
 }
 
-static int create_file(struct spool *spool, struct error *error)
+int spool_create_file(struct error *error)
 {
 	char path[PATH_MAX];
 
 	errno = ENAMETOOLONG;
-	if (snprintf(path, sizeof(path), "%s/mltrace-XXXXXX", directory()) >= (int)sizeof(path))
+	if (snprintf(path, sizeof(path), "%s/mltrace-XXXXXX", spool_directory()) >=
+	    (int)sizeof(path))
 		return fail_to_write(error);
-	spool->fd = mkostemp(path, O_CLOEXEC);
-	if (spool->fd < 0)
+
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
 		return fail_to_write(error);
-	spool->has_file = true;
 	unlink(path);
-	return 0;
+	return fd;
+}
+
+static int create_file(struct spool *spool, struct error *error)
+{
+	spool->fd = spool_create_file(error);
+	spool->has_file = spool->fd >= 0;
+	return spool->has_file ? 0 : -1;
 }
 
 static int write_all(const struct spool *spool, struct text bytes, struct error *error)
@@ -82,7 +91,7 @@ int spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t s
 		errno = EIO;
 		if (file_read_at(spool->fd, offset, bytes, from_file) != (ssize_t)from_file)
 			return fail_system(error, "cannot read a temporary file in %s",
-					   directory());
+					   spool_directory());
 	}
 	if (size > from_file)
 		memcpy((char *)bytes + from_file, spool->tail.data + (offset + from_file - in_file),

@@ -20,4 +20,9 @@ int spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t s
 	       struct error *error);
 void spool_release(struct spool *spool);
 
+/* $TMPDIR, or /tmp. */
+const char *spool_directory(void);
+/* The descriptor of a new, unlinked file there, or -1. */
+int spool_create_file(struct error *error);
+
 #endif

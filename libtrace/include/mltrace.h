@@ -11,6 +11,7 @@
 #ifndef MLTRACE_H
 #define MLTRACE_H
 
+#include <mltrace/collect.h>
 #include <mltrace/convert.h>
 #include <mltrace/diff.h>
 #include <mltrace/filter.h>
@@ -20,6 +21,7 @@
 #include <mltrace/merge.h>
 #include <mltrace/modes.h>
 #include <mltrace/ops.h>
+#include <mltrace/serve.h>
 #include <mltrace/steps.h>
 #include <mltrace/table.h>
 
