@@ -15,8 +15,6 @@ static int report(const struct filter *filter)
 
 	if (filter_report_cutoff(filter) < 0)
 		return -1;
-	if (!tally->kept && !filter_narrows(filter))
-		return session_warn(trace->session, "%s: it has no events", trace->path);
 	if (!tally->kept)
 		return session_warn(
 			trace->session,

@@ -11,6 +11,8 @@
 /* What --max-size takes out. All zeros takes nothing. */
 struct cutoff {
 	bool drops_python;
+	bool drops_programs; /* the binary stats of an XPlane's planes and metadata */
+	bool drops_short;
 	picos duration;      /* shorter events go */
 	uint64_t spare_cost; /* of those just this long, the first go, up to this much of their cost
 			      */
@@ -52,8 +54,6 @@ int filter_judge(struct filter *filter, const struct event *event);
 /* Whether a verdict keeps its event, now that a pass is over. */
 bool filter_settle(struct filter *filter, enum verdict verdict);
 
-/* Whether any event may be left out. */
-bool filter_narrows(const struct filter *filter);
 /* Whether flows go or stay with the spans that they join, rather than by filter_judge(). */
 bool filter_follows_flows(const struct filter *filter);
 

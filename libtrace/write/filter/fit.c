@@ -130,7 +130,27 @@ static int refuse(const struct filter *filter, uint64_t least)
 	return fail(filter->trace->error,
 		    "its metadata alone takes %llu bytes, which is more than --max-size%s",
 		    (unsigned long long)least,
-		    filter->options.scrub ? "" : "; --scrub leaves less");
+		    filter->options.scrub || filter->cutoff.drops_programs
+			    ? ""
+			    : "; --scrub may leave less");
+}
+
+/* They can be most of an XPlane, and a timeline does not need them. */
+static int drop_programs(struct filter *filter, struct trial *over, struct trial *under)
+{
+	uint64_t before = under->size;
+
+	if (filter->write != filter_write_xplane)
+		return 0;
+	filter->cutoff.drops_programs = true;
+	if (measure(filter, &under->size) < 0)
+		return -1;
+	filter->cutoff.drops_programs = under->size < before;
+	if (filter->cutoff.drops_programs)
+		over->size -= before - under->size;
+	else
+		under->size = before;
+	return 0;
 }
 
 /* Interpolates between a cut that is too small and one that is enough. */
@@ -139,8 +159,13 @@ static int search(struct survey *survey, struct trial over)
 	uint64_t limit = survey->filter->options.max_size;
 	struct trial under;
 
+	survey->filter->cutoff.drops_short = true;
 	if (build_rungs(survey) < 0 || run_trial(survey, survey->cost, &under) < 0)
 		return -1;
+	if (under.size > limit / 2 && drop_programs(survey->filter, &over, &under) < 0)
+		return -1;
+	if (over.size <= limit)
+		return set_cutoff(survey, 0);
 	if (under.size > limit)
 		return refuse(survey->filter, under.size);
 	for (int i = 0; i < GUESSES_MAX && (double)under.size < NEAR_ENOUGH * (double)limit; i++) {
@@ -198,8 +223,12 @@ int filter_report_cutoff(const struct filter *filter)
 
 	if (!filter->cutoff.drops_python)
 		return 0;
-	if (tally->cut_frames)
+	if (filter->cutoff.drops_programs)
+		buffer_add_string(&line, "the compiled programs");
+	if (tally->cut_frames) {
+		buffer_add_string(&line, line.size ? " and " : "");
 		add_count(&line, tally->cut_frames, "Python frame");
+	}
 	if (tally->cut_events) {
 		buffer_add_string(&line, line.size ? " and " : "");
 		add_count(&line, tally->cut_events, "event");

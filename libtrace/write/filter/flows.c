@@ -164,32 +164,41 @@ static int bind_waiting(struct sweep *sweep, bool is_kept)
 	return 0;
 }
 
+/* The innermost open span that lasts until `time`, or NULL. The others inside it are closed. */
+static const struct flow_span *close_before(struct sweep *sweep, wide_picos time)
+{
+	for (; sweep->open.count; sweep->open.count--) {
+		const struct flow_span *inner = &sweep->open.items[sweep->open.count - 1];
+
+		if (inner->start + inner->duration >= time)
+			return inner;
+	}
+	return NULL;
+}
+
 static int sweep_one(struct sweep *sweep, struct sort_key key, struct text payload)
 {
-	const struct flow_span *inner = NULL;
-
 	if (key.group != sweep->track)
 		sweep->open.count = sweep->waiting.size = 0;
 	sweep->track = key.group;
-	for (; sweep->open.count; sweep->open.count--) {
-		inner = &sweep->open.items[sweep->open.count - 1];
-		/* A span that ends just where another begins has had its turn. */
-		if (inner->start + inner->duration >=
-		    key.time + (key.tie <= 0 && key.tie != BEFORE_SPANS))
-			break;
-		inner = NULL;
-	}
-	if (key.tie == AFTER_SPANS)
+	if (key.tie == AFTER_SPANS) {
+		const struct flow_span *inner = close_before(sweep, key.time);
+
 		return bind_end(sweep->flows, payload, inner && inner->is_kept);
+	}
 	if (key.tie == BEFORE_SPANS) {
 		buffer_add(&sweep->waiting, &payload.size, sizeof(payload.size));
 		buffer_add_text(&sweep->waiting, payload);
 		return 0;
 	}
-	if (!array_push(&sweep->open,
-			(struct flow_span){ key.time, -key.tie, 0, payload.size > 0 }))
+
+	struct flow_span span = { key.time, -key.tie, 0, payload.size > 0 };
+
+	/* Spans that do not outlast this one can never be the innermost again. */
+	close_before(sweep, span.start + span.duration + 1);
+	if (!array_push(&sweep->open, span))
 		return fail_memory(sweep->flows->error);
-	return bind_waiting(sweep, payload.size > 0);
+	return bind_waiting(sweep, span.is_kept);
 }
 
 static int bind_the_rest(struct flows *flows)

@@ -18,7 +18,7 @@ struct copy {
 	struct sorter *postponed;
 	int64_t ends;
 	struct sorter *late_members;
-	struct buffer member;
+	struct buffer scratch;
 };
 
 static int add_sorted(struct copy *copy, struct sorter **sorter, struct sort_key key,
@@ -54,7 +54,7 @@ static int take_member(void *context, const struct process *process, const struc
 {
 	struct copy *copy = context;
 	struct filter *filter = copy->filter;
-	struct buffer *member = &copy->member;
+	struct buffer *member = &copy->scratch;
 
 	(void)process;
 	if (text_is(arg->key, "traceEvents") ||
@@ -108,6 +108,21 @@ static int postpone(struct copy *copy, const struct event *event, enum verdict v
 	return end.size ? add_sorted(copy, &copy->postponed, key, end) : 0;
 }
 
+/* Paddle gives a step's number only in the file's name, which the copy will not have. */
+static int write_numbered_step(struct copy *copy, const struct event *step)
+{
+	struct buffer *json = &copy->scratch;
+	const char *brace = text_end(step->args) - 1;
+
+	json->size = 0;
+	buffer_add_text(json, text_between(step->raw.data, brace));
+	buffer_printf(json, "%s\"step_num\":%lld", text_find(step->args, "\"") ? "," : "",
+		      (long long)step->trace->file_step);
+	buffer_add_text(json, text_between(brace, text_end(step->raw)));
+	return json->failed ? fail_memory(copy->error)
+			    : write_record(copy, buffer_text(json), false);
+}
+
 static int take_event(void *context, const struct event *event)
 {
 	struct copy *copy = context;
@@ -126,6 +141,9 @@ static int take_event(void *context, const struct event *event)
 	if (verdict != VERDICT_KEEP || event->phase == 'B' || event->phase == 'E' ||
 	    (event->flags & EVENT_PAIRED))
 		return postpone(copy, event, (enum verdict)verdict);
+	if (event->kind == KIND_STEP && event->trace->file_step != NO_NUMBER &&
+	    text_starts(event->args, "{"))
+		return write_numbered_step(copy, event);
 	return write_record(copy, event->raw, !(event->flags & EVENT_BAD_UTF8));
 }
 
@@ -175,6 +193,6 @@ int filter_write_json(struct filter *filter, struct output *output)
 	flows_release(&copy.flows);
 	sorter_free(copy.postponed);
 	sorter_free(copy.late_members);
-	buffer_release(&copy.member);
+	buffer_release(&copy.scratch);
 	return status;
 }

@@ -51,16 +51,19 @@ static bool is_word_byte(char byte)
 	return is_letter(byte) || (byte >= '0' && byte <= '9') || byte == '_';
 }
 
-/* A plain word, such as "root" or "worker", is more often something else than a host or user. */
+/* A number, or a plain word such as "worker", is more often something else than a host. */
 static int learn_name(struct scrubber *scrubber, struct text name)
 {
 	size_t letters = 0;
+	uint64_t number;
 	uint32_t id;
 
+	if (names_intern(&scrubber->private_values, name, &id, scrubber->error) < 0)
+		return -1;
 	for (size_t i = 0; i < name.size; i++)
 		letters += is_letter(name.data[i]);
-	if (name.size < 4 || letters == name.size || text_find(name, "\\") ||
-	    names_count(&scrubber->private_names) == PRIVATE_NAMES_MAX)
+	if (name.size < 4 || letters == name.size || text_to_u64(name, &number) ||
+	    text_find(name, "\\") || names_count(&scrubber->private_names) == PRIVATE_NAMES_MAX)
 		return 0;
 	return names_intern(&scrubber->private_names, name, &id, scrubber->error) < 0 ? -1 : 0;
 }
@@ -89,6 +92,7 @@ int scrubber_learn(void *context, const struct process *process, const struct ar
 
 void scrubber_release(struct scrubber *scrubber)
 {
+	names_release(&scrubber->private_values);
 	names_release(&scrubber->private_names);
 	buffer_release(&scrubber->scratch);
 }
@@ -135,9 +139,9 @@ static struct text without_host(struct text text)
 	const char *space = text_find(text, " ");
 	struct text rest = space ? text_between(space + 1, text_end(text)) : TEXT("");
 
-	return (text_starts(rest, "/host:") || text_starts(rest, "/device:")) && text.data[0] != '/'
-		       ? rest
-		       : text;
+	struct text plane = text_from(rest, text_starts(rest, "\\/"));
+
+	return text_starts(plane, "/host:") || text_starts(plane, "/device:") ? rest : text;
 }
 
 static void scrub(struct scrubber *scrubber, struct buffer *out, struct text text, bool is_json)
@@ -154,6 +158,16 @@ static void scrub(struct scrubber *scrubber, struct buffer *out, struct text tex
 void scrub_text(struct scrubber *scrubber, struct buffer *out, struct text text)
 {
 	scrub(scrubber, out, text, false);
+}
+
+void scrub_value(struct scrubber *scrubber, struct buffer *out, struct text value)
+{
+	uint32_t id;
+
+	if (value.size && names_find(&scrubber->private_values, value, &id))
+		buffer_add_string(out, HIDDEN);
+	else
+		scrub_text(scrubber, out, value);
 }
 
 void scrub_json(struct scrubber *scrubber, struct buffer *out, struct text json)

@@ -16,6 +16,7 @@ struct word {
 	struct text first; /* up to the first slash, which it has only if this is shorter */
 	struct text last;  /* after the last slash */
 	unsigned slashes;
+	bool is_device; /* it has a colon after its first slash, and before any other */
 };
 
 enum role {
@@ -42,7 +43,7 @@ static enum role take(struct text *rest, bool is_json)
 /* The text up to the next break. "key=" is a word of its own, unless it is part of a path. */
 static struct word word_at(struct text text, bool is_json)
 {
-	struct word word = { { text.data, 0 }, { text.data, 0 }, { text.data, 0 }, 0 };
+	struct word word = { { text.data, 0 }, { text.data, 0 }, { text.data, 0 }, 0, false };
 	struct text rest = text;
 
 	for (enum role role; rest.size && (role = take(&rest, is_json)) != ROLE_BREAK;) {
@@ -50,6 +51,7 @@ static struct word word_at(struct text text, bool is_json)
 		word.slashes += role == ROLE_SLASH;
 		word.last =
 			text_between(role == ROLE_SLASH ? rest.data : word.last.data, rest.data);
+		word.is_device |= word.slashes == 1 && rest.data[-1] == ':';
 		if (word.slashes)
 			continue;
 		word.first = word.text;
@@ -79,8 +81,6 @@ static bool names_file(struct text name)
 
 static bool is_absolute(struct word word)
 {
-	struct text after = text_from(word.text, word.first.size);
-	const char *colon = text_find(after, ":");
 
 	/* ONNX Runtime's nodes are named like /encoder/layer.0/MatMul_kernel_time. */
 	if (!word.slashes || text_ends(word.text, "_kernel_time") ||
@@ -90,11 +90,7 @@ static bool is_absolute(struct word word)
 		return text_starts(word.first, "~") || text_is(word.first, ".") ||
 		       text_is(word.first, "..") ||
 		       (text_ends(word.first, ":") && (word.slashes > 1 || word.first.size == 2));
-	/* A device has a colon in its first part. */
-	return word.slashes > 1 &&
-	       (!colon || text_find(text_between(after.data + 2,
-						 colon < after.data + 2 ? after.data + 2 : colon),
-				    "/"));
+	return word.slashes > 1 && !word.is_device;
 }
 
 /* An absolute path goes on past a space if a slash follows soon. */

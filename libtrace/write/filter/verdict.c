@@ -78,18 +78,16 @@ bool filter_settle(struct filter *filter, enum verdict verdict)
 	return filter->tally.kept_stand_in = true;
 }
 
-bool filter_narrows(const struct filter *filter)
-{
-	const struct cutoff *cutoff = &filter->cutoff;
-
-	return filter->selector.narrows || filter->selector.kinds != KINDS_EVENTS ||
-	       filter->dropped_kinds || cutoff->drops_python;
-}
-
 bool filter_follows_flows(const struct filter *filter)
 {
-	return filter_narrows(filter) && !(filter->dropped_kinds & KIND_BIT(KIND_FLOW)) &&
-	       filter->selector.kinds != KIND_BIT(KIND_FLOW);
+	const struct selector *selector = &filter->selector;
+	unsigned holds_no_flows =
+		KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_COUNTER) | KIND_BIT(KIND_INSTANT);
+
+	if ((filter->dropped_kinds & KIND_BIT(KIND_FLOW)) || selector->kinds == KIND_BIT(KIND_FLOW))
+		return false;
+	return selector->narrows || selector->kinds != KINDS_EVENTS ||
+	       (filter->dropped_kinds & ~holds_no_flows) || filter->cutoff.drops_short;
 }
 
 static int skip_event(void *context, const struct event *event)

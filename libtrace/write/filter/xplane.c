@@ -161,9 +161,12 @@ static int copy_bytes(struct copy *copy, uint64_t at, uint64_t end)
 static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_message parent)
 {
 	struct filter *filter = copy->filter;
+	struct mending how = { filter->options.scrub ? &filter->scrubber : NULL,
+			       filter->options.scrub ||
+				       (filter->cutoff.drops_programs && parent == MESSAGE_PLANE) };
 	struct text bytes;
 
-	if (!filter->options.scrub && !filter->options.repair)
+	if (!how.drops_opaque && !filter->options.repair)
 		return copy_bytes(copy, field->at, field->end);
 	if (field->end - field->payload > MEND_SIZE_MAX)
 		return fail(copy->trace->error,
@@ -172,8 +175,7 @@ static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_m
 	if (view(copy, field->at, field->end, &bytes) < 0)
 		return -1;
 	copy->scratch.size = 0;
-	xplane_mend(&copy->scratch, bytes, parent,
-		    filter->options.scrub ? &filter->scrubber : NULL);
+	xplane_mend(&copy->scratch, bytes, parent, &how);
 	return write_scratch(copy);
 }
 

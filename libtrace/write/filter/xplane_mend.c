@@ -56,8 +56,9 @@ static void scrub_space_field(struct buffer *out, const struct wire_field *field
 
 /* NOLINTNEXTLINE(misc-no-recursion): no message of the schema can hold itself */
 void xplane_mend(struct buffer *out, struct text fields, enum xplane_message message,
-		 struct scrubber *scrubber)
+		 const struct mending *how)
 {
+	struct scrubber *scrubber = how->scrubber;
 	struct wire wire = wire_over(fields);
 	struct wire_field field;
 
@@ -65,7 +66,7 @@ void xplane_mend(struct buffer *out, struct text fields, enum xplane_message mes
 		int content =
 			(field.tag & 7) == WIRE_BYTES ? content_of(message, field.tag) : NUMBERS;
 
-		if (content == NUMBERS || (content == OPAQUE && !scrubber)) {
+		if (content == NUMBERS || (content == OPAQUE && !how->drops_opaque)) {
 			buffer_add_text(out, text_between(at, wire.at));
 		} else if (scrubber && message == MESSAGE_SPACE) {
 			scrub_space_field(out, &field);
@@ -73,8 +74,9 @@ void xplane_mend(struct buffer *out, struct text fields, enum xplane_message mes
 			size_t opened = wire_open(out, field.tag >> 3);
 
 			if (content != STRING)
-				xplane_mend(out, field.bytes, (enum xplane_message)content,
-					    scrubber);
+				xplane_mend(out, field.bytes, (enum xplane_message)content, how);
+			else if (scrubber && message == MESSAGE_STAT)
+				scrub_value(scrubber, out, field.bytes);
 			else if (scrubber)
 				scrub_text(scrubber, out, field.bytes);
 			else

@@ -15,11 +15,17 @@ enum xplane_message {
 	MESSAGE_STAT_METADATA,
 };
 
+struct mending {
+	struct scrubber *scrubber; /* or NULL */
+	bool drops_opaque; /* binary stats, such as compiled programs, and unknown fields of bytes
+			    */
+};
+
 /*
  * Appends some fields of a message so that any protobuf library takes them: strings become UTF-8,
- * and what is not a field is left out. With a scrubber, so are bytes whose meaning we do not know.
+ * and what is not a field is left out.
  */
 void xplane_mend(struct buffer *out, struct text fields, enum xplane_message message,
-		 struct scrubber *scrubber);
+		 const struct mending *how);
 
 #endif
