@@ -7,7 +7,7 @@ every count and total of the result is an exact multiple of the original's.
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import islice
 from typing import IO
 
 from bench import xspace
@@ -37,45 +37,46 @@ def grow_json(trace: bytes, copies: int, out: IO[bytes]) -> None:
     out.write(trace[last:])
 
 
-@dataclass
+def length_prefix(number: int, size: int) -> bytes:
+    return varint(number << 3 | BYTES) + varint(size)
+
+
 class MovingEvent:
-    """An XEvent, as the bytes that stay and the numbers that move."""
+    """An XEvent, as the bytes that stay and the numbers that move: its offset, then some stats."""
 
-    head: bytes
-    offset_ps: int
-    tail: bytes
-    # The stat's own id, encoded; the field of its value; the value; the stride.
-    stats: list[tuple[bytes, int, int, int]]
-
-    @classmethod
-    def parse(cls, message: bytes, strides: dict[int, int]) -> "MovingEvent":
-        event = cls(b"", 0, b"", [])
+    def __init__(self, message: bytes, strides: dict[int, int], span_ps: int) -> None:
+        self.head = self.tail = b""
+        self.numbers = [(xspace.integers(message).get(xspace.EVENT_OFFSET, 0), span_ps)]
+        self.stat_heads: list[bytes] = []
         for number, value in fields(message):
             stat = xspace.integers(value) if isinstance(value, bytes) else {}
             stat_id = stat.pop(xspace.METADATA_ID, 0)
             if number == xspace.METADATA_ID:
-                event.head = field(number, value)
-            elif number == xspace.EVENT_OFFSET:
-                event.offset_ps = int(value)
+                self.head = field(number, value)
             elif stat and stat_id in strides:
-                key = field(xspace.METADATA_ID, stat_id)
-                event.stats.append((key, *stat.popitem(), strides[stat_id]))
-            else:
-                event.tail += field(number, value)
-        return event
+                member, first = stat.popitem()
+                self.stat_heads.append(field(xspace.METADATA_ID, stat_id) + varint(member << 3))
+                self.numbers.append((first, strides[stat_id]))
+            elif number != xspace.EVENT_OFFSET:
+                self.tail += field(number, value)
 
-    def encode(self, copy: int, span_ps: int) -> bytes:
-        body = self.head + field(xspace.EVENT_OFFSET, self.offset_ps + copy * span_ps) + self.tail
-        for key, number, value, stride in self.stats:
-            body += field(xspace.EVENT_STATS, key + field(number, value + copy * stride))
-        return field(xspace.LINE_EVENTS, body)
+    def template(self, sizes: list[int]) -> bytes:
+        """The field, with %b for each number. `sizes` are the lengths of their varints."""
+        pieces = [self.head + varint(xspace.EVENT_OFFSET << 3), self.tail]
+        for head, size in zip(self.stat_heads, sizes[1:], strict=True):
+            pieces[-1] += length_prefix(xspace.EVENT_STATS, len(head) + size) + head
+            pieces.append(b"")
+        pieces[0] = (
+            length_prefix(xspace.LINE_EVENTS, sum(map(len, pieces)) + sum(sizes)) + pieces[0]
+        )
+        return b"%b".join(piece.replace(b"%", b"%%") for piece in pieces)
 
 
 def long_field(number: int, pieces: Iterator[bytes]) -> Iterator[bytes]:
     """A field of any size: its content waits on disk until its length is known."""
     with tempfile.TemporaryFile() as spool:
         spool.writelines(pieces)
-        yield varint(number << 3 | BYTES) + varint(spool.tell())
+        yield length_prefix(number, spool.tell())
         spool.seek(0)
         while block := spool.read(1 << 20):
             yield block
@@ -92,10 +93,18 @@ def around(message: bytes, repeated: int) -> tuple[bytes, bytes]:
 
 def grown_line(line: bytes, strides: dict[int, int], copies: int, span_ps: int) -> Iterator[bytes]:
     before, after = around(line, xspace.LINE_EVENTS)
-    events = [MovingEvent.parse(each, strides) for each in xspace.each(line, xspace.LINE_EVENTS)]
+    events = [MovingEvent(each, strides, span_ps) for each in xspace.each(line, xspace.LINE_EVENTS)]
+    numbers = [number for event in events for number in event.numbers]
+    template = b""
+    template_sizes: list[int] = []
     yield before
     for copy in range(copies):
-        yield b"".join(event.encode(copy, span_ps) for event in events)
+        varints = tuple(varint(first + copy * stride) for first, stride in numbers)
+        # The lengths seldom change, and the bytes around the numbers depend on nothing else.
+        if (sizes := list(map(len, varints))) != template_sizes:
+            template_sizes, rest = sizes, iter(sizes)
+            template = b"".join(e.template(list(islice(rest, len(e.numbers)))) for e in events)
+        yield template % varints
     yield after
 
 

@@ -7,11 +7,13 @@ VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 
 def varint(number: int) -> bytes:
     """Negative numbers take ten bytes, as an int64 does."""
-    if 0 <= number < 0x80:
-        return bytes([number])
-    number %= 1 << 64
-    groups = [number >> shift & 0x7F for shift in range(0, number.bit_length(), 7)]
-    return bytes([0x80 | group for group in groups[:-1]] + groups[-1:])
+    rest, low = divmod(number % 2**64, 0x80)
+    groups = []
+    while rest:
+        groups.append(low + 0x80)
+        low, rest = rest & 0x7F, rest >> 7
+    groups.append(low)
+    return bytes(groups)
 
 
 def field(number: int, value: float | str | bytes) -> bytes:
