@@ -329,6 +329,7 @@ int device_work_load(struct device_work *work, struct trace *trace,
 		.finds_earliest = options->finds_earliest,
 		.inspect = inspect,
 		.context = &lister,
+		.skims_torch_args = true,
 	};
 
 	*work = (struct device_work){ 0 };

@@ -107,7 +107,9 @@ static int prepare(struct linked *linked)
 {
 	struct mode_totals *totals = linked->totals;
 	bool by_op = mode_totals_by(totals, MODE_KEY_OP);
-	struct store_options options = { .inspect = by_op ? tag_op : NULL, .context = linked };
+	struct store_options options = { .inspect = by_op ? tag_op : NULL,
+					 .context = linked,
+					 .skims_torch_args = true };
 
 	if (store_load(&linked->store, totals->trace, &options) < 0 ||
 	    mode_rules_init(&linked->rules, &linked->store) < 0)

@@ -91,7 +91,8 @@ int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree
 {
 	struct store_options loading = { .kinds = KIND_BIT(KIND_OTHER),
 					 .inspect = inspect,
-					 .context = tree };
+					 .context = tree,
+					 .skims_torch_args = !options->facts };
 
 	*tree = (struct op_tree){ .facts.wanted = options->facts,
 				  .kinds = trace->session->selection.kinds };

@@ -247,6 +247,8 @@ int loader_collect(struct loader *loader)
 	struct sink sink = { .context = loader,
 			     .kinds = loader->options.kinds | KIND_BIT(KIND_DERIVED),
 			     .reads_args = true,
+			     .skims_torch_args =
+				     !loader->options.inspect || loader->options.skims_torch_args,
 			     .again = loader->options.again,
 			     .event = take_event };
 

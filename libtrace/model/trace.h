@@ -76,6 +76,8 @@ struct sink {
 	/* The rest is skipped, perhaps unchecked. Kernels include the launches that stand in. */
 	unsigned kinds;
 	bool reads_args; /* it will use `raw`, the arguments or the details of events */
+	/* But not those of Kineto's ops, annotations and frames, which are most of its files. */
+	bool skims_torch_args;
 	bool checks_all; /* check every byte, even if the session is not strict */
 	bool again;      /* another pass will follow, so a pipe must be spooled */
 	/*

@@ -41,6 +41,7 @@ void document_init(struct document *document, struct trace *trace, const struct 
 		.delivery = { .trace = trace, .sink = sink },
 		.filter = { .kinds = sink->kinds,
 			    .checks_args = sink->reads_args,
+			    .skims_torch_args = sink->skims_torch_args,
 			    .skip = sink->checks_all ? NULL
 						     : json_skipper_for(tuning_is_portable()) },
 	};

@@ -132,13 +132,24 @@ static const char *check_args(struct parser *parser, const char *at)
 	return at;
 }
 
+static bool is_torch_call(const struct category *category)
+{
+	unsigned kinds = KIND_BIT(KIND_OP) | KIND_BIT(KIND_ANNOTATION) | KIND_BIT(KIND_PYTHON);
+
+	return (KIND_BIT(category->kind) & kinds) && category->producer &&
+	       !strcmp(category->producer, "Kineto");
+}
+
 /* Whether the args can go unread: nobody asks for them, and the event is classified without. */
 static bool can_skip_args(const struct parser *parser)
 {
 	const struct record *record = parser->record;
 
-	return parser->filter->skip && !parser->filter->checks_args && record->phase == 'X' &&
-	       record->known && !(record->known->flags & EVENT_XLA);
+	if (!parser->filter->skip || record->phase != 'X' || !record->known)
+		return false;
+	if (parser->filter->checks_args)
+		return parser->filter->skims_torch_args && is_torch_call(record->known);
+	return !(record->known->flags & EVENT_XLA);
 }
 
 /* Past the closing brace of the object that `at` is in; NULL if that takes a real parser. */

@@ -49,6 +49,7 @@ struct record {
 struct record_filter {
 	unsigned kinds;
 	bool checks_args;
+	bool skims_torch_args;
 	json_skipper *skip; /* NULL: nothing is skipped, and every byte is checked */
 };
 
