@@ -1,0 +1,29 @@
+# `make fuzz` runs each libFuzzer target under ASan and UBSan, from the same seeds every time.
+# For a long search: make -j2 fuzz FUZZ_FLAGS=-max_total_time=900
+# A finding is saved under build/fuzz/, and `build/fuzz/fuzz_NAME FILE` replays it.
+
+FUZZ_FLAGS ?= -runs=5000 -seed=1
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+
+.PHONY: fuzz fuzzers fuzz-seeds $(FUZZERS:%=fuzz-%)
+fuzz: $(FUZZERS:%=fuzz-%)
+	@echo 'fuzz: $(words $(FUZZERS)) passed, 0 failed'
+
+fuzzers:
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
+
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/fuzz.o $(INTERNAL)
+	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+fuzz-seeds: tools
+	$(PYTHON) tests/fuzz/seed.py $(BUILD)/bin $(FUZZ_BUILD)/seeds
+
+$(FUZZERS:%=fuzz-%): fuzz-%: fuzzers fuzz-seeds
+	@mkdir -p $(FUZZ_BUILD)/corpus/$*
+	$(FUZZ_BUILD)/fuzz_$* -max_len=16384 -timeout=60 -verbosity=0 -print_final_stats=1 \
+		-dict=tests/fuzz/words.dict -artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_FLAGS) \
+		$(FUZZ_BUILD)/corpus/$* $(FUZZ_BUILD)/seeds/$(or $(filter state grpc,$*),traces)
+
+-include $(wildcard $(BUILD)/tests/fuzz/*.d)

@@ -1,0 +1,194 @@
+#include "fuzz.h"
+
+#include <mltrace.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "read/format.h"
+
+struct answer {
+	int result;
+	bool partial;
+	size_t warnings;
+	int64_t count;
+	int64_t rows;
+	wide_picos total_ns;
+};
+
+static char folder[] = "/dev/shm/mltrace-fuzz-XXXXXX";
+static char input[64];
+static char output[64];
+
+static void require(bool holds, const char *what)
+{
+	if (holds)
+		return;
+	fprintf(stderr, "does not hold: %s\n", what);
+	abort();
+}
+
+static void remove_folder(void)
+{
+	unlink(input);
+	unlink(output);
+	rmdir(folder);
+}
+
+static void write_input(struct text bytes)
+{
+	if (!input[0]) {
+		require(mkdtemp(folder), "there is a folder to work in");
+		snprintf(input, sizeof(input), "%s/in", folder);
+		snprintf(output, sizeof(output), "%s/out", folder);
+		atexit(remove_folder);
+	}
+
+	FILE *file = fopen(input, "wb");
+
+	require(file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size && !fclose(file),
+		"the input is written");
+}
+
+static struct mltrace *open_file(const char *path)
+{
+	struct mltrace_input_options options = {
+		.size = sizeof(options), .paths = &path, .path_count = 1, .threads = 1
+	};
+	struct mltrace *handle = mltrace_new();
+
+	require(handle && mltrace_open(handle, &options) == MLTRACE_OK, "the file opens");
+	return handle;
+}
+
+static struct answer count_kernels(const char *path)
+{
+	struct mltrace *handle = open_file(path);
+	struct mltrace_table *table = NULL;
+	struct answer answer = { .result = mltrace_kernels(handle, NULL, &table) };
+
+	if (table) {
+		size_t count = (size_t)mltrace_table_find(table, "count");
+		size_t total = (size_t)mltrace_table_find(table, "total_ns");
+
+		answer.partial = mltrace_is_partial(handle);
+		answer.rows = (int64_t)mltrace_table_rows(table);
+		for (size_t row = 0; row < mltrace_table_rows(table); row++) {
+			answer.count += mltrace_table_integer(table, row, count);
+			answer.total_ns += mltrace_table_integer(table, row, total);
+		}
+		while (mltrace_warning(handle, answer.warnings))
+			answer.warnings++;
+	}
+	mltrace_table_free(table);
+	mltrace_free(handle);
+	return answer;
+}
+
+/* Names that differ only in invalid UTF-8 share a row once written, and then round together. */
+static bool same_total(struct answer a, struct answer b)
+{
+	wide_picos slack = a.rows == b.rows ? 0 : a.rows;
+
+	return a.count == b.count && a.total_ns - b.total_ns <= slack &&
+	       b.total_ns - a.total_ns <= slack;
+}
+
+static int ask(struct mltrace *handle, size_t question, struct mltrace_table **table)
+{
+	struct mltrace_kernels_options by_all = {
+		.size = sizeof(by_all),
+		.by = "name,rank,device,stream,grid,block,step,op,module,class",
+		.columns = "+registers,bytes",
+		.short_names = true,
+	};
+
+	switch (question) {
+	case 0:
+		return mltrace_kernels(handle, &by_all, table);
+	case 1:
+		return mltrace_info(handle, NULL, table);
+	case 2:
+		return mltrace_modes(handle, NULL, table);
+	default:
+		return mltrace_ops(handle, NULL, table);
+	}
+}
+
+enum {
+	QUESTIONS = 4
+};
+
+static void print_answer(size_t question)
+{
+	struct mltrace_print_options print = { .size = sizeof(print),
+					       .path = "/dev/null",
+					       .width = 80 };
+	struct mltrace *handle = open_file(input);
+	struct mltrace_table *table = NULL;
+
+	if (ask(handle, question, &table) == MLTRACE_OK)
+		mltrace_table_print(handle, table, &print);
+	mltrace_table_free(table);
+	mltrace_free(handle);
+}
+
+static void convert(const char *format, struct answer original)
+{
+	struct mltrace_convert_options options = { .size = sizeof(options),
+						   .path = output,
+						   .format = format };
+	struct mltrace_filter_options repair = { .size = sizeof(repair),
+						 .path = output,
+						 .repair = true };
+	struct mltrace *handle = open_file(input);
+	int result = format ? mltrace_convert(handle, &options) : mltrace_filter(handle, &repair);
+	/* A pass that reads more can meet damage that counting kernels went by. */
+	bool is_whole = result == MLTRACE_OK && !mltrace_is_partial(handle) && !original.partial;
+
+	mltrace_free(handle);
+	if (is_whole && original.count && (!format || strcmp(format, "perfetto") != 0))
+		require(same_total(original, count_kernels(output)),
+			"a conversion keeps the total");
+}
+
+void fuzz_trace(const char *format, struct text bytes)
+{
+	static const char *const targets[] = { "chrome", "xplane", "perfetto", NULL };
+	struct text head = { bytes.data,
+			     bytes.size < STREAM_HEAD_SIZE ? bytes.size : STREAM_HEAD_SIZE };
+	int bid;
+	const struct format *found = format_find(head, &bid);
+
+	if (!found || strcmp(found->name, format) != 0)
+		return;
+	write_input(bytes);
+	setenv("MLTRACE_CHUNK_BYTES", "64", 1);
+
+	struct answer in_pieces = count_kernels(input);
+
+	setenv("MLTRACE_CHUNK_BYTES", "16384", 1);
+
+	struct answer whole = count_kernels(input);
+
+	require(whole.result == in_pieces.result && whole.partial == in_pieces.partial &&
+			whole.warnings == in_pieces.warnings && whole.rows == in_pieces.rows &&
+			same_total(whole, in_pieces),
+		"the buffer's size changes nothing");
+	if (whole.result != MLTRACE_OK)
+		return;
+
+	size_t choice = bytes.size % (QUESTIONS + COUNT_OF(targets));
+
+	if (choice < QUESTIONS)
+		print_answer(choice);
+	else
+		convert(targets[choice - QUESTIONS], whole);
+}
+
+void fuzz_state(struct text bytes)
+{
+	write_input(bytes);
+	count_kernels(input);
+	for (size_t question = 0; question < QUESTIONS; question++)
+		print_answer(question);
+}

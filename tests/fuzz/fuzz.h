@@ -1,0 +1,20 @@
+/* What the fuzz targets share. Each is built with libFuzzer by `make fuzz`. */
+#ifndef FUZZ_FUZZ_H
+#define FUZZ_FUZZ_H
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/*
+ * If the bytes are taken for this format, asks questions of them. It aborts if an answer depends
+ * on the size of the reader's buffer, or if a conversion changes the kernels' total.
+ */
+void fuzz_trace(const char *format, struct text bytes);
+
+/* Gives the bytes to each question that takes saved states. */
+void fuzz_state(struct text bytes);
+
+#endif
