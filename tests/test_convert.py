@@ -296,6 +296,38 @@ def test_the_suffix_chooses_the_format(tmp_path, name, to):
     assert (tmp_path / name).read_bytes() == convert(to, data).stdout
 
 
+def test_an_xplane_stays_whole():
+    path = RECORDED / "jax-h200-gpt.xplane.pb"
+    assert convert("xplane", path.read_bytes()).stdout == run("mltrace-filter", path).stdout
+
+
+def test_an_empty_result_says_why():
+    assert "no events" in convert("csv", trace([])).stderr
+    assert "no event matches" in convert("csv", trace([op("o", 1, 1)]), "--name", "x").stderr
+
+
+def test_more_than_the_sorters_and_name_tables_hold(tmp_path):
+    count = 400_000
+    record = b'{"ph":"X","cat":"kernel","name":"k%07d","pid":0,"tid":7,"ts":%d,"dur":3}'
+    path = tmp_path / "large.json"
+    path.write_bytes(b"[%s]" % b",".join(record % (i, 2 * (count - i)) for i in range(count)))
+
+    def converted(to, *args, **how):
+        return run(
+            "mltrace-convert", "--to", to, "--threads", 2, *args, memory_mib=256, **how
+        ).stdout
+
+    laned = converted("chrome", path)
+    assert laned.count(b'"tid":7,"ts"') == laned.count(b'"tid":1000000001,"ts"') == count // 2
+    last = f"k{count - 1:07d}"
+    assert converted("perfetto", path).count(last.encode()) == 1
+    selection = ("--name", "^k0(000000|399999)$")
+    assert kernel_totals(*selection, stdin=converted("xplane", path)) == {
+        "k0000000": (1, 3000),
+        last: (1, 3000),
+    }
+
+
 def test_options_that_do_not_apply_are_refused():
     assert "chrome" in run("mltrace-convert", "--to", "csv", "--no-lanes", status=2).stderr
 

@@ -164,6 +164,12 @@ def test_a_selection_applies_to_each_input():
     assert rows("kstats", *KEYS, stdin=merged) == rows("kstats", *KEYS, *selection, *DDP) != []
 
 
+def test_a_name_for_another_format_is_refused(tmp_path):
+    result = run("mltrace-merge", "-o", tmp_path / "job.pftrace", *DDP, status=2)
+    assert "mltrace-convert" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_cut_input_is_reported_once():
     result = run("mltrace-merge", DAMAGED / "D08-cut-in-event.json", DDP[1], status=3)
     assert len([line for line in result.stderr.splitlines() if "byte" in line]) == 1

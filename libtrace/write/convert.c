@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "model/session.h"
 #include "write/export.h"
+#include "write/filter/filter.h"
 
 struct target {
 	const char *name;
@@ -30,30 +31,29 @@ struct conversion {
 	struct output output;
 };
 
-static const struct target *target_by_suffix(const char *path)
+const char *export_format_of(const char *path)
 {
 	struct text name = path ? output_plain_name(path) : TEXT("");
 
 	for (size_t i = 0; i < COUNT_OF(targets); i++)
 		for (size_t j = 0; j < COUNT_OF(targets[i].suffixes); j++)
 			if (targets[i].suffixes[j] && text_ends(name, targets[i].suffixes[j]))
-				return &targets[i];
-	return &targets[0];
+				return targets[i].name;
+	return "chrome";
 }
 
 static int choose_target(struct conversion *conversion, struct error *error)
 {
 	const struct mltrace_convert_options *options = &conversion->options;
+	const char *format = options->format ? options->format : export_format_of(options->path);
 
-	if (!options->format)
-		conversion->target = target_by_suffix(options->path);
-	for (size_t i = 0; i < COUNT_OF(targets) && options->format; i++)
-		if (!strcmp(options->format, targets[i].name))
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		if (!strcmp(format, targets[i].name))
 			conversion->target = &targets[i];
 	if (!conversion->target)
 		return fail_usage(error,
 				  "unknown format '%s': use chrome, perfetto, xplane, csv or jsonl",
-				  options->format);
+				  format);
 	if ((options->no_lanes || options->keep_times) && conversion->target->lanes != LANES_JSON)
 		return fail_usage(error, "--no-lanes and --keep-times are for --to chrome only");
 	if (options->derived && conversion->target->lanes != LANES_JSON)
@@ -84,6 +84,8 @@ static int convert_trace(void *context, struct trace *trace)
 	struct export export;
 	int status = 0;
 
+	if (conversion->target->write == export_as_xplane && !strcmp(trace->format, "xplane"))
+		return filter_copy_xplane(trace, &conversion->output);
 	if (export_init(&export, trace, &conversion->output) < 0 ||
 	    prepare(conversion, &export) < 0 || conversion->target->write(&export) < 0)
 		status = -1;

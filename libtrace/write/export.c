@@ -1,8 +1,11 @@
 #include "write/export.h"
 
+#include "model/session.h"
+
 struct pass {
 	struct export *export;
 	const struct export_sink *sink;
+	bool has_events;
 };
 
 int export_init(struct export *export, struct trace *trace, struct output *output)
@@ -78,12 +81,13 @@ int export_survey(struct export *export, enum lanes_rule rule)
 
 static int pass_event(void *context, const struct event *event)
 {
-	const struct pass *pass = context;
+	struct pass *pass = context;
 	struct seat seat = { 0 };
 	int selected = is_selected(pass->export, event);
 
 	if (selected <= 0)
 		return selected;
+	pass->has_events |= event->kind != KIND_METADATA;
 	if (pass->export->lanes && lanes_next(pass->export->lanes, &seat) < 0)
 		return -1;
 	if (event->start || !earliest_doubts_zero(&pass->export->period.earliest))
@@ -104,14 +108,23 @@ static int pass_header(void *context, const struct process *process, const struc
 
 int export_scan(struct export *export, const struct export_sink *sink)
 {
-	struct pass pass = { export, sink };
+	struct trace *trace = export->trace;
+	struct pass pass = { export, sink, false };
+	struct sink events = { .context = &pass,
+			       .kinds = KINDS_ALL,
+			       .reads_args = true,
+			       .event = pass_event,
+			       .header = sink->header ? pass_header : NULL };
 
-	return trace_scan(export->trace,
-			  &(struct sink){ .context = &pass,
-					  .kinds = KINDS_ALL,
-					  .reads_args = true,
-					  .event = pass_event,
-					  .header = sink->header ? pass_header : NULL });
+	if (trace_scan(trace, &events) < 0)
+		return -1;
+	if (pass.has_events)
+		return 0;
+	return session_warn(
+		trace->session, "%s: %s", trace->path,
+		trace->kinds_seen & KINDS_EVENTS
+			? "no event matches the selection; mltrace-info shows what there is to select"
+			: "it has no events");
 }
 
 bool export_adds_flows(const struct export *export)

@@ -38,7 +38,7 @@ void export_release(struct export *export);
 
 /* The first pass. It may be left out for an XPlane that needs no lanes and no shift. */
 int export_survey(struct export *export, enum lanes_rule rule);
-/* The last pass. */
+/* The last pass. It warns if there is nothing to write. */
 int export_scan(struct export *export, const struct export_sink *sink);
 
 /* Whether to draw flows from launches to their work, which a trace with flows has already. */
@@ -57,6 +57,9 @@ int export_check_nanoseconds(const struct export *export);
 void export_add_label(struct buffer *out, struct text name, struct track_id id);
 /* The same, with the labels that tell Kineto's processes apart. */
 void export_add_process_label(struct buffer *out, const struct process *process);
+
+/* The format that a file's name asks for: "chrome" unless it says another. `path` may be NULL. */
+const char *export_format_of(const char *path);
 
 /* Formats whose writer needs nothing else. Each runs the last pass. */
 int export_as_chrome(struct export *export);

@@ -125,6 +125,13 @@ static int write_trace(void *context, struct trace *trace)
 
 static int write_merge(struct merge *merge, struct mltrace *session)
 {
+	const char *format = export_format_of(merge->options.path);
+
+	if (strcmp(format, "chrome") != 0)
+		return fail_usage(
+			&session->error,
+			"a merge is Chrome JSON; for %s, pipe it to mltrace-convert -o %s", format,
+			merge->options.path);
 	if (output_open(&merge->output, session, merge->options.path, 0) < 0 ||
 	    merge_plan_make(&merge->plan, session, merge->options.offset) < 0)
 		return -1;

@@ -46,6 +46,15 @@ static int copy(struct filter *filter, struct output *output)
 	return report(filter);
 }
 
+int filter_copy_xplane(struct trace *trace, struct output *output)
+{
+	struct filter filter = { .trace = trace };
+	int status = copy(&filter, output);
+
+	selector_release(&filter.selector);
+	return status;
+}
+
 /* Whoever opens the file will go by its name. */
 static int check_suffix(const struct filter *filter)
 {

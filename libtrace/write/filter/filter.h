@@ -73,6 +73,9 @@ int filter_fit(struct filter *filter);
 /* Says what the cutoff took out in the last pass. */
 int filter_report_cutoff(const struct filter *filter);
 
+/* The session's selection of an XPlane, with all else that the file holds. */
+int filter_copy_xplane(struct trace *trace, struct output *output);
+
 int filter_write_json(struct filter *filter, struct output *output);
 int filter_write_xplane(struct filter *filter, struct output *output);
 /* For formats that we only read. */
