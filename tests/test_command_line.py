@@ -10,6 +10,7 @@ import subprocess
 import termios
 
 import pytest
+
 from support import BIN, ROOT, kernel_totals, rows, run
 from support.chrome import kernel, memcpy, trace
 from support.xplane import gpu, space, stream

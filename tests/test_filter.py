@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from support import DAMAGED, PADDLE, RECORDED, kernel_totals, rows, run, unpacked, xplane
 from support.chrome import frame, kernel, launch, op, process_name, span, step, trace
 

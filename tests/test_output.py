@@ -10,6 +10,7 @@ import subprocess
 import zlib
 
 import pytest
+
 from support import BIN, kernel_totals, run
 from support.chrome import kernel, trace
 

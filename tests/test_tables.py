@@ -7,6 +7,7 @@ import random
 import unicodedata
 
 import pytest
+
 from support import RECORDED, rows, run
 from support.chrome import kernel, op, trace
 
