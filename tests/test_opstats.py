@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from support import PADDLE, RECORDED, answers, kernel_totals, rows, run, xplane
 from support.chrome import annotation, frame, kernel, launch, memcpy, op, span, step, trace
 
@@ -173,7 +174,9 @@ def test_python_frames_on_request():
 
 
 def stack_rows(events, *args):
-    return {(r["name"], r["stack"]): r["count"] for r in rows("opstats", *args, stdin=trace(events))}
+    return {
+        (r["name"], r["stack"]): r["count"] for r in rows("opstats", *args, stdin=trace(events))
+    }
 
 
 def test_by_stack_keeps_the_innermost_frames():
@@ -270,7 +273,14 @@ def test_order_and_overlaps_change_nothing():
 
 
 def test_unmatched_begins_and_ends():
-    marks = [("E", "", 1), ("B", "a", 2), ("B", "b", 3), ("E", "b", 5), ("E", "a", 9), ("B", "c", 10)]
+    marks = [
+        ("E", "", 1),
+        ("B", "a", 2),
+        ("B", "b", 3),
+        ("E", "b", 5),
+        ("E", "a", 9),
+        ("B", "c", 10),
+    ]
     events = [{"ph": ph, "name": name, "ts": ts, "pid": 1, "tid": 1} for ph, name, ts in marks]
     table = {r["name"]: r["self_cpu_ns"] for r in rows("opstats", stdin=json.dumps(events))}
     assert (table["a"], table["b"]) == (5000, 2000)

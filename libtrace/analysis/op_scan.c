@@ -243,7 +243,8 @@ static int scan_trace(struct scan *scan)
 	};
 
 	if (op_tree_load(&scan->ops, scan->trace, &options) < 0 ||
-	    (by_stack && python_stacks_find(&scan->python, &scan->ops, PYTHON_AS_PYTORCH) < 0))
+	    (by_stack &&
+	     python_stacks_find(&scan->python, &scan->ops, PYTHON_AS_PYTORCH, UINT32_MAX) < 0))
 		return -1;
 	scan->tallies = calloc(scan->ops.store.spans.count + 1, sizeof(*scan->tallies));
 	if (!scan->tallies)

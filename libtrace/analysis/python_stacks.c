@@ -1,5 +1,14 @@
 #include "analysis/python_stacks.h"
 
+#define AUTOGRAD_TASK "autograd::engine::evaluate_function"
+
+/* From the track that called backward() to one that does the work. */
+struct call {
+	bool is_known;
+	uint32_t from;
+	uint32_t to;
+};
+
 struct finder {
 	struct python_stacks *stacks;
 	const struct op_tree *ops;
@@ -10,6 +19,7 @@ struct finder {
 	struct names sequences;      /* a process and a sequence number ... */
 	ARRAY(uint32_t) forward_ops; /* ... and the first op that has them */
 	uint32_t *backward;          /* by span: the backward function around it, or NO_SPAN */
+	struct call last_call;
 };
 
 /* Frames that PyTorch drops from every stack. */
@@ -91,7 +101,7 @@ static bool is_backward_function(const struct op_tree *ops, const struct span *s
 	if (span->kind != KIND_OP)
 		return false;
 	if (op_tree_facts(ops, span)->is_backward)
-		return !text_starts(name, "autograd::engine::evaluate_function");
+		return !text_starts(name, AUTOGRAD_TASK);
 	return text_is(name, "torch::autograd::AccumulateGrad");
 }
 
@@ -164,26 +174,34 @@ static uint32_t stack_at(const struct python_stacks *stacks, uint32_t track, wid
 	return frame != NO_SPAN ? stacks->nodes[frame] : STACK_ROOT;
 }
 
-/* Autograd's own threads run no Python: their caller waits on the thread of the forward pass. */
-static uint32_t inferred_stack(const struct finder *finder, const struct span *span)
+/*
+ * Autograd's own threads run no Python: their caller waits on the thread of the forward pass. A
+ * task that has no forward op, as AccumulateGrad, has the caller of the task before it.
+ */
+static uint32_t callers_stack(struct finder *finder, const struct span *span)
 {
-	const struct python_stacks *stacks = finder->stacks;
+	const struct span *spans = finder->ops->store.spans.items;
+	bool is_backward = op_tree_facts(finder->ops, span)->is_backward;
+	uint32_t forward = is_backward ? forward_op_of(finder, span) : NO_SPAN;
 
+	if (forward != NO_SPAN)
+		finder->last_call = (struct call){ true, spans[forward].track, span->track };
+	if (!finder->last_call.is_known || finder->last_call.to != span->track ||
+	    !(is_backward || text_starts(store_name(&finder->ops->store, span), AUTOGRAD_TASK)))
+		return STACK_ROOT;
+	return stack_at(finder->stacks, finder->last_call.from, span->start, 0);
+}
+
+static uint32_t inferred_stack(struct finder *finder, const struct span *span)
+{
 	if (span->flags & EVENT_UNTIMED)
 		return STACK_ROOT;
 
-	uint32_t own = stack_at(stacks, span->track, span->start, 0);
+	uint32_t own = stack_at(finder->stacks, span->track, span->start, 0);
 
 	if (own == STACK_ROOT && span->parent != NO_SPAN)
-		own = stacks->nodes[span->parent];
-	if (own != STACK_ROOT || !op_tree_facts(finder->ops, span)->is_backward)
-		return own;
-
-	uint32_t forward = forward_op_of(finder, span);
-
-	if (forward == NO_SPAN)
-		return STACK_ROOT;
-	return stack_at(stacks, finder->ops->store.spans.items[forward].track, span->start, 0);
+		own = finder->stacks->nodes[span->parent];
+	return own != STACK_ROOT ? own : callers_stack(finder, span);
 }
 
 static int place_host_spans(struct finder *finder)
@@ -226,7 +244,7 @@ static void borrow_forward_stacks(const struct finder *finder)
 }
 
 int python_stacks_find(struct python_stacks *stacks, const struct op_tree *ops,
-		       enum python_style style)
+		       enum python_style style, uint32_t depth_limit)
 {
 	size_t count = ops->store.spans.count + 1;
 	struct finder finder = { .stacks = stacks,
@@ -239,7 +257,7 @@ int python_stacks_find(struct python_stacks *stacks, const struct op_tree *ops,
 	*stacks = (struct python_stacks){ .tree = stack_tree_new("", ""),
 					  .nodes = calloc(count, sizeof(*stacks->nodes)) };
 	if (stacks->tree && stacks->nodes && finder.backward)
-		stacks->tree->depth_limit = UINT32_MAX;
+		stacks->tree->depth_limit = depth_limit;
 	else
 		status = fail_memory(finder.error);
 	if (status < 0 || place_frames(&finder) < 0 || sort_out_passes(&finder) < 0 ||

@@ -13,14 +13,14 @@ enum python_style {
 };
 
 struct python_stacks {
-	struct mltrace_stack_tree *tree; /* of any depth, and without weights */
+	struct mltrace_stack_tree *tree; /* without weights */
 	uint32_t *nodes; /* by span: its stack, or STACK_ROOT; a frame's ends in itself */
 	struct cover frames;
 };
 
 /* `ops` needs Python frames and FACTS_STACK. Release the stacks even if this fails. */
 int python_stacks_find(struct python_stacks *stacks, const struct op_tree *ops,
-		       enum python_style style);
+		       enum python_style style, uint32_t depth_limit);
 void python_stacks_release(struct python_stacks *stacks);
 
 /* The frames of a span's own thread that enclose all of it. */

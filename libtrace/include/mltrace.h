@@ -22,6 +22,7 @@
 #include <mltrace/modes.h>
 #include <mltrace/ops.h>
 #include <mltrace/serve.h>
+#include <mltrace/stacks.h>
 #include <mltrace/steps.h>
 #include <mltrace/table.h>
 

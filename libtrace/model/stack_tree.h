@@ -18,7 +18,7 @@
 #include "base/picos.h"
 
 #define STACK_ROOT 0U
-#define STACK_NODES_LIMIT 20000000U
+#define STACK_NODES_LIMIT 10000000U
 /* Folded text repeats each stack's path, so without a limit it would grow as the depth squared. */
 #define STACK_DEPTH_LIMIT 2000U
 #define STACK_TOO_DEEP "(deeper frames)"

@@ -53,6 +53,8 @@ int output_open(struct output *output, struct mltrace *session, const char *path
 	if (destination_open(&state->destination, session, path) < 0)
 		return -1;
 	state->compressor = find_compressor(path);
+	if (!state->compressor && (flags & OUTPUT_GZIP))
+		state->compressor = &compressor_gzip;
 	if ((flags & OUTPUT_BINARY) && output_check_binary(output) < 0)
 		return -1;
 	if (!state->compressor)

@@ -22,6 +22,7 @@
 
 enum output_flags {
 	OUTPUT_BINARY = 1 << 0, /* refuse a terminal */
+	OUTPUT_GZIP = 1 << 1,   /* unless the name asks for another compression */
 };
 
 struct output {
