@@ -51,7 +51,7 @@ int main(int argc, char **argv)
 		.purpose = "Show each op's time on the host and the device, as PyTorch's "
 			   "key_averages() does, from a saved trace. --sort also takes PyTorch's "
 			   "keys, such as cuda_time_total.",
-		.groups = CLI_QUESTION,
+		.groups = CLI_QUESTION | CLI_STATE,
 		.options = own,
 		.column = mltrace_ops_column,
 		.aliases = pytorch_keys,

@@ -64,7 +64,7 @@ int main(int argc, char **argv)
 		.name = "stepstats",
 		.purpose = "Show where the time of each step goes on each device: compute, "
 			   "communication, copies, and idle time by its cause.",
-		.groups = CLI_QUESTION,
+		.groups = CLI_QUESTION | CLI_STATE,
 		.options = own,
 		.column = wanted_column,
 		.examples = "stepstats trace.json.gz\n"

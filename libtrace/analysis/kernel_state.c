@@ -154,32 +154,21 @@ static void save(void *context, struct buffer *out)
 	array_release(&buckets.list);
 }
 
-/* What the question needs and the state lacks, or NULL. Keys that it does not need are summed over.
- */
-static const char *what_is_missing(const struct kernel_totals *totals, unsigned keys,
-				   unsigned saved)
-{
-	if (totals->keys & ~keys)
-		return "was saved without a key that --by asks for";
-	if (totals->with_resources && !(saved & SAVED_RESOURCES))
-		return "was saved without the columns on request";
-	if ((totals->keys & KEY_BIT(KEY_NAME)) &&
-	    totals->short_names != !!(saved & SAVED_SHORT_NAMES))
-		return totals->short_names ? "was saved without --short" : "was saved with --short";
-	return NULL;
-}
-
+/* Keys that the question does not need are summed over. */
 static int add_state(void *context, struct state_reader *reader)
 {
 	struct kernel_totals *totals = context;
 	unsigned keys = (unsigned)state_take_number(reader, KEY_BIT(KEY_COUNT) - 1);
 	unsigned saved = (unsigned)state_take_number(reader, SAVED_SHORT_NAMES | SAVED_RESOURCES);
-	const char *missing = state_goes_on(reader) ? what_is_missing(totals, keys, saved) : NULL;
 
-	if (missing)
-		return fail_usage(reader->trace->error,
-				  "%s: this state %s; give the flags that saved it",
-				  reader->trace->path, missing);
+	if (totals->keys & ~keys)
+		return state_refuse(reader, "without a key that --by asks for");
+	if (totals->with_resources && !(saved & SAVED_RESOURCES))
+		return state_refuse(reader, "without the columns on request");
+	if ((totals->keys & KEY_BIT(KEY_NAME)) &&
+	    totals->short_names != !!(saved & SAVED_SHORT_NAMES))
+		return state_refuse(reader,
+				    totals->short_names ? "without --short" : "with --short");
 	totals->kinds_seen |= (unsigned)state_take_number(reader, KINDS_ALL);
 	for (size_t mode = 0; mode < COUNT_OF(totals->mode_count); mode++) {
 		totals->mode_count[mode] += state_take_count(reader);

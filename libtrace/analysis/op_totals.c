@@ -64,24 +64,6 @@ struct op_key op_totals_key(const struct op_totals *totals, uint32_t row)
 	return key;
 }
 
-int op_totals_merge(struct op_totals *into, const struct op_totals *from, struct error *error)
-{
-	for (uint32_t i = 0; i < from->rows.count; i++) {
-		struct op_key key = op_totals_key(from, i);
-		uint32_t row;
-
-		if (op_totals_row(into, &key, &row, error) < 0)
-			return -1;
-		op_sums_merge(&into->rows.items[row], &from->rows.items[i]);
-	}
-	add_times(&into->overall.covered, from->overall.covered);
-	into->overall.uncredited_time += from->overall.uncredited_time;
-	into->overall.uncredited_count += from->overall.uncredited_count;
-	into->overall.allocation_count += from->overall.allocation_count;
-	into->overall.kinds_seen |= from->overall.kinds_seen;
-	return 0;
-}
-
 void op_totals_release(struct op_totals *totals)
 {
 	array_release(&totals->rows);

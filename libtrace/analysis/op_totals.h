@@ -69,8 +69,6 @@ struct op_totals {
 
 /* Adds the selected host spans of a trace. */
 int op_totals_add(struct op_totals *totals, struct trace *trace);
-/* Adds totals that have the same settings. */
-int op_totals_merge(struct op_totals *into, const struct op_totals *from, struct error *error);
 void op_totals_release(struct op_totals *totals);
 
 /* Finds or adds the row with this key. */

@@ -1,7 +1,7 @@
 /* The table of `opstats`. */
 #include <mltrace/ops.h>
 
-#include "analysis/op_totals.h"
+#include "analysis/op_state.h"
 #include "analysis/op_tree.h"
 #include "base/human.h"
 #include "base/options.h"
@@ -303,11 +303,6 @@ static int choose(struct column_choice *choice, const struct mltrace_ops_options
 	return status;
 }
 
-static int add_trace(void *totals, struct trace *trace)
-{
-	return op_totals_add(totals, trace);
-}
-
 int mltrace_ops(struct mltrace *handle, const struct mltrace_ops_options *options,
 		struct mltrace_table **table)
 {
@@ -329,7 +324,7 @@ int mltrace_ops(struct mltrace *handle, const struct mltrace_ops_options *option
 	if (given.total)
 		totals.keys &= ~OP_KEY_BIT(OP_KEY_NAME);
 
-	int status = session_each_trace(handle, 0, add_trace, &totals);
+	int status = op_totals_gather(&totals, handle);
 
 	if (!status)
 		status = make_table(&maker, &choice, table);

@@ -1,9 +1,8 @@
 /* The question behind `stepstats`: its options, and why an answer may be empty. */
+#include "analysis/step_state.h"
 #include "analysis/step_tables.h"
 #include "base/options.h"
 #include "model/session.h"
-
-#define GAPS_DEFAULT 10
 
 static const struct step_view *const views[] = {
 	[MLTRACE_STEPS_BREAKDOWN] = &view_breakdown,
@@ -59,17 +58,6 @@ static int read_settings(struct mltrace *session, const struct mltrace_steps_opt
 	return pattern_compile(&settings->step_marker, given->step_marker, "--step-marker", error);
 }
 
-static int add_trace(void *totals, struct trace *trace)
-{
-	struct device_work work;
-	int status = step_totals_load(totals, trace, &work);
-
-	if (!status)
-		status = step_totals_add(totals, &work);
-	device_work_release(&work);
-	return status;
-}
-
 static const char *why_no_work(const struct mltrace *session, const struct step_totals *totals)
 {
 	if (session->partial)
@@ -92,25 +80,25 @@ static bool has_matches(const struct mltrace_table *stragglers)
 
 /* Why a table says nothing, or NULL if it does. */
 static const char *why_empty(const struct mltrace *session, const struct step_totals *totals,
-			     const struct mltrace_table *table)
+			     const struct step_view *view, const struct mltrace_table *table)
 {
-	if (totals->settings.with_collectives && !mltrace_table_rows(table))
+	if (view == &view_stragglers && !mltrace_table_rows(table))
 		return "no collectives: no communication kernel or Gloo call was recorded or selected";
-	if (totals->settings.with_collectives && !has_matches(table))
+	if (view == &view_stragglers && !has_matches(table))
 		return "no collective matches one of another rank; give one trace for each rank of a job, all of the same steps";
 	if (mltrace_table_rows(table))
 		return NULL;
 	if (!totals->rows.count)
 		return why_no_work(session, totals);
-	return totals->settings.gap_count
+	return view == &view_gaps
 		       ? "no gaps: the devices were never idle"
 		       : "no device waited for the host; stepstats --total gives the causes of idle time";
 }
 
 static int explain(struct mltrace *session, const struct step_totals *totals,
-		   const struct mltrace_table *table)
+		   const struct step_view *view, const struct mltrace_table *table)
 {
-	const char *reason = why_empty(session, totals, table);
+	const char *reason = why_empty(session, totals, view, table);
 
 	if (totals->settings.step_marker && !totals->steps_seen &&
 	    session_warn(session, "no host span matches --step-marker; opstats lists their names") <
@@ -129,10 +117,10 @@ int mltrace_steps(struct mltrace *handle, const struct mltrace_steps_options *op
 
 	bool failed = options_copy(&given, sizeof(given), options, &handle->error) < 0 ||
 		      read_settings(handle, &given, &totals.settings) < 0 ||
-		      session_each_trace(handle, 0, add_trace, &totals) < 0 ||
+		      step_totals_gather(&totals, given.step_marker, handle) < 0 ||
 		      step_view_table(views[given.view], &totals, given.by, given.columns, table,
 				      &handle->error) < 0 ||
-		      explain(handle, &totals, *table) < 0;
+		      explain(handle, &totals, views[given.view], *table) < 0;
 
 	if (failed) {
 		mltrace_table_free(*table);

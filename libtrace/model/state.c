@@ -93,6 +93,15 @@ int64_t state_take_rank(struct state_reader *reader)
 	return rank;
 }
 
+int state_refuse(const struct state_reader *reader, const char *how)
+{
+	if (!state_goes_on(reader))
+		return 0;
+	return fail_usage(reader->trace->error,
+			  "%s: this state was saved %s; give the flags that saved it",
+			  reader->trace->path, how);
+}
+
 static int fail_on(struct trace *trace, const char *cause)
 {
 	return fail(trace->error, "%s: %s", trace->path, cause);

@@ -47,6 +47,9 @@ static inline bool state_goes_on(const struct state_reader *reader)
 	return !reader->wire.broken;
 }
 
+/* Fails because the state "was saved `how`", unless it is broken, which is reported instead. */
+int state_refuse(const struct state_reader *reader, const char *how);
+
 /* A file can hold anything, so each of these refuses what could make later sums overflow. */
 uint64_t state_take_number(struct state_reader *reader, uint64_t max);
 uint64_t state_take_count(struct state_reader *reader);

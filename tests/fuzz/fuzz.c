@@ -102,6 +102,8 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 		.short_names = true,
 	};
 
+	struct mltrace_steps_options steps = { .size = sizeof(steps), .view = question % 4 };
+
 	switch (question) {
 	case 0:
 		return mltrace_kernels(handle, &by_all, table);
@@ -109,13 +111,15 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 		return mltrace_info(handle, NULL, table);
 	case 2:
 		return mltrace_modes(handle, NULL, table);
-	default:
+	case 3:
 		return mltrace_ops(handle, NULL, table);
+	default:
+		return mltrace_steps(handle, &steps, table);
 	}
 }
 
 enum {
-	QUESTIONS = 4
+	QUESTIONS = 8
 };
 
 static void print_answer(size_t question)
