@@ -121,7 +121,7 @@ static int take_prefix(struct grpc_call *call, struct text *bytes)
 	return 0;
 }
 
-static int take_body(struct grpc_call *call, struct text bytes)
+int grpc_take_body(struct grpc_call *call, struct text bytes)
 {
 	if (take_prefix(call, &bytes) < 0)
 		return -1;
@@ -137,7 +137,7 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 
 	if (!call->is_grpc)
 		return 0;
-	if (take_body(call, (struct text){ bytes, one * size }) < 0) {
+	if (grpc_take_body(call, (struct text){ bytes, one * size }) < 0) {
 		call->outcome = GRPC_REJECTED;
 		return 0;
 	}

@@ -49,6 +49,9 @@ struct grpc_call {
 	size_t prefix_size;
 };
 
+/* Takes the next bytes of a reply's body, as the transfer does. A failure is in `detail`. */
+int grpc_take_body(struct grpc_call *call, struct text bytes);
+
 struct grpc_client;
 
 int grpc_client_new(struct grpc_client **client, struct error *error);
