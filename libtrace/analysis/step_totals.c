@@ -2,6 +2,7 @@
 
 #include "analysis/step_sweep.h"
 #include "base/order.h"
+#include "model/session.h"
 
 int step_totals_load(const struct step_totals *totals, struct trace *trace,
 		     struct device_work *work)
@@ -29,6 +30,14 @@ int step_totals_add(struct step_totals *totals, const struct device_work *work)
 	if (totals->settings.with_collectives && collectives_add(&totals->collectives, work) < 0)
 		return -1;
 	return step_sweep(totals, work);
+}
+
+int step_totals_check_marker(const struct step_totals *totals, struct mltrace *session)
+{
+	if (!totals->settings.step_marker || totals->steps_seen)
+		return 0;
+	return session_warn(session,
+			    "no host span matches --step-marker; opstats lists their names");
 }
 
 void step_totals_release(struct step_totals *totals)

@@ -98,6 +98,8 @@ struct step_totals {
 int step_totals_load(const struct step_totals *totals, struct trace *trace,
 		     struct device_work *work);
 int step_totals_add(struct step_totals *totals, const struct device_work *work);
+/* Warns if a step marker was given and matched nothing. */
+int step_totals_check_marker(const struct step_totals *totals, struct mltrace *session);
 void step_totals_release(struct step_totals *totals);
 
 int step_totals_add_gap(struct step_totals *totals, const struct gap *gap, struct error *error);

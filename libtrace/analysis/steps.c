@@ -100,9 +100,7 @@ static int explain(struct mltrace *session, const struct step_totals *totals,
 {
 	const char *reason = why_empty(session, totals, view, table);
 
-	if (totals->settings.step_marker && !totals->steps_seen &&
-	    session_warn(session, "no host span matches --step-marker; opstats lists their names") <
-		    0)
+	if (step_totals_check_marker(totals, session) < 0)
 		return -1;
 	return reason ? session_warn(session, "%s", reason) : 0;
 }

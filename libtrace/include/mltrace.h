@@ -21,6 +21,7 @@
 #include <mltrace/merge.h>
 #include <mltrace/modes.h>
 #include <mltrace/ops.h>
+#include <mltrace/report.h>
 #include <mltrace/serve.h>
 #include <mltrace/stacks.h>
 #include <mltrace/steps.h>

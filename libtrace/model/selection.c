@@ -1,6 +1,7 @@
 #include "model/selection.h"
 
 #include "base/array.h"
+#include "base/shell.h"
 #include "model/kind.h"
 
 int selection_parse_time(const char *given, const char *option, wide_picos *time,
@@ -38,10 +39,12 @@ static int spell_flags(struct buffer *out, const struct mltrace_selection *optio
 		{ "within", options->within },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(flags); i++)
-		if (flags[i][1])
-			buffer_printf(out, "%s--%s %s", out->size ? " " : "", flags[i][0],
-				      flags[i][1]);
+	for (size_t i = 0; i < COUNT_OF(flags); i++) {
+		if (!flags[i][1])
+			continue;
+		buffer_printf(out, "%s--%s ", out->size ? " " : "", flags[i][0]);
+		shell_add_word(out, flags[i][1]);
+	}
 	return out->failed ? fail_memory(error) : 0;
 }
 

@@ -11,7 +11,8 @@ int session_each_trace(struct mltrace *session, unsigned flags, trace_visitor *v
 {
 	if (!session->each_trace)
 		return fail_usage(&session->error, "no input: call mltrace_open() first");
-	return session->each_trace(session, flags, visit, context);
+	return session->each_trace(session, flags | (session->asks_again ? VISIT_AGAIN : 0), visit,
+				   context);
 }
 
 int session_warn(struct mltrace *session, const char *format, ...)

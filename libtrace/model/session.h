@@ -24,6 +24,7 @@ struct mltrace {
 	struct selection selection;
 	struct names warnings;
 	bool partial;
+	bool asks_again;           /* every round of visits is as with VISIT_AGAIN */
 	struct names listed_files; /* the traces found in directories, by device and inode */
 	struct buffer state;       /* see state.h */
 

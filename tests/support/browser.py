@@ -90,7 +90,7 @@ def browser(profile, routes):
     rules = [f"MAP {name} 127.0.0.1:{port}" for name, port in routes.items()]
     flags = [
         f"--user-data-dir={profile}",
-        f"--host-resolver-rules={','.join(rules)},MAP * ^NOTFOUND",
+        f"--host-resolver-rules={','.join([*rules, 'MAP * ^NOTFOUND'])}",
     ]
     # DevTools reads descriptor 3 and writes descriptor 4.
     command = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >&2 </dev/null', "sh", *FLAGS, *flags]

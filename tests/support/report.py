@@ -1,0 +1,68 @@
+"""Read the page that mltrace-report writes, and make inputs that test its limits."""
+
+import html
+import json
+import re
+from dataclasses import dataclass
+
+from support.chrome import annotation, kernel, launch, op, step, trace
+from support.tools import run
+
+HOSTILE = [
+    "</script><script>document.title='owned'</script>",
+    "<img src=x onerror=\"document.title='owned'\">",
+    "<!--<script>",
+    "</style></title></textarea>&amp;'\"`${document.title='owned'}`",
+    "__proto__",
+]
+
+
+@dataclass
+class Finding:
+    is_problem: bool
+    text: str
+    commands: list
+
+
+def plain(markup):
+    return html.unescape(re.sub("<[^>]*>", "", markup))
+
+
+class Report:
+    def __init__(self, *args, **how):
+        self.result = run("mltrace-report", *args, **how)
+        self.page = self.result.text
+        self.data = json.loads(
+            re.search('<script id="data"[^>]*>(.*?)</script>', self.page, re.S)[1]
+        )
+        self.findings = [
+            Finding(
+                kind == "problem",
+                plain(f"{headline} {detail}"),
+                [plain(command) for command in re.findall("<kbd>(.*?)</kbd>", commands)],
+            )
+            for kind, headline, detail, commands in re.findall(
+                r'<li class="(\w+)">(<h3>.*?</h3>)(<p>.*?</p>)(.*?)</li>', self.page
+            )
+        ]
+
+    def rows(self, part):
+        names = [column[0] for column in self.data[part]["columns"]]
+        return [dict(zip(names, row, strict=True)) for row in self.data[part]["rows"]]
+
+    def finding(self, words):
+        (found,) = [finding for finding in self.findings if words in finding.text]
+        return found
+
+
+def named_everywhere(names, **header):
+    """A trace in which each name is that of an annotation, an op and a kernel. The first is largest."""
+    events = []
+    for number, name in enumerate(names, 1):
+        start, length = 1000 * number, 100 + 300 * (number == 1)
+        events += [step(number, start, 1000), annotation(name, start, 990), op(name, start, 980)]
+        events += [
+            launch(number, start + 500),
+            kernel(name, start + 505, length, correlation=number),
+        ]
+    return trace(events, **header)
