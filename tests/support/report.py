@@ -56,7 +56,7 @@ class Report:
 
 
 def named_everywhere(names, **header):
-    """A trace in which each name is that of an annotation, an op and a kernel. The first is largest."""
+    """Each name is that of an annotation, an op and a kernel. The first kernel is the largest."""
     events = []
     for number, name in enumerate(names, 1):
         start, length = 1000 * number, 100 + 300 * (number == 1)
