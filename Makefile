@@ -65,12 +65,15 @@ $(INTERNAL) $(BUILD)/cli.a:
 	$(AR) rcs $@ $^
 
 # One object in which only mltrace_* is global, so that our inner names cannot clash with a user's.
-$(STATIC): $(LIB_OBJECTS)
+$(BUILD)/mltrace.o: $(LIB_OBJECTS)
+$(BUILD)/mltrace.o $(BUILD)/static/mltrace.o:
+	$(CC) -r -nostdlib -o $@ $^
+	$(OBJCOPY) --wildcard --keep-global-symbol='mltrace_*' $@
+
+$(STATIC): $(BUILD)/mltrace.o
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib -o $(BUILD)/mltrace.o $^
-	$(OBJCOPY) --wildcard --keep-global-symbol='mltrace_*' $(BUILD)/mltrace.o
 	$(RM) $@
-	$(AR) rcs $@ $(BUILD)/mltrace.o
+	$(AR) rcs $@ $<
 
 $(SHARED): $(LIB_OBJECTS) libtrace/libmltrace.map
 	@mkdir -p $(@D)

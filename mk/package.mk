@@ -15,16 +15,24 @@ deb: all
 	packaging/build-deb $(DEB_ROOT) $(VERSION) $(BUILD)
 
 # The tools that need no network, in $(BUILD)/static/bin, with every library linked in.
-STATIC_TOOLS = $(filter-out mltrace-collect mltrace-serve,$(TOOL_NAMES))
+STATIC_TOOLS := $(filter-out mltrace-collect mltrace-serve,$(TOOL_NAMES))
 # Where the system has a static ISA-L, name it here.
 STATIC_ISAL ?= $(BUILD)/static/libisal.a
 LIBARCHIVE_LIBS := -larchive -lnettle -lacl -llzma -lzstd -llz4 -lbz2 -lz
 
-static: $(STATIC_ISAL)
-	$(MAKE) BUILD=$(BUILD)/static CPPFLAGS='$(CPPFLAGS) -DMLTRACE_LINK_LIBARCHIVE' \
-		LDFLAGS='$(LDFLAGS) -static -s' \
-		LIBS='$(STATIC_ISAL) $(LIBARCHIVE_LIBS) $(filter-out -lisal,$(LIBS))' \
-		$(STATIC_TOOLS:%=$(BUILD)/static/bin/%)
+static: $(STATIC_TOOLS:%=$(BUILD)/static/bin/%)
+
+$(BUILD)/static/libarchive.o: libtrace/base/libarchive.c $(BUILD)/libtrace/base/libarchive.o
+	@mkdir -p $(@D)
+	$(CC) $(PRIVATE_CPPFLAGS) -DMLTRACE_LINK_LIBARCHIVE $(ALL_CFLAGS) -c -o $@ $<
+
+$(BUILD)/static/mltrace.o: $(BUILD)/static/libarchive.o \
+	$(filter-out %/base/libarchive.o $(BUILD)/libtrace/capture/%,$(LIB_OBJECTS))
+
+$(BUILD)/static/bin/%: $(BUILD)/tools/%.o $(BUILD)/cli.a $(BUILD)/static/mltrace.o $(STATIC_ISAL)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -static -s -o $@ $^ $(LIBARCHIVE_LIBS) \
+		$(filter-out -lisal -lcurl -lmicrohttpd,$(LIBS))
 
 $(BUILD)/static/libisal.a: | $(DEPS_GOALS)
 	packaging/build-isal $@
