@@ -37,8 +37,9 @@ lint-man:
 	$(if $(MAN_PAGES),mandoc -Tlint -Wwarning $(MAN_PAGES))
 
 # In a folder of its own, since objects that are built already would not show their warnings again.
+WERROR_BUILD ?= $(BUILD)/werror
 lint-warnings:
-	$(MAKE) --silent BUILD=$(BUILD)/werror WERROR=1 all test-programs
+	$(MAKE) --silent BUILD=$(WERROR_BUILD) WERROR=1 all test-programs
 
 tidy: $(PROTO_HEADERS)
 	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- \

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from support import kernel_totals, run
+from support import SANITIZED, kernel_totals, run
 
-EVENT_COUNT = 6000
+# A sanitizer makes each of the many small chunks slow.
+EVENT_COUNT = 600 if SANITIZED else 6000
 CHUNK_SIZES = [64, 333, 4096, 65536, 1 << 20]
 THREAD_COUNTS = [1, 2, 5]
 
@@ -144,7 +145,7 @@ def damaged_events(rng, kinds):
     """Damage falls on single events and on runs of them, the first and the last included."""
     events = [clean_event(rng, place) for place in range(EVENT_COUNT)]
     places = {0, EVENT_COUNT - 1}
-    for start in rng.sample(range(EVENT_COUNT - 5), 60):
+    for start in rng.sample(range(EVENT_COUNT - 5), EVENT_COUNT // 100):
         places.update(range(start, start + rng.choice([1, 1, 1, 5])))
     for place in sorted(places):
         rng.choice(kinds)(rng, events[place])
