@@ -6,7 +6,6 @@
 #include "write/elide.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <wchar.h>
 
 #include "base/buffer.h"
@@ -44,17 +43,8 @@ size_t terminal_width(struct text text)
 
 	while (width < text.size && (signed char)text.data[width] >= 0)
 		width++;
-	if (width == text.size)
-		return width;
-
-	locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-	locale_t before = uselocale(unicode);
-
 	for (text = text_from(text, width); text.size;)
 		width += (size_t)abs(wcwidth((wchar_t)utf8_next(&text)));
-	uselocale(before);
-	if (unicode)
-		freelocale(unicode);
 	return width;
 }
 

@@ -19,7 +19,7 @@ int elision_run(struct elision *elision, size_t width, struct error *error);
 struct text elision_text(const struct elision *elision, uint32_t id);
 void elision_release(struct elision *elision);
 
-/* How many cells of a terminal valid UTF-8 takes. */
+/* How many cells of a terminal valid UTF-8 takes, if the thread's locale is a Unicode one. */
 size_t terminal_width(struct text text);
 
 #endif

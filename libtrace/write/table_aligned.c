@@ -1,4 +1,5 @@
 /* The table format that people read: scaled units in columns that fit the terminal. */
+#include <locale.h>
 #include <math.h>
 
 #include "base/human.h"
@@ -345,8 +346,13 @@ int table_write_aligned(const struct table_view *view, struct output *output)
 	}
 
 	struct layout layout = { .view = view };
+	locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	locale_t before = uselocale(unicode);
 	int status = write_rows(&layout, output);
 
+	uselocale(before);
+	if (unicode)
+		freelocale(unicode);
 	if (!view->options.no_header)
 		add_footer(&output->buffer, view, mltrace_table_rows(view->table) - view->rows);
 	output->buffer.failed |= layout.cell.failed;
