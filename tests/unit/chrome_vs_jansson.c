@@ -6,7 +6,7 @@
 #include "scan.h"
 
 enum {
-	TRACES = 150,
+	TRACES = 60,
 	EVENTS_MAX = 200,
 	DEPTH_MAX = 4,
 };
