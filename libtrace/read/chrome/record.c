@@ -82,6 +82,7 @@ static struct text text_of_member(struct parser *parser, enum member member)
 
 	if (!(parser->record->members & MEMBER_BIT(member)))
 		return TEXT("");
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `members` says that it is set. */
 	return value.data[0] == '"' ? unescape(parser, json_content(value)) : value;
 }
 
