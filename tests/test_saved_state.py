@@ -71,7 +71,9 @@ def test_saving_changes_nothing_and_gives_the_same_bytes(state, command):
     path = state(command, TRACES[0])
     again = run(*command.split(), "--save-state=-", "--threads=1", TRACES[0]).stdout
     assert again == path.read_bytes()
-    assert rows(*command.split(), f"--save-state={path}", TRACES[0]) == rows(*command.split(), TRACES[0])
+    assert rows(*command.split(), f"--save-state={path}", TRACES[0]) == rows(
+        *command.split(), TRACES[0]
+    )
 
 
 def test_nothing_is_rounded(state, save):
