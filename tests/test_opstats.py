@@ -249,6 +249,13 @@ def test_xplane_host_threads():
     ]
 
 
+def test_an_xla_launch_outside_any_op_takes_the_credit():
+    calls = xplane.line("Host Threads/7", xplane.event("hipLaunch", 2000, 1000, correlation_id=5))
+    device = xplane.stream(xplane.kernel("fusion", 20000, 4000, correlation_id=5))
+    (row,) = rows("opstats", stdin=xplane.space(xplane.host(calls), xplane.gpu(device)))
+    assert (row["name"], row["self_device_ns"], row["device_ns"]) == ("hipLaunch", 4, 4)
+
+
 def test_paddle_gives_one_table_in_both_formats():
     def counts(name):
         return {row["name"]: row["count"] for row in rows("opstats", PADDLE / name)}

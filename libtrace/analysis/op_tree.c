@@ -62,7 +62,6 @@ static void subtract_children(struct op_tree *tree)
 	}
 }
 
-/* Its dispatcher records one call several times. Elsewhere such spans are real recursion. */
 static bool is_from_pytorch(const struct trace *trace)
 {
 	return trace->producer &&
@@ -70,6 +69,7 @@ static bool is_from_pytorch(const struct trace *trace)
 		!strcmp(trace->producer, "Ascend"));
 }
 
+/* PyTorch's dispatcher records one call several times. Elsewhere such spans are real recursion. */
 static void fold_and_select(struct op_tree *tree)
 {
 	const struct span *spans = tree->store.spans.items;
@@ -135,6 +135,17 @@ struct text op_tree_name(const struct op_tree *tree, const struct span *span,
 	return buffer_text(scratch);
 }
 
+/* XLA may keep runtime calls on lines of their own, where no op can enclose them. */
+static void credit_lone_launches(const struct store *store, uint32_t *creditors)
+{
+	for (size_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (creditors[i] == NO_SPAN && span->launched)
+			creditors[i] = span->cause;
+	}
+}
+
 uint32_t *op_tree_creditors(const struct op_tree *tree)
 {
 	const struct store *store = &tree->store;
@@ -150,10 +161,13 @@ uint32_t *op_tree_creditors(const struct op_tree *tree)
 
 		creditors[i] = span_is_on_host(span) && !is_call ? i : NO_SPAN;
 	}
-	if (store_inherit(store, creditors) == 0)
-		return creditors;
-	free(creditors);
-	return NULL;
+	if (store_inherit(store, creditors) < 0) {
+		free(creditors);
+		return NULL;
+	}
+	if (!is_from_pytorch(store->trace))
+		credit_lone_launches(store, creditors);
+	return creditors;
 }
 
 int op_tree_explain_empty(struct mltrace *session, unsigned kinds_seen)

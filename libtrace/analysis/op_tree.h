@@ -60,7 +60,8 @@ struct text op_tree_name(const struct op_tree *tree, const struct span *span,
 
 /*
  * For each span, the nearest host span at or outward of it that is not a runtime call, or NO_SPAN:
- * the one that device work is credited to. The caller frees the list. NULL is a failure.
+ * the one that device work is credited to. Outside PyTorch's traces, work that has none is
+ * credited to its launch. The caller frees the list. NULL is a failure.
  */
 uint32_t *op_tree_creditors(const struct op_tree *tree);
 

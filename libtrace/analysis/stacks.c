@@ -209,7 +209,7 @@ static struct text module_of(const struct builder *builder, uint32_t index)
 }
 
 /* It leaves the node alone for work that says nothing of its place in an XLA program. */
-static int push_xla_path(struct builder *builder, uint32_t index, uint32_t *node)
+static int push_xla_path(struct builder *builder, uint32_t index, struct text name, uint32_t *node)
 {
 	const struct span *work = &builder->ops.store.spans.items[index];
 	const struct op_facts *facts = op_tree_facts(&builder->ops, work);
@@ -219,7 +219,7 @@ static int push_xla_path(struct builder *builder, uint32_t index, uint32_t *node
 	if ((module.size && push(builder, node, module, FRAME_MODULE) < 0) ||
 	    push_scopes(builder, node, op_facts_text(&builder->ops.facts, facts->scope)) < 0)
 		return -1;
-	if (!hlo_op.size || text_equal(hlo_op, store_name(&builder->ops.store, work)))
+	if (!hlo_op.size || text_equal(hlo_op, name))
 		return 0;
 	return push(builder, node, hlo_op, FRAME_OP);
 }
@@ -230,7 +230,12 @@ static int place_work(struct builder *builder, uint32_t index, uint32_t *node)
 	const struct span *work = &spans[index];
 	struct text name = store_name(&builder->ops.store, work);
 
-	if (push_xla_path(builder, index, node) < 0)
+	if (builder->request->short_names && work->kind == KIND_KERNEL) {
+		builder->name.size = 0;
+		short_name(&builder->name, name);
+		name = buffer_text(&builder->name);
+	}
+	if (push_xla_path(builder, index, name, node) < 0)
 		return -1;
 	if (*node == STACK_ROOT && span_is_on_host(work)) {
 		*node = builder->nodes[index];
@@ -240,11 +245,6 @@ static int place_work(struct builder *builder, uint32_t index, uint32_t *node)
 		*node = builder->nodes[work->cause];
 	if (*node == STACK_ROOT && push(builder, node, TEXT(NO_LAUNCH), FRAME_OTHER) < 0)
 		return -1;
-	if (builder->request->short_names && work->kind == KIND_KERNEL) {
-		builder->name.size = 0;
-		short_name(&builder->name, name);
-		name = buffer_text(&builder->name);
-	}
 	return push(builder, node, name, frame_kind_of(work));
 }
 
