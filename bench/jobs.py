@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import inputs
+from bench import inputs, key_averages
 from bench.inputs import HERE, Input, Totals
-from bench.measure import BIN, Command
+from bench.measure import BIN, FRAMEWORKS, Command
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,6 @@ def xprof_table(folder: Path) -> Totals:
 KSTATS = Command("kstats", "kstats --format json {input}", printed_table)
 EXPORT = Command("xplane2json", "xplane2json -o x.json.gz {input}", written_trace("x.json.gz"))
 FILTER = Command("mltrace-filter", "mltrace-filter --kind kernel {input}", written_trace("stdout"))
-
-FRAMEWORKS = HERE.parent / "tests/interop/frameworks.txt"
 STEPSTATS = Command(
     "stepstats", "stepstats --format json --columns +kernel_count,kernel_ns {input}", step_table
 )
@@ -127,6 +125,10 @@ JOBS = [
     Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20)], 128),
     Job("filter", inputs.JSON, FILTER, [Peer(JQ, 30)], 128),
     Job("steps", inputs.JSON, STEPSTATS, [Peer(SIMDJSON, 1), Peer(HTA, 100)], 200),
+    Job("ops", inputs.JSON, Command("opstats", "opstats {input}"), [Peer(SIMDJSON, 1)], 200),
+    Job(
+        "key-averages", key_averages.RECORDING, key_averages.OURS, [Peer(key_averages.PYTORCH, 50)]
+    ),
     Job("small", inputs.SMALL, KSTATS, [Peer(CAT, 1 / 3)]),
     Job("minified", inputs.MINIFIED, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
     Job("frames", inputs.FRAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),

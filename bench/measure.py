@@ -16,6 +16,7 @@ from pathlib import Path
 from bench.inputs import CACHE, HERE, Input, Totals
 
 BIN = Path(os.environ.get("MLTRACE_BIN", "build/bin")).resolve()
+FRAMEWORKS = HERE.parent / "tests/interop/frameworks.txt"
 
 
 class BenchError(Exception):
@@ -27,6 +28,7 @@ class Command:
     """It runs in a fresh folder that is also its TMPDIR, so that no peer finds its own cache.
 
     In `line`, {input} is a link to the input in that folder. The built tools and peers are on PATH.
+    If only a part of it is to be timed, it writes that time to the file "seconds" there.
     """
 
     label: str
@@ -99,4 +101,5 @@ class Measurement:
         if code := os.waitstatus_to_exitcode(status):
             reason = (folder / "stderr").read_text(errors="replace").strip()[-400:]
             raise BenchError(f"{self.command.label} exited with {code}: {reason}")
-        return seconds
+        own_time = folder / "seconds"
+        return float(own_time.read_text()) if own_time.exists() else seconds
