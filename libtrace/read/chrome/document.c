@@ -53,6 +53,7 @@ void document_release(struct document *document)
 	delivery_release(&document->delivery);
 	batch_release(&document->batch);
 	buffer_release(&document->early_members);
+	buffer_release(&document->key);
 }
 
 static int refuse_as_no_trace(struct document *document)
@@ -85,16 +86,18 @@ static int give_member(struct document *document, struct text key, struct text v
 static int accept_as_trace(struct document *document)
 {
 	struct text rest = buffer_text(&document->early_members);
-	struct text key;
-	struct text value;
 
 	if (document->early_members.failed)
 		return fail_memory(document->trace->error);
 	document->is_trace = true;
-	/* Valid JSON has no NULs, so they can separate the parts. */
-	while (text_split(&rest, '\0', &key) && text_split(&rest, '\0', &value))
-		if (give_member(document, key, value) < 0)
+	for (size_t sizes[2]; rest.size; rest = text_from(rest, sizes[0] + sizes[1])) {
+		memcpy(sizes, rest.data, sizeof(sizes));
+		rest = text_from(rest, sizeof(sizes));
+		if (give_member(document, (struct text){ rest.data, sizes[0] },
+				(struct text){ rest.data + sizes[0], sizes[1] }) < 0)
 			return -1;
+	}
+
 	buffer_release(&document->early_members);
 	return 0;
 }
@@ -108,10 +111,12 @@ static int take_member(struct document *document, struct text key, struct text v
 		return 0;
 	if (document->is_trace || early->size + value.size > EARLY_MEMBERS_MAX)
 		return give_member(document, key, value);
+
+	size_t sizes[2] = { key.size, value.size };
+
+	buffer_add(early, sizes, sizeof(sizes));
 	buffer_add_text(early, key);
-	buffer_add_byte(early, '\0');
 	buffer_add_text(early, value);
-	buffer_add_byte(early, '\0');
 	return 0;
 }
 
@@ -271,6 +276,16 @@ static void count_commas(struct document *document, const struct piece *piece, c
 	document->needs_comma = false;
 }
 
+static int unescape_key(struct document *document, struct text *key)
+{
+	char *room = buffer_room(&document->key, key->size);
+
+	if (!room)
+		return fail_memory(document->trace->error);
+	*key = json_unescape(*key, room);
+	return 0;
+}
+
 static int read_members(struct document *document, const struct piece *piece, const char **at)
 {
 	struct mender *mender = &document->batch.mender;
@@ -294,6 +309,8 @@ static int read_members(struct document *document, const struct piece *piece, co
 		return WAIT;
 	if (!value)
 		return lose(document, piece_offset(piece, *at), false);
+	if (unescape_key(document, &key) < 0)
+		return -1;
 	if (!text_is(key, "traceEvents") || *value != '[')
 		return read_member_value(document, piece, at, key, value);
 	if ((document->list_ended && meet_second_writer(document, piece_offset(piece, *at)) < 0) ||

@@ -40,6 +40,7 @@ struct document {
 	bool lost_events; /* in PLACE_LOST: the damage is among the events */
 	uint64_t lost_at;
 	uint64_t losses;
+	struct buffer key;
 	struct buffer early_members; /* kept from the sink until `is_trace` */
 
 	size_t bulk_depth;

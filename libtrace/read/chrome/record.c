@@ -88,19 +88,24 @@ static struct text text_of_member(struct parser *parser, enum member member)
 
 #define IS_KEY(at, key) (!memcmp(at, "\"" key "\"", sizeof(key) + 1))
 
+static ALWAYS_INLINE enum member member_at(const char *at)
+{
+	return IS_KEY(at, "ph")     ? MEMBER_PH
+	       : IS_KEY(at, "cat")  ? MEMBER_CAT
+	       : IS_KEY(at, "name") ? MEMBER_NAME
+	       : IS_KEY(at, "pid")  ? MEMBER_PID
+	       : IS_KEY(at, "tid")  ? MEMBER_TID
+	       : IS_KEY(at, "ts")   ? MEMBER_TS
+	       : IS_KEY(at, "dur")  ? MEMBER_DUR
+	       : IS_KEY(at, "args") ? MEMBER_ARGS
+				    : MEMBER_OTHER;
+}
+
 /* Past the key at `at`; NULL if there is none. */
 static ALWAYS_INLINE const char *parse_key(struct parser *parser, const char *at,
 					   enum member *member)
 {
-	*member = IS_KEY(at, "ph")     ? MEMBER_PH
-		  : IS_KEY(at, "cat")  ? MEMBER_CAT
-		  : IS_KEY(at, "name") ? MEMBER_NAME
-		  : IS_KEY(at, "pid")  ? MEMBER_PID
-		  : IS_KEY(at, "tid")  ? MEMBER_TID
-		  : IS_KEY(at, "ts")   ? MEMBER_TS
-		  : IS_KEY(at, "dur")  ? MEMBER_DUR
-		  : IS_KEY(at, "args") ? MEMBER_ARGS
-				       : MEMBER_OTHER;
+	*member = member_at(at);
 	if (*member != MEMBER_OTHER)
 		return at + (at[3] == '"' ? 4 : at[4] == '"' ? 5 : 6);
 
@@ -163,6 +168,17 @@ static ALWAYS_INLINE const char *skip_object(struct parser *parser, const char *
 	return skipped ? at + 1 : NULL;
 }
 
+/* A skip is trusted only if it ends the event, so that no failure comes after unchecked bytes. */
+static ALWAYS_INLINE const char *skip_args(struct parser *parser, const char *at)
+{
+	const char *end = skip_object(parser, at + 1);
+
+	if (!end)
+		return NULL;
+	*parser->reached = json_space(end);
+	return **parser->reached == '}' ? end : NULL;
+}
+
 static ALWAYS_INLINE const char *parse_value(struct parser *parser, const char *at,
 					     enum member member)
 {
@@ -171,7 +187,7 @@ static ALWAYS_INLINE const char *parse_value(struct parser *parser, const char *
 	if (member != MEMBER_ARGS)
 		return json_value(at, JSON_DEPTH_LIMIT - 1, &parser->traits);
 
-	const char *end = *at == '{' && can_skip_args(parser) ? skip_object(parser, at + 1) : NULL;
+	const char *end = *at == '{' && can_skip_args(parser) ? skip_args(parser, at) : NULL;
 
 	return end ? end : check_args(parser, at);
 }
@@ -190,7 +206,7 @@ static ALWAYS_INLINE bool is_unwanted(const struct parser *parser)
 	return !(KIND_BIT(kind_of_phase(record->phase)) & kinds);
 }
 
-/* A skip is trusted only if another event follows. */
+/* A skip is trusted only if another event follows: a name can hold a quote and then braces. */
 static ALWAYS_INLINE const char *skip_event(struct parser *parser, const char *at)
 {
 	const char *end = skip_object(parser, at);
@@ -200,10 +216,10 @@ static ALWAYS_INLINE const char *skip_event(struct parser *parser, const char *a
 	at = json_space(end);
 	if (*at == ',') {
 		at = json_space(at + 1);
-		if (*at == '{')
+		if (*at == '{' && member_at(at = json_space(at + 1)) != MEMBER_OTHER)
 			return end;
 	}
-	*parser->reached = at;
+	*parser->reached = at + strlen("\"name");
 	return NULL;
 }
 

@@ -9,7 +9,8 @@
  * True: `*at` is now the object's closing brace.
  * False: `*at` is a byte that calls for a real parser: a backslash, a NUL, a brace in a string, or
  * an object that is not a member's value. Stray quotes and lost braces always lead to one of these
- * before the next event is reached, so damage cannot make it pass over two events as one.
+ * before the next event is reached, so damage cannot make it pass over two events as one. It can
+ * make it stop early, so check what follows.
  */
 typedef bool json_skipper(const char **at);
 
