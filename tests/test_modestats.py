@@ -188,3 +188,11 @@ def test_machine_formats_agree():
         assert list(csv.DictReader(lines, delimiter=delimiter)) == [
             {column: str(value) for column, value in row.items()}
         ]
+
+
+def test_the_ranks_of_a_merge_are_judged_as_their_files_are():
+    paths = RECORDED / "torch-h200-graph.trace.json.gz", RECORDED / "jax-cpu-gpt.xplane.pb"
+    merged = run("mltrace-merge", *paths).stdout
+    assert "another clock" in run("modestats", stdin=merged, status=1).stderr
+    on_host = rows("modestats", "--clock=host", *paths)
+    assert rows("modestats", "--clock=host", stdin=merged) == on_host

@@ -1,6 +1,7 @@
 /* Choosing what to count in a trace that is held in a store, and adding it to the totals. */
 #include "analysis/mode_rules.h"
 #include "analysis/owner.h"
+#include "base/map.h"
 #include "model/session.h"
 
 /* What is counted, in order of preference. */
@@ -16,7 +17,9 @@ struct linked {
 	struct store store;
 	struct mode_rules rules;
 	unsigned kinds;
-	enum work work;
+	enum work *work_of_track;
+	unsigned works;  /* a bit for each of those */
+	enum work work;  /* the one that is being added */
 	picos *op_costs; /* for WORK_OPS */
 	uint32_t *owners;
 	struct details details;
@@ -49,19 +52,47 @@ static enum work work_of(const struct span *span)
 	return span->on_device ? WORK_ON_DEVICE : WORK_ON_HOST;
 }
 
-static enum work choose_work(const struct store *store, enum mode_clock clock)
+static int64_t rank_of_track(const struct trace *trace, size_t track)
 {
-	enum work best = WORK_OPS;
+	return trace_rank(trace, trace->tracks.items[track]->process);
+}
 
-	if (clock == MODE_CLOCK_DEVICE)
-		return WORK_ON_DEVICE;
-	for (size_t i = 0; i < store->spans.count; i++) {
-		enum work work = work_of(&store->spans.items[i]);
+/* The ranks of a merged trace are judged apart, as their own files would be. */
+static int choose_work(struct linked *linked)
+{
+	const struct store *store = &linked->store;
+	const struct trace *trace = store->trace;
+	enum mode_clock clock = linked->totals->wanted_clock;
+	struct map found = { 0 }; /* by rank: a bit for each enum work */
+	uint64_t *works = NULL;
 
-		if (work < best && (work != WORK_ON_DEVICE || clock != MODE_CLOCK_HOST))
-			best = work;
+	linked->work_of_track = calloc(trace->tracks.count + 1, sizeof(*linked->work_of_track));
+	for (size_t i = 0; i < store->spans.count && linked->work_of_track; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (!i || span->track != span[-1].track)
+			works = map_insert(&found, (uint64_t)rank_of_track(trace, span->track));
+		if (!works)
+			break;
+		*works |= 1U << work_of(span);
 	}
-	return best;
+
+	bool failed = !linked->work_of_track || (store->spans.count && !works);
+
+	for (size_t track = 0; track < trace->tracks.count && !failed; track++) {
+		const uint64_t *has = map_find(&found, (uint64_t)rank_of_track(trace, track));
+		uint64_t allowed = (has ? *has : 0) | 1U << WORK_OPS;
+
+		if (clock == MODE_CLOCK_HOST)
+			allowed &= ~(1U << WORK_ON_DEVICE);
+		linked->work_of_track[track] = clock == MODE_CLOCK_DEVICE
+						       ? WORK_ON_DEVICE
+						       : (enum work)__builtin_ctzll(allowed);
+		if (has)
+			linked->works |= 1U << linked->work_of_track[track];
+	}
+	map_release(&found);
+	return failed ? fail_memory(trace->error) : 0;
 }
 
 /* -1 for a span that is not counted. */
@@ -71,9 +102,10 @@ static picos cost_of(const struct linked *linked, uint32_t index)
 	enum kind kind = linked->work == WORK_LAUNCHES || linked->work == WORK_OPS ? KIND_KERNEL
 										   : span->kind;
 
-	if (!span->selected || work_of(span) != linked->work || !(linked->kinds & KIND_BIT(kind)))
+	if (!span->selected || work_of(span) != linked->work ||
+	    linked->work_of_track[span->track] != linked->work || !(linked->kinds & KIND_BIT(kind)))
 		return -1;
-	return linked->op_costs ? linked->op_costs[index] : span->cost;
+	return linked->work == WORK_OPS ? linked->op_costs[index] : span->cost;
 }
 
 static struct text op_of(const struct linked *linked, uint32_t index)
@@ -112,17 +144,27 @@ static int prepare(struct linked *linked)
 					 .skims_torch_args = true };
 
 	if (store_load(&linked->store, totals->trace, &options) < 0 ||
-	    mode_rules_init(&linked->rules, &linked->store) < 0)
+	    mode_rules_init(&linked->rules, &linked->store) < 0 || choose_work(linked) < 0)
 		return -1;
-	linked->work = choose_work(&linked->store, totals->wanted_clock);
-	totals->clock = linked->work == WORK_ON_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
-	if (linked->work == WORK_OPS) {
-		linked->op_costs = mode_rules_host_work(&linked->rules);
-		return linked->op_costs ? 0 : -1;
-	}
+	if ((linked->works & 1U << WORK_OPS) &&
+	    !(linked->op_costs = mode_rules_host_work(&linked->rules)))
+		return -1;
 	if (by_op)
 		linked->owners = owners_find(&linked->store);
 	return by_op && !linked->owners ? -1 : 0;
+}
+
+static int add_work(struct linked *linked, enum work work)
+{
+	linked->work = work;
+	linked->totals->clock = work == WORK_ON_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
+	for (uint32_t i = 0; i < linked->store.spans.count; i++) {
+		picos cost = cost_of(linked, i);
+
+		if (cost >= 0 && add_span(linked, i, cost) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 int modes_add_linked(struct mode_totals *totals)
@@ -131,12 +173,12 @@ int modes_add_linked(struct mode_totals *totals)
 	struct linked linked = { .totals = totals, .kinds = kinds ? kinds : KIND_BIT(KIND_KERNEL) };
 	int status = prepare(&linked);
 
-	for (uint32_t i = 0; i < linked.store.spans.count && !status; i++) {
-		picos cost = cost_of(&linked, i);
-
-		if (cost >= 0)
-			status = add_span(&linked, i, cost);
-	}
+	totals->clock =
+		totals->wanted_clock == MODE_CLOCK_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
+	for (enum work work = 0; work <= WORK_OPS && !status; work++)
+		if (linked.works & 1U << work)
+			status = add_work(&linked, work);
+	free(linked.work_of_track);
 	mode_rules_release(&linked.rules);
 	store_release(&linked.store);
 	free(linked.op_costs);

@@ -49,7 +49,7 @@ int mode_totals_add(struct mode_totals *totals, uint32_t row, enum mode mode, pi
 	if (target->clock != MODE_CLOCK_ANY && target->clock != totals->clock)
 		return fail(
 			totals->trace->error,
-			"its time is on another clock than that of an earlier trace; choose one with --clock, or keep them apart with --by file");
+			"its time is on another clock than that of an earlier trace or rank; choose one with --clock, or keep them apart with --by file");
 	if (count > INT64_MAX - target->sums.count[mode])
 		return fail(totals->trace->error, "a count of kernels is too large to be true");
 	target->clock = totals->clock;
