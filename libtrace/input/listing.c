@@ -34,6 +34,7 @@ bool name_is_trace(const char *name)
 	struct text bare = without_compression(name);
 
 	return name_is_xplane(name) || text_find(bare, "trace.json") ||
+	       text_starts(bare, "dedicated_log_torch_trace_") ||
 	       text_ends(bare, ".paddle_trace.pb") || text_ends(bare, ".xplane.riegeli");
 }
 

@@ -124,6 +124,7 @@ static const struct category producers_categories[] = {
 	ROW("enqueue", OTHER, .producer = "Ascend"),
 	ROW("dequeue", OTHER, .producer = "Ascend"),
 	ROW("FEE", OP, .producer = "VizTracer"),
+	ROW("dynamo_timed", ANNOTATION, .producer = "TorchDynamo"),
 	ROW("py-spy", OP, .producer = "py-spy"),
 };
 

@@ -5,7 +5,7 @@
 #include "model/session.h"
 
 static const struct format *const formats[] = {
-	&format_chrome, &format_xplane, &format_paddle, &format_state, NULL,
+	&format_torch_trace, &format_chrome, &format_xplane, &format_paddle, &format_state, NULL,
 };
 
 static const struct cause trailing = {

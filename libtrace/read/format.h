@@ -26,6 +26,7 @@ struct format {
 
 extern const struct format format_chrome;
 extern const struct format format_paddle;
+extern const struct format format_torch_trace;
 extern const struct format format_xplane;
 extern const struct format format_state;
 

@@ -7,17 +7,13 @@
 #include "model/session.h"
 #include "read/chrome/args.h"
 #include "read/chrome/document.h"
+#include "read/chunks.h"
 #include "read/format.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
 
-struct chunk {
-	struct buffer memory;
-	char *bytes;
-	size_t size;
-	uint64_t offset;
-	uint64_t done; /* for progress */
-	uint64_t total;
+struct job {
+	struct chunk chunk;
 	struct batch batch;
 	const char *first; /* where the batch begins, or NULL */
 	const char *rest;  /* and ends */
@@ -25,14 +21,8 @@ struct chunk {
 
 struct scan {
 	struct trace *trace;
-	struct stream *stream;
-	size_t chunk_size;
-	bool is_random;
+	struct chunks chunks;
 	struct record_filter filter;
-
-	/* The claims'. */
-	uint64_t claimed;
-	bool exhausted;
 
 	/* The commits'. */
 	struct document document;
@@ -49,51 +39,23 @@ static struct piece padded_piece(char *bytes, size_t size, uint64_t offset)
 
 static int claim_chunk(void *context, void *job, struct error *error)
 {
-	struct scan *scan = context;
-	struct chunk *chunk = job;
-	size_t size = scan->chunk_size;
-
-	if (scan->is_random) {
-		chunk->total = stream_size(scan->stream);
-		if (size > chunk->total - scan->claimed)
-			size = (size_t)(chunk->total - scan->claimed);
-		chunk->done = scan->claimed + size;
-	}
-	if (scan->exhausted || !size)
-		return 0;
-	chunk->bytes = buffer_room_to_read(&chunk->memory, size + JSON_PADDING, scan->claimed);
-	if (!chunk->bytes)
-		return fail_memory(error);
-	if (!scan->is_random) {
-		ssize_t got = stream_read(scan->stream, chunk->bytes, size, error);
-
-		if (got < 0)
-			return -1;
-		scan->exhausted = (size_t)got < size;
-		size = (size_t)got;
-		stream_progress(scan->stream, &chunk->done, &chunk->total);
-	}
-	chunk->size = size;
-	chunk->offset = scan->claimed;
-	scan->claimed += size;
-	return 1;
+	return chunks_claim(&((struct scan *)context)->chunks, &((struct job *)job)->chunk, error);
 }
 
-static int parse_chunk(void *context, void *job, struct error *error)
+static int parse_chunk(void *context, void *memory, struct error *error)
 {
 	const struct scan *scan = context;
-	struct chunk *chunk = job;
+	struct job *job = memory;
+	struct chunk *chunk = &job->chunk;
 
-	if (scan->is_random &&
-	    stream_read_at(scan->stream, chunk->offset, chunk->bytes, chunk->size, error) < 0)
+	if (chunks_fill(&scan->chunks, chunk, error) < 0)
 		return -1;
 
-	struct piece piece = padded_piece(chunk->bytes, chunk->size, chunk->offset);
+	struct piece piece = { chunk->bytes, chunk->bytes + chunk->size, chunk->offset, false };
 
-	chunk->first = batch_guess_start(&piece);
-	if (chunk->first)
-		chunk->rest =
-			batch_read(&chunk->batch, &piece, chunk->first, piece.end, &scan->filter);
+	job->first = batch_guess_start(&piece);
+	if (job->first)
+		job->rest = batch_read(&job->batch, &piece, job->first, piece.end, &scan->filter);
 	return 0;
 }
 
@@ -120,16 +82,17 @@ static int read_seam(struct scan *scan, bool to_event, bool is_last)
 	return status;
 }
 
-static int join_chunk(void *context, void *job, struct error *error)
+static int join_chunk(void *context, void *memory, struct error *error)
 {
 	struct scan *scan = context;
-	const struct chunk *chunk = job;
+	const struct job *job = memory;
+	const struct chunk *chunk = &job->chunk;
 	struct text rest = { chunk->bytes, chunk->size };
 
 	(void)error; /* it is the trace's */
 	session_progress(scan->trace, chunk->done, chunk->total);
-	if (chunk->first && scan->seam_wanted <= 8 * scan->chunk_size) {
-		buffer_add_text(&scan->seam, text_between(rest.data, chunk->first + 1));
+	if (job->first && scan->seam_wanted <= 8 * scan->chunks.size) {
+		buffer_add_text(&scan->seam, text_between(rest.data, job->first + 1));
 
 		int arrived = read_seam(scan, true, false);
 
@@ -137,11 +100,11 @@ static int join_chunk(void *context, void *job, struct error *error)
 			return -1;
 		if (arrived) {
 			scan->seam.size = 0;
-			scan->seam_offset = chunk->offset + (uint64_t)(chunk->rest - rest.data);
-			buffer_add_text(&scan->seam, text_between(chunk->rest, text_end(rest)));
-			return document_take(&scan->document, &chunk->batch);
+			scan->seam_offset = chunk->offset + (uint64_t)(job->rest - rest.data);
+			buffer_add_text(&scan->seam, text_between(job->rest, text_end(rest)));
+			return document_take(&scan->document, &job->batch);
 		}
-		rest = text_between(chunk->first + 1, text_end(rest));
+		rest = text_between(job->first + 1, text_end(rest));
 	}
 	buffer_add_text(&scan->seam, rest);
 	return scan->seam.size >= scan->seam_wanted || scan->seam.failed
@@ -149,38 +112,35 @@ static int join_chunk(void *context, void *job, struct error *error)
 		       : 0;
 }
 
-static void release_chunk(void *job)
+static void release_job(void *memory)
 {
-	struct chunk *chunk = job;
+	struct job *job = memory;
 
-	buffer_release(&chunk->memory);
-	batch_release(&chunk->batch);
+	buffer_release(&job->chunk.memory);
+	batch_release(&job->batch);
 }
 
 static int read_all(struct scan *scan)
 {
 	struct trace *trace = scan->trace;
 	struct pipeline pipeline = { .context = scan,
-				     .job_size = sizeof(struct chunk),
+				     .job_size = sizeof(struct job),
 				     .claim = claim_chunk,
 				     .work = parse_chunk,
 				     .commit = join_chunk,
-				     .release = release_chunk };
+				     .release = release_job };
 
 	if (pipeline_run(&pipeline, trace->session->input.threads, trace->error) < 0 ||
-	    format_check_ending(trace, scan->stream, scan->claimed) < 0 ||
+	    format_check_ending(trace, scan->chunks.stream, scan->chunks.claimed) < 0 ||
 	    read_seam(scan, false, true) < 0)
 		return -1;
-	return document_finish(&scan->document, scan->claimed,
-			       stream_ending(scan->stream) == STREAM_CUT);
+	return document_finish(&scan->document, scan->chunks.claimed,
+			       stream_ending(scan->chunks.stream) == STREAM_CUT);
 }
 
 static int chrome_scan(struct trace *trace, struct stream *stream, const struct sink *sink)
 {
-	struct scan scan = { .trace = trace,
-			     .stream = stream,
-			     .chunk_size = tuning_chunk_size(),
-			     .is_random = stream_is_random(stream) };
+	struct scan scan = { .trace = trace, .chunks = chunks_of(stream) };
 
 	document_init(&scan.document, trace, sink);
 	scan.filter = scan.document.filter;
