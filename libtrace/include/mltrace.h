@@ -12,6 +12,7 @@
 #define MLTRACE_H
 
 #include <mltrace/collect.h>
+#include <mltrace/compiles.h>
 #include <mltrace/convert.h>
 #include <mltrace/diff.h>
 #include <mltrace/filter.h>
