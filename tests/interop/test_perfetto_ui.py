@@ -86,3 +86,5 @@ def test_the_browser_reaches_only_its_routes(tmp_path):
         assert page.open(f"http://{allowed.address}/") is None
         for host in ("127.0.0.1", "localhost"):
             assert page.open(f"http://{host}:{other.port}/") == "net::ERR_NAME_NOT_RESOLVED"
+        ours, its = (Path(f"/proc/{pid}/ns/net").readlink() for pid in ("self", page.process.pid))
+        assert its != ours

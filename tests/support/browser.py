@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import time
 
+from support.offline import offline
 from support.tools import TIMEOUT_S
 
 FLAGS = [
@@ -84,7 +85,8 @@ class Page:
 def browser(profile, routes):
     """`routes` maps each "host:port" that a page may ask for to a port of ours on loopback.
 
-    No other name or address resolves, not even on loopback.
+    Nothing else resolves. Flags do not stop Chromium's own probes of public DNS servers, so it also
+    runs with no network.
     """
     assert shutil.which("chromium"), "`make deps-dev` installs Chromium"
     rules = [f"MAP {name} 127.0.0.1:{port}" for name, port in routes.items()]
@@ -94,8 +96,7 @@ def browser(profile, routes):
     ]
     # DevTools reads descriptor 3 and writes descriptor 4.
     command = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >&2 </dev/null', "sh", *FLAGS, *flags]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        try:
-            yield Page(process)
-        finally:
-            process.terminate()
+    with offline(
+        command, routes.values(), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        yield Page(process)
