@@ -219,6 +219,14 @@ def test_flops(name, dims, values, flops):
     assert rows("opstats", stdin=trace([event]))[0]["flops"] == flops
 
 
+def test_flops_survive_damaged_args_in_any_order_of_members():
+    args = '"args": {"Input Dims": [[2, 3], [3, 4]], "Ev Idx": , "x": 1}'
+    head = '"ph": "X", "cat": "cpu_op", "pid": 1, "tid": 1, "dur": 1'
+    first = f'{{{head}, "ts": 1, "name": "aten::mm", {args}}}'
+    second = f'{{{head}, "ts": 5, {args}, "name": "aten::mm"}}'
+    assert rows("opstats", stdin=f"[{first}, {second}]")[0]["flops"] == 96
+
+
 def test_files_add_up_and_split_again():
     paths = [RECORDED / f"torch-h200-ddp.rank{rank}.trace.json.gz" for rank in (0, 1)]
     alone = [rows("opstats", "--total", path)[0]["self_cpu_ns"] for path in paths]

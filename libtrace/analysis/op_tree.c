@@ -1,5 +1,6 @@
 #include "analysis/op_tree.h"
 
+#include "analysis/shapes.h"
 #include "model/session.h"
 
 /* PyTorch leaves these out of its tables, and their time to their callers. */
@@ -92,7 +93,9 @@ int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree
 	struct store_options loading = { .kinds = KIND_BIT(KIND_OTHER),
 					 .inspect = inspect,
 					 .context = tree,
-					 .skims_torch_args = !options->facts };
+					 .skims_torch_args =
+						 !(options->facts & (FACTS_SHAPE | FACTS_STACK)),
+					 .reads_args_of = shapes_give_flops };
 
 	*tree = (struct op_tree){ .facts.wanted = options->facts,
 				  .kinds = trace->session->selection.kinds };

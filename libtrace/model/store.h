@@ -70,6 +70,7 @@ struct store_options {
 	int (*inspect)(void *context, const struct event *event, uint32_t *tag);
 	void *context;
 	bool skims_torch_args; /* as in struct sink; implied if there is no `inspect` */
+	bool (*reads_args_of)(struct text name);
 };
 
 struct store {

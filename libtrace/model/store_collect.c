@@ -249,6 +249,7 @@ int loader_collect(struct loader *loader)
 			     .reads_args = true,
 			     .skims_torch_args =
 				     !loader->options.inspect || loader->options.skims_torch_args,
+			     .reads_args_of = loader->options.reads_args_of,
 			     .again = loader->options.again,
 			     .event = take_event };
 

@@ -78,6 +78,8 @@ struct sink {
 	bool reads_args; /* it will use `raw`, the arguments or the details of events */
 	/* But not those of Kineto's ops, annotations and frames, which are most of its files. */
 	bool skims_torch_args;
+	/* Optional: the names that are excepted from that. Many threads call it at once. */
+	bool (*reads_args_of)(struct text name);
 	bool checks_all; /* check every byte, even if the session is not strict */
 	bool again;      /* another pass will follow, so a pipe must be spooled */
 	/*

@@ -42,6 +42,7 @@ void document_init(struct document *document, struct trace *trace, const struct 
 		.filter = { .kinds = sink->kinds,
 			    .checks_args = sink->reads_args,
 			    .skims_torch_args = sink->skims_torch_args,
+			    .reads_args_of = sink->reads_args_of,
 			    .skip = sink->checks_all ? NULL
 						     : json_skipper_for(tuning_is_portable()) },
 	};

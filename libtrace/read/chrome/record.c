@@ -146,15 +146,24 @@ static bool is_torch_call(const struct category *category)
 	       !strcmp(category->producer, "Kineto");
 }
 
+/* A name that comes after the args may yet be one of them. */
+static bool may_be_excepted(struct parser *parser)
+{
+	return parser->filter->reads_args_of &&
+	       (!(parser->record->members & MEMBER_BIT(MEMBER_NAME)) ||
+		parser->filter->reads_args_of(text_of_member(parser, MEMBER_NAME)));
+}
+
 /* Whether the args can go unread: nobody asks for them, and the event is classified without. */
-static bool can_skip_args(const struct parser *parser)
+static bool can_skip_args(struct parser *parser)
 {
 	const struct record *record = parser->record;
 
 	if (!parser->filter->skip || record->phase != 'X' || !record->known)
 		return false;
 	if (parser->filter->checks_args)
-		return parser->filter->skims_torch_args && is_torch_call(record->known);
+		return parser->filter->skims_torch_args && is_torch_call(record->known) &&
+		       !may_be_excepted(parser);
 	return !(record->known->flags & EVENT_XLA);
 }
 

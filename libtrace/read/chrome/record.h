@@ -50,6 +50,7 @@ struct record_filter {
 	unsigned kinds;
 	bool checks_args;
 	bool skims_torch_args;
+	bool (*reads_args_of)(struct text name);
 	json_skipper *skip; /* NULL: nothing is skipped, and every byte is checked */
 };
 
