@@ -82,6 +82,14 @@ def test_table_leaves_out_what_the_trace_lacks():
     assert (row["device_ns"], row["cpu_bytes"], row["flops"]) == (0, None, None)
 
 
+def test_table_shows_device_memory_without_device_time():
+    args = {"Bytes": 2048, "Device Type": 1}
+    allocation = {**op("[memory]", 2, 0, **args), "ph": "i", "cat": "cpu_instant_event"}
+    table = run("opstats", stdin=trace([op("a", 1, 2), allocation])).text
+    assert "Self device Mem" in table
+    assert table.count("2.00 KiB") == 2
+
+
 def test_widths_cut_the_table_alone():
     data = trace([frame("f" * 200, 0, 9), op("n" * 200, 1, 2, **{"Input Dims": [[1] * 60]})])
     flags = "--by", "shape,stack", "--name-width", 20, "--shape-width", 30, "--stack-width", 40

@@ -90,6 +90,7 @@ struct maker {
 	const struct mltrace_ops_options *options;
 	const struct op_totals *totals;
 	struct op_sums all;
+	bool has_device_bytes;
 	struct mltrace_table *table;
 	const char *overflowed; /* the name of a column */
 };
@@ -131,6 +132,7 @@ static void set_figures(struct maker *maker, const struct op_sums *sums)
 	table_set_share(table, SELF_DEVICE_SHARE, sums->self.device, overall->covered.device);
 	table_set_time(table, CPU_MEAN, sums->total.host / calls);
 	table_set_time(table, DEVICE_MEAN, sums->total.device / calls);
+	maker->has_device_bytes |= sums->self_bytes.device || sums->total_bytes.device;
 	if (overall->allocation_count) {
 		set_amount(maker, SELF_CPU_BYTES, sums->self_bytes.host);
 		set_amount(maker, CPU_BYTES, sums->total_bytes.host);
@@ -166,8 +168,8 @@ static void set_look(const struct maker *maker)
 		{ DEVICE_MEAN, has_device },
 		{ CPU_BYTES, has_memory },
 		{ SELF_CPU_BYTES, has_memory },
-		{ DEVICE_BYTES, has_memory && has_device },
-		{ SELF_DEVICE_BYTES, has_memory && has_device },
+		{ DEVICE_BYTES, maker->has_device_bytes },
+		{ SELF_DEVICE_BYTES, maker->has_device_bytes },
 		{ COUNT, true },
 		{ FLOPS, maker->all.flops_count },
 		{ OP_KEY_SHAPE, true },
