@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import kernel_totals
+from support import kernel_totals, run
 
 KERNEL = '{"ph":"X","cat":"kernel","name":"k","pid":0,"tid":7,"ts":5,"dur":1%s}'
 
@@ -30,3 +30,10 @@ def test_a_skipped_name_that_seems_to_end_its_event():
 
 def test_an_escaped_key_for_the_events():
     assert at_every_buffer_size([KERNEL % ""], key=r"trace\u0045vents") == {"k": (1, 1000)}
+
+
+def test_a_skipped_event_brings_the_same_warnings_wherever_a_buffer_ends():
+    skipped = b'{"ph":"X","cat":"cpu_op","name":"\xff","ts":1,"dur":1,"args":{}},'
+    text = b"[" + skipped + (KERNEL % "").encode() + b"]"
+    for shift in range(64):
+        assert not run("kstats", stdin=b" " * shift + text, env={"MLTRACE_CHUNK_BYTES": 64}).stderr

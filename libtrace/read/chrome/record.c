@@ -167,13 +167,18 @@ static bool can_skip_args(struct parser *parser)
 	return !(record->known->flags & EVENT_XLA);
 }
 
+static inline void reach(struct parser *parser, const char *at)
+{
+	if (at > *parser->reached)
+		*parser->reached = at;
+}
+
 /* Past the closing brace of the object that `at` is in; NULL if that takes a real parser. */
 static ALWAYS_INLINE const char *skip_object(struct parser *parser, const char *at)
 {
 	bool skipped = parser->filter->skip(&at);
 
-	if (at > *parser->reached)
-		*parser->reached = at;
+	reach(parser, at);
 	return skipped ? at + 1 : NULL;
 }
 
@@ -184,8 +189,9 @@ static ALWAYS_INLINE const char *skip_args(struct parser *parser, const char *at
 
 	if (!end)
 		return NULL;
-	*parser->reached = json_space(end);
-	return **parser->reached == '}' ? end : NULL;
+	at = json_space(end);
+	reach(parser, at);
+	return *at == '}' ? end : NULL;
 }
 
 static ALWAYS_INLINE const char *parse_value(struct parser *parser, const char *at,
@@ -228,7 +234,7 @@ static ALWAYS_INLINE const char *skip_event(struct parser *parser, const char *a
 		if (*at == '{' && member_at(at = json_space(at + 1)) != MEMBER_OTHER)
 			return end;
 	}
-	*parser->reached = at + strlen("\"name");
+	reach(parser, at + strlen("\"name"));
 	return NULL;
 }
 

@@ -59,8 +59,8 @@ static int parse_chunk(void *context, void *memory, struct error *error)
 	return 0;
 }
 
-/* Gives the seam to the document. With `to_event`, its last byte is the brace to stop at. */
-static int read_seam(struct scan *scan, bool to_event, bool is_last)
+/* Gives the seam to the document, which stops at an event `overlap` bytes before its end. */
+static int read_seam(struct scan *scan, size_t overlap, bool is_last)
 {
 	struct buffer *seam = &scan->seam;
 	const char *rest;
@@ -72,7 +72,7 @@ static int read_seam(struct scan *scan, bool to_event, bool is_last)
 
 	piece.is_last = is_last;
 
-	int status = document_read(&scan->document, &piece, piece.end - to_event, &rest);
+	int status = document_read(&scan->document, &piece, piece.end - overlap, &rest);
 
 	scan->seam_offset = piece_offset(&piece, rest);
 	seam->size = (size_t)(piece.end - rest);
@@ -107,9 +107,8 @@ static int join_chunk(void *context, void *memory, struct error *error)
 		rest = text_between(job->first + 1, text_end(rest));
 	}
 	buffer_add_text(&scan->seam, rest);
-	return scan->seam.size >= scan->seam_wanted || scan->seam.failed
-		       ? read_seam(scan, false, false)
-		       : 0;
+	return scan->seam.size >= scan->seam_wanted || scan->seam.failed ? read_seam(scan, 0, false)
+									 : 0;
 }
 
 static void release_job(void *memory)
@@ -132,7 +131,7 @@ static int read_all(struct scan *scan)
 
 	if (pipeline_run(&pipeline, trace->session->input.threads, trace->error) < 0 ||
 	    format_check_ending(trace, scan->chunks.stream, scan->chunks.claimed) < 0 ||
-	    read_seam(scan, false, true) < 0)
+	    read_seam(scan, 0, true) < 0)
 		return -1;
 	return document_finish(&scan->document, scan->chunks.claimed,
 			       stream_ending(scan->chunks.stream) == STREAM_CUT);
