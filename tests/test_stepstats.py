@@ -234,6 +234,13 @@ def test_a_tpu_loop_does_not_hide_its_collectives():
     assert [row[name] for name in names] == [100, 42, 50, 8]
 
 
+def test_kernels_on_the_host_count_only_where_there_is_no_device():
+    host = x.host(x.line("worker", x.event("dot.1", 1000, 9000, hlo_op="dot.1")))
+    gpu = x.gpu(x.stream(x.kernel("gemm", 2000, 5000)))
+    for planes, wanted in ([host], (None, 9)), ([host, gpu], (0, 5)):
+        assert [(row["device"], row["busy_ns"]) for row in table(x.space(*planes))] == [wanted]
+
+
 def test_paddle_device_work():
     events = [
         span("ProfileStep#3[1.000 ms]", 10, 1000, "ProfileStep"),

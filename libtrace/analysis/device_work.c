@@ -231,17 +231,30 @@ static int compare_pieces(const void *left, const void *right)
 	return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->span, b->span);
 }
 
+/* Beside a device, a few kernels on the host would look like one more device, nearly always idle.
+ */
+static bool has_device_work(const struct store *store)
+{
+	for (size_t i = 0; i < store->spans.count; i++)
+		if (store->spans.items[i].on_device &&
+		    (KIND_BIT(store->spans.items[i].kind) & KINDS_DEVICE))
+			return true;
+	return false;
+}
+
 static int list_pieces(struct lister *lister)
 {
 	struct device_work *work = lister->work;
 	const struct store *store = &work->store;
 	unsigned kinds = store->trace->session->selection.kinds;
+	bool takes_host = !has_device_work(store);
 
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 
 		if ((KIND_BIT(span->kind) & (KINDS_DEVICE | KIND_BIT(KIND_OTHER))) &&
 		    !(span->flags & EVENT_UNTIMED) && !span->aggregate &&
+		    (span->on_device || takes_host) &&
 		    add_span(lister, i, kinds ? kinds : KINDS_DEVICE) < 0)
 			return -1;
 	}

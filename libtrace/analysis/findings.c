@@ -66,7 +66,11 @@ static void add_percent(struct buffer *out, const char *before, double share, co
 {
 	bool is_near_end = (share > 0 && share < 9.5) || (share > 99 && share < 100);
 
-	buffer_printf(out, "%s%.*f%%%s", before, is_near_end, share, after);
+	if (is_near_end && (share < 0.1 || share > 99.9))
+		buffer_printf(out, "%s%s%s", before, share < 0.1 ? "under 0.1%" : "over 99.9%",
+			      after);
+	else
+		buffer_printf(out, "%s%.*f%%%s", before, is_near_end, share, after);
 }
 
 static void add_time(struct buffer *out, const char *before, double ns, const char *after)
@@ -102,21 +106,28 @@ static struct finding *begin(struct mltrace_report *report, enum part_id source,
 	return finding;
 }
 
-static const char *subject(const struct mltrace_report *report)
+/* Its kernels may run on the host instead. */
+static bool has_device(const struct mltrace_report *report)
 {
-	const struct part *devices = &report->parts[PART_DEVICES];
-
-	if (!part_has(devices, 0, "device"))
-		return "The host's kernels are";
-	return part_rows(devices) > 1 ? "The devices are" : "The device is";
+	return part_has(&report->parts[PART_DEVICES], 0, "device");
 }
 
-static void name_host_wait(struct finding *finding, const struct part *waits)
+static const char *idle_subject(const struct mltrace_report *report)
 {
+	if (!has_device(report))
+		return "No kernel runs for ";
+	return part_rows(&report->parts[PART_DEVICES]) > 1 ? "The devices are idle "
+							   : "The device is idle ";
+}
+
+static void name_host_wait(const struct mltrace_report *report, struct finding *finding)
+{
+	const struct part *waits = &report->parts[PART_IDLE_BY_HOST];
 	double share = part_number(waits, 0, "pct");
 	struct text host = part_text(waits, 0, "host");
 
-	buffer_add_string(&finding->before, ", mostly waiting for the host");
+	buffer_printf(&finding->before, ", mostly waiting for the %s",
+		      has_device(report) ? "host" : "framework");
 	cite(finding, waits);
 	if (share < SPREAD_THIN) {
 		add_percent(&finding->detail,
@@ -145,8 +156,7 @@ static void find_idle(struct mltrace_report *report)
 
 	struct finding *finding = begin(report, PART_DEVICES, share, share >= IDLE_NOTABLE);
 
-	buffer_add_string(&finding->before, subject(report));
-	add_percent(&finding->before, " idle ", share, " of the time");
+	add_percent(&finding->before, idle_subject(report), share, " of the time");
 	add_time(&finding->detail, "That is ", idle, " of ");
 	add_time(&finding->detail, "", span, "");
 	if (part_rows(&report->parts[PART_DEVICES]) > 1)
@@ -159,13 +169,16 @@ static void find_idle(struct mltrace_report *report)
 	if (!finding->is_problem)
 		return;
 	if (overall(report, "idle_host_ns") > idle / 2 && report->parts[PART_IDLE_BY_HOST].table)
-		name_host_wait(finding, &report->parts[PART_IDLE_BY_HOST]);
+		name_host_wait(report, finding);
 	else if (overall(report, "idle_wait_ns") > idle / 2)
 		buffer_add_string(
 			&finding->before,
 			", mostly with work queued that waits for another stream, device or process");
 	else if (overall(report, "idle_short_ns") > idle / 2)
 		buffer_add_string(&finding->before, ", mostly in short gaps between kernels");
+	else if (overall(report, "idle_unknown_ns") > idle / 2)
+		buffer_add_string(&finding->before,
+				  ", mostly for reasons that the trace does not give");
 }
 
 static void find_exposed_comm(struct mltrace_report *report)
@@ -343,8 +356,9 @@ static void find_static_share(struct mltrace_report *report)
 
 	struct finding *finding = begin(report, PART_MODES, COST_NOTABLE - 2, false);
 
-	add_percent(&finding->before, "", part_number(modes, 0, "static_ns_pct"),
-		    " of kernel time runs in compiled graphs; the most that is left eager is in ");
+	add_percent(&finding->before, "Compiled graphs run ",
+		    part_number(modes, 0, "static_ns_pct"),
+		    " of kernel time; the largest eager part is ");
 	buffer_add_text(&finding->name, part_text(eager, 0, "op"));
 	buffer_add_byte(&finding->after, '.');
 	add_time(&finding->detail, "It has ", part_number(eager, 0, "dygraph_ns"), " of the ");
