@@ -7,7 +7,7 @@ import pytest
 
 from support import DAMAGED, PADDLE, RECORDED, rows, run, unpacked
 from support.chrome import kernel, launch, memcpy, op, step, trace
-from support.report import HOSTILE, Report, named_everywhere
+from support.report import HOSTILE, Report, compiling, named_everywhere
 
 PLAIN = RECORDED / "torch-h200-plain.trace.json.gz"
 RANKS = sorted(RECORDED.glob("torch-h200-ddp.*.trace.json.gz"))
@@ -89,6 +89,13 @@ def test_each_table_is_what_its_command_prints(args):
             assert {key: ours[key] for key in figures} == pytest.approx(figures, abs=1e-4)
     cited = {command for finding in report.findings for command in finding.commands}
     assert cited <= set(commands.values())
+
+
+def test_compiling_and_recompiles():
+    first = Report(stdin=compiling()).findings[0]
+    assert first.text.startswith("Compiling takes 8.00 ms, with 75% of it in backend_compile.")
+    assert "again 1 time" in first.text
+    assert first.commands == ["compilestats TRACE", "compilestats --by frame TRACE"]
 
 
 def test_the_timeline_shows_where_the_work_is():

@@ -331,19 +331,22 @@ static void find_top_kernel(struct mltrace_report *report)
 static void find_top_op(struct mltrace_report *report)
 {
 	const struct part *ops = &report->parts[PART_OPS];
+	/* A step's own time is only what no op explains. */
+	size_t row = ops->table && text_starts(part_text(ops, 0, "name"), "ProfilerStep");
 
-	if (!part_number(ops, 0, "self_cpu_ns"))
+	if (!part_number(ops, row, "self_cpu_ns"))
 		return;
 
 	struct finding *finding = begin(report, PART_OPS, COST_NOTABLE - 3, false);
 
-	buffer_add_string(&finding->before, "The host spends most in ");
-	buffer_add_text(&finding->name, part_text(ops, 0, "name"));
-	add_percent(&finding->after, " itself: ", part_number(ops, 0, "self_cpu_pct"),
-		    " of its recorded time.");
-	add_time(&finding->detail, "That is ", part_number(ops, 0, "self_cpu_ns"), "");
-	add_count(&finding->detail, " in ", part_number(ops, 0, "count"), " call", " calls");
-	buffer_add_string(&finding->detail, ", and may include waiting.");
+	buffer_add_string(&finding->before, "The largest span on the host is ");
+	buffer_add_text(&finding->name, part_text(ops, row, "name"));
+	add_percent(&finding->after, ", with ", part_number(ops, row, "self_cpu_pct"),
+		    " of host time.");
+	add_time(&finding->detail, "Without what it calls, it takes ",
+		 part_number(ops, row, "self_cpu_ns"), "");
+	add_count(&finding->detail, " in ", part_number(ops, row, "count"), " call", " calls");
+	buffer_add_string(&finding->detail, ", which may include waiting.");
 }
 
 static void find_static_share(struct mltrace_report *report)
@@ -364,6 +367,39 @@ static void find_static_share(struct mltrace_report *report)
 	add_time(&finding->detail, "It has ", part_number(eager, 0, "dygraph_ns"), " of the ");
 	add_time(&finding->detail, "", part_number(modes, 0, "dygraph_ns"), " of eager time.");
 	cite(finding, eager);
+}
+
+static void find_compiling(struct mltrace_report *report)
+{
+	const struct part *phases = &report->parts[PART_COMPILE];
+	const struct part *frames = &report->parts[PART_FRAMES];
+	double time = part_sum(phases, "self_ns");
+	double share = percent(time, part_sum(&report->parts[PART_FILES], "span_ns"));
+	size_t largest = 0;
+	size_t recompiles = 0;
+
+	if (!time)
+		return;
+	for (size_t row = 0; row < part_rows(phases); row++)
+		if (part_number(phases, row, "self_ns") > part_number(phases, largest, "self_ns"))
+			largest = row;
+	for (size_t row = 0; row < part_rows(frames); row++)
+		recompiles += part_number(frames, row, "recompiles") > 0;
+
+	/* It comes before the idle time that it causes. */
+	struct finding *finding = begin(report, PART_COMPILE, 2 * share, share >= COST_NOTABLE);
+
+	add_time(&finding->before, "Compiling takes ", time, ", with ");
+	add_percent(&finding->before, "", part_number(phases, largest, "self_pct"), " of it in ");
+	buffer_add_text(&finding->name, part_text(phases, largest, "phase"));
+	buffer_add_byte(&finding->after, '.');
+	if (recompiles) {
+		add_count(&finding->detail, "Code was compiled again ", (double)recompiles,
+			  " time. ", " times. ");
+		cite(finding, frames);
+	}
+	buffer_add_string(&finding->detail,
+			  "To see the steady state, select later steps with --step.");
 }
 
 static void find_damage(struct mltrace_report *report, bool is_partial, bool is_lossy)
@@ -410,9 +446,9 @@ static int compare_findings(const void *left, const void *right)
 void findings_make(struct mltrace_report *report, bool is_partial, bool is_lossy)
 {
 	static void (*const rules[])(struct mltrace_report * report) = {
-		find_idle,       find_exposed_comm, find_exposed_copy,
-		find_straggler,  find_tiny_kernels, find_slow_step,
-		find_top_kernel, find_top_op,       find_static_share,
+		find_idle,         find_exposed_comm, find_exposed_copy, find_straggler,
+		find_tiny_kernels, find_slow_step,    find_top_kernel,   find_top_op,
+		find_static_share, find_compiling,
 	};
 
 	_Static_assert(COUNT_OF(rules) + 1 <= FINDINGS_MAX, "each rule needs a place");

@@ -204,6 +204,23 @@ static int ask_modes(struct gatherer *gatherer)
 	return 1;
 }
 
+static int ask_compiles(struct gatherer *gatherer)
+{
+	struct mltrace_compiles_options options = { .size = sizeof(options) };
+	struct mltrace_table *table;
+
+	if (mltrace_compiles(gatherer->session, &options, &table) < 0)
+		return -1;
+	set_part(gatherer, PART_COMPILE, table, true, "compilestats");
+	if (!has_part(gatherer, PART_COMPILE))
+		return 0;
+	options.by = "frame";
+	if (mltrace_compiles(gatherer->session, &options, &table) < 0)
+		return -1;
+	set_part(gatherer, PART_FRAMES, table, true, "compilestats --by frame");
+	return 1;
+}
+
 static int ask_stacks(struct gatherer *gatherer, struct flame *flame, const char *metric,
 		      const char *command)
 {
@@ -277,6 +294,7 @@ static const struct {
 	{ "kstats", ask_kernels },
 	{ "opstats", ask_ops },
 	{ "modestats", ask_modes },
+	{ "compilestats", ask_compiles },
 	{ "mltrace-stacks", ask_device_stacks },
 	{ "mltrace-stacks", ask_host_stacks },
 };

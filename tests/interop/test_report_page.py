@@ -5,7 +5,7 @@ import pytest
 from support import BUILD, DAMAGED, PADDLE, RECORDED, rows, run
 from support.browser import browser
 from support.chrome import kernel, op, trace
-from support.report import HOSTILE, named_everywhere
+from support.report import HOSTILE, compiling, named_everywhere
 
 PLAIN = RECORDED / "torch-h200-plain.trace.json.gz"
 WATCH = """window.faults = [];
@@ -47,7 +47,7 @@ def click(page, selector, text):
 ONE_DEVICE = "findings steps timeline idle kernels ops modes flames inputs"
 INPUTS = {
     "pytorch": ([PLAIN], ONE_DEVICE),
-    "jax": ([RECORDED / "jax-h200-gpt.xplane.pb"], ONE_DEVICE.replace("inputs", "warnings inputs")),
+    "jax": ([RECORDED / "jax-h200-gpt.xplane.pb"], ONE_DEVICE),
     "paddle": ([PADDLE / "mixed.paddle_trace.pb"], ONE_DEVICE),
     "ranks": (
         sorted(RECORDED.glob("torch-h200-ddp.*.trace.json.gz")),
@@ -101,6 +101,16 @@ def test_hostile_names_stay_text(page, show, save):
     assert set(each(page, "#ops td.name")) >= set(HOSTILE)
     assert HOSTILE[1] in each(page, "header .note")[0]
     assert each(page, "img") == []
+
+
+def test_compile_phases_are_shown(page, show):
+    show(stdin=compiling())
+    assert each(page, "#compile td.name") == [
+        "entire_frame_compile",
+        "backend_compile",
+        "0/0",
+        "0/1",
+    ]
 
 
 def test_damage_is_shown(page, show):

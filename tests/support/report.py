@@ -66,3 +66,16 @@ def named_everywhere(names, **header):
             kernel(name, start + 505, length, correlation=number),
         ]
     return trace(events, **header)
+
+
+def compiling():
+    """Two compiles of one frame, which take 8 ms of a recording of 10 ms."""
+    events = [op("aten::mm", 9001, 1000)]
+    for number in range(2):
+        start = 1 + 4000 * number
+        events += [
+            op("entire_frame_compile", start, 4000),
+            annotation(f"entire_frame_compile_data: compile_id=0/{number}", start + 1, 1),
+            op("OutputGraph.call_user_compiler (dynamo_timed)", start + 500, 3000),
+        ]
+    return trace(events)

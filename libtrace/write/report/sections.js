@@ -67,7 +67,7 @@ function addSummary({ files, overall, devices, steps, kernels, ops, modes }) {
 	const share = ns => ns && formatCell("pct", 100 * ns / whole.span_ns);
 	const tiles = whole ? [
 		[formatTime(whole.span_ns / devices.count), devices.count > 1 ? `span, on ${devices.count} devices` : "first work to last"],
-		[whole.host_step_ns && formatTime(whole.host_step_ns / whole.steps), `per step, of ${formatCell("", stepCount)}`],
+		[whole.host_step_ns && formatTime(whole.host_step_ns / whole.steps), stepCount > 1 ? `mean of ${plural(stepCount, "step")}` : "the one step"],
 		[share(whole.compute_ns), "compute"],
 		[share(whole.exposed_comm_ns), "exposed comm"],
 		[whole.exposed_copy_ns > whole.span_ns / 100 && share(whole.exposed_copy_ns), "exposed copy"],
@@ -182,13 +182,29 @@ function addModes({ modes, eagerOps }) {
 	const [row] = modes.rows;
 	const section = addSection("modes", "Static share",
 		`${formatCell("pct", row.static_ns_pct)} of kernel time and ${formatCell("pct", row.static_count_pct)} of kernels ` +
-		`run in compiled graphs, on the ${row.clock}'s clock.`);
+		`run in compiled graphs, on the ${row.clock}'s clock.${row.compile_count ? " Those that the compiler ran are in neither share." : ""}`);
 
 	addBars(section, [["compute", "In compiled graphs", "static_ns"], ["wait", "Eager", "dygraph_ns"], ["short", "Run by the compiler", "compile_ns"]],
 		[{ label: "kernel time", row }]);
 	addSource(section, modes);
-	addTable(section, "What is left eager", eagerOps,
+
+	const rows = eagerOps?.rows.filter(op => op.dygraph_count);
+
+	addTable(section, "What is left eager", eagerOps && { ...eagerOps, rows, count: rows.length < eagerOps.rows.length ? rows.length : eagerOps.count },
 		{ op: "Op", dygraph_ns: "Eager time", dygraph_count: "Eager kernels", static_ns: "Static time", static_count: "Static kernels" });
+}
+
+function addCompiling({ compile, frames }) {
+	if (!compile)
+		return;
+
+	const section = addSection("compile", "Compiling");
+
+	addTable(section, "", compile, { phase: "Phase", count: "Count", total_ns: "Total", self_ns: "Self", self_pct: "Self share" });
+	addTable(section, "By frame", frames, {
+		frame: "Frame", total_ns: "Total", self_pct: "Share", outcome: "Outcome", graph_breaks: "Graph breaks", source: "Source",
+		recompile_reason: "Why it was compiled again", failure: "Failure",
+	});
 }
 
 function addFlames() {
@@ -221,5 +237,6 @@ function addContents() {
 		add(nav, "a", "", section.firstElementChild.textContent).href = `#${section.id}`;
 }
 
-for (const make of [addSummary, addSteps, addLanes, addRanks, addIdle, addKernels, addOps, addModes, addFlames, addWarnings, addFiles, addContents])
+for (const make of [addSummary, addSteps, addLanes, addRanks, addIdle, addKernels, addOps, addModes,
+	addFlames, addCompiling, addWarnings, addFiles, addContents])
 	make(parts);

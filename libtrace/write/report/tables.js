@@ -3,7 +3,7 @@
 
 const FIRST_ROWS = 12;
 const ID_COLUMNS = new Set(["rank", "device", "step"]);
-const NAME_COLUMNS = new Set(["name", "op", "host", "previous", "next", "file", "phase", "reason"]);
+const NAME_COLUMNS = new Set(["name", "op", "host", "next", "file", "phase", "frame", "source", "recompile_reason", "failure"]);
 
 function add(parent, tag, className = "", textContent = "") {
 	return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent }));
@@ -12,7 +12,7 @@ function add(parent, tag, className = "", textContent = "") {
 function formatTime(ns, digits = 2) {
 	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([size]) => ns >= size) ?? [];
 
-	return unit ? `${(ns / size).toFixed(digits)} ${unit}` : `${Math.round(ns)} ns`;
+	return unit ? `${(Math.round(ns * 10 ** digits / size) / 10 ** digits).toFixed(digits)} ${unit}` : `${Math.round(ns)} ns`;
 }
 
 function formatCell(column, value) {
