@@ -37,3 +37,11 @@ def test_a_skipped_event_brings_the_same_warnings_wherever_a_buffer_ends():
     text = b"[" + skipped + (KERNEL % "").encode() + b"]"
     for shift in range(64):
         assert not run("kstats", stdin=b" " * shift + text, env={"MLTRACE_CHUNK_BYTES": 64}).stderr
+
+
+def test_a_control_byte_in_a_list_ends_the_search_for_a_repair():
+    broken = '{"ph":"i","ts":1,"name":[1,\x01]}'
+    text = f'{{"list":[\x01],"traceEvents":[{KERNEL % ""},{broken},{KERNEL % ""}]}}'
+    assert kernel_totals("--kind=kernel,instant", stdin=text, status=3, timeout=20) == {
+        "k": (2, 2000)
+    }

@@ -12,6 +12,9 @@
 #include "read/json/lex.h"
 #include "read/tuning.h"
 
+/* To be sure of one event, the document looks at the first key of the next. */
+#define SEAM_OVERLAP 128
+
 struct job {
 	struct chunk chunk;
 	struct batch batch;
@@ -92,9 +95,12 @@ static int join_chunk(void *context, void *memory, struct error *error)
 	(void)error; /* it is the trace's */
 	session_progress(scan->trace, chunk->done, chunk->total);
 	if (job->first && scan->seam_wanted <= 8 * scan->chunks.size) {
-		buffer_add_text(&scan->seam, text_between(rest.data, job->first + 1));
+		size_t left = (size_t)(text_end(rest) - job->first);
+		size_t overlap = left < SEAM_OVERLAP ? left : SEAM_OVERLAP;
 
-		int arrived = read_seam(scan, true, false);
+		buffer_add_text(&scan->seam, text_between(rest.data, job->first + overlap));
+
+		int arrived = read_seam(scan, overlap, false);
 
 		if (arrived < 0)
 			return -1;
@@ -104,7 +110,7 @@ static int join_chunk(void *context, void *memory, struct error *error)
 			buffer_add_text(&scan->seam, text_between(job->rest, text_end(rest)));
 			return document_take(&scan->document, &job->batch);
 		}
-		rest = text_between(job->first + 1, text_end(rest));
+		rest = text_between(job->first + overlap, text_end(rest));
 	}
 	buffer_add_text(&scan->seam, rest);
 	return scan->seam.size >= scan->seam_wanted || scan->seam.failed ? read_seam(scan, 0, false)

@@ -322,7 +322,7 @@ static const char *mend_container(struct mender *mender, const char *at, unsigne
 			buffer_add_byte(&mender->out, ',');
 		if (closer == '}')
 			at = mend_member(mender, at, first || commas, depth);
-		else if (*at == '}' || !*at)
+		else if (*at == '}' || (unsigned char)*at < ' ')
 			return NULL;
 		else
 			at = mend_value(mender, at, ']', depth);
