@@ -144,6 +144,21 @@ def test_xla_kernels_go_under_module_scopes_and_hlo_op():
     }
 
 
+def test_xla_work_has_the_python_stack_of_its_launch():
+    thread = xplane.line(
+        "python",
+        xplane.event("$profiler.py:1 __init__", 1000, 2000),
+        xplane.step(1, 2000, 90000),
+        xplane.event("$model.py:5 run", 10000, 9000),
+        xplane.event("cuLaunchKernel", 11000, 1000, correlation_id=1),
+        xplane.event("cuLaunchKernel", 30000, 1000, correlation_id=2),
+    )
+    work = [xplane.kernel("k", 40000 * i, 5000, correlation_id=i) for i in (1, 2)]
+    data = xplane.space(xplane.host(thread), xplane.gpu(xplane.stream(*work)))
+    flags = "--frames", "python", "--metric", "kernel", "--unit", "ns"
+    assert folded(*flags, stdin=data) == {("$model.py:5_run",): 5}
+
+
 def test_tpu_ops_go_under_their_program_by_self_time():
     programs = xplane.line("XLA Modules", xplane.event("jit_f(12)", 1000, 90000, _c=1, _ct=12))
     ops = xplane.line(

@@ -192,6 +192,16 @@ static uint32_t callers_stack(struct finder *finder, const struct span *span)
 	return stack_at(finder->stacks, finder->last_call.from, span->start, 0);
 }
 
+/* What a span gives a child that no frame is around. The frames that it began in have ended. */
+static uint32_t passed_on(const struct finder *finder, uint32_t parent)
+{
+	const struct span *span = &finder->ops->store.spans.items[parent];
+
+	if (stack_at(finder->stacks, span->track, span->start, 0) != STACK_ROOT)
+		return STACK_ROOT;
+	return finder->stacks->nodes[parent];
+}
+
 static uint32_t inferred_stack(struct finder *finder, const struct span *span)
 {
 	if (span->flags & EVENT_UNTIMED)
@@ -200,7 +210,7 @@ static uint32_t inferred_stack(struct finder *finder, const struct span *span)
 	uint32_t own = stack_at(finder->stacks, span->track, span->start, 0);
 
 	if (own == STACK_ROOT && span->parent != NO_SPAN)
-		own = finder->stacks->nodes[span->parent];
+		own = passed_on(finder, span->parent);
 	return own != STACK_ROOT ? own : callers_stack(finder, span);
 }
 

@@ -248,10 +248,26 @@ static int place_work(struct builder *builder, uint32_t index, uint32_t *node)
 	return push(builder, node, name, frame_kind_of(work));
 }
 
-/*
- * Python stacks are those of the op that has the credit. XLA hands work from thread to thread, so
- * there it is the nearest span that has one. Otherwise a guide is the run of a TPU program.
- */
+/* XLA hands work from thread to thread: the guide is the last span to do so under Python. */
+static void mark_python_callers(const struct builder *builder)
+{
+	const struct store *store = &builder->ops.store;
+
+	for (uint32_t i = 0; i < store->spans.count; i++)
+		if (store->spans.items[i].flags & EVENT_XLA)
+			builder->guides[i] = NO_SPAN;
+	for (uint32_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+		bool runs_in_place = span->kind == KIND_KERNEL && span->cause == NO_SPAN;
+		uint32_t caller = runs_in_place ? i : span->cause;
+
+		if ((span->flags & EVENT_XLA) && caller != NO_SPAN &&
+		    builder->nodes[caller] != STACK_ROOT)
+			builder->guides[caller] = caller;
+	}
+}
+
+/* For Python's frames alone, a guide is the op that has the credit; else a TPU program's run. */
 static int find_guides(struct builder *builder)
 {
 	const struct store *store = &builder->ops.store;
@@ -259,14 +275,12 @@ static int find_guides(struct builder *builder)
 	builder->guides = op_tree_creditors(&builder->ops);
 	if (!builder->guides)
 		return -1;
-	for (uint32_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-
-		if (builder->request->frames != FRAMES_PYTHON)
-			builder->guides[i] = span->kind == KIND_DERIVED ? i : NO_SPAN;
-		else if (span->flags & EVENT_XLA)
-			builder->guides[i] = builder->nodes[i] != STACK_ROOT ? i : NO_SPAN;
-	}
+	if (builder->request->frames == FRAMES_PYTHON)
+		mark_python_callers(builder);
+	else
+		for (uint32_t i = 0; i < store->spans.count; i++)
+			builder->guides[i] =
+				store->spans.items[i].kind == KIND_DERIVED ? i : NO_SPAN;
 	return store_inherit(store, builder->guides);
 }
 
