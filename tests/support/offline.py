@@ -49,13 +49,13 @@ def offline(command, ports, **popen):
     with contextlib.ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
         wrapper = ["unshare", "--map-root-user", "--net", sys.executable, "-I", __file__]
-        wrapper += [str(theirs.fileno()), ",".join(map(str, ports))]
+        wrapper += [str(theirs.fileno()), " ".join(map(str, ports))]
         process = subprocess.Popen([*wrapper, *command], pass_fds=[theirs.fileno()], **popen)
         stack.enter_context(process)
         stack.callback(process.terminate)
         theirs.close()
-        descriptors = socket.recv_fds(ours, 1, len(ports))[1]
-        assert descriptors, "this test needs the right to make a network namespace"
+        ready, descriptors, _, _ = socket.recv_fds(ours, 1, len(ports))
+        assert ready, "this test needs the right to make a network namespace"
         for descriptor in descriptors:
             listener = stack.enter_context(socket.socket(fileno=descriptor))
             stack.callback(listener.shutdown, socket.SHUT_RDWR)
@@ -67,7 +67,7 @@ def _enter(descriptor, ports, *command):
     """Inside the namespace. A socket stays in it even when it is handed out."""
     with socket.socket(fileno=int(descriptor)) as channel, socket.socket() as control:
         fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_UP))
-        listeners = [socket.create_server((LOOPBACK, int(port))) for port in ports.split(",")]
+        listeners = [socket.create_server((LOOPBACK, int(port))) for port in ports.split()]
         socket.send_fds(channel, [b"."], [listener.fileno() for listener in listeners])
     os.execvp(command[0], command)
 
