@@ -1,0 +1,155 @@
+"""The README, the man pages and --help stay true: their commands run, and they omit nothing."""
+
+import gzip
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from support import BIN, DAMAGED, PADDLE, RECORDED, ROOT, chrome, run, xplane
+
+TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.c"))
+README = (ROOT / "README.md").read_text()
+
+# These wait for a job or a browser, which their own tests supply. Here their flags are checked.
+STAND_INS = {
+    "mltrace-collect": f'"{BIN}/mltrace-collect" "$@" --help >/dev/null && cat host.xplane.pb',
+    "mltrace-serve": f'cat >/dev/null; "{BIN}/mltrace-serve" "$@" --help',
+    "flamegraph.pl": "cat",
+    "python": "echo trained",
+}
+
+
+def plain(roff):
+    return roff.replace("\\e", "\\").replace("\\-", "-").replace("\\&", "").replace("\\(aq", "'")
+
+
+def page(name):
+    (path,) = (ROOT / "man").glob(f"{name}.?")
+    return plain(path.read_text())
+
+
+def commands_in(text):
+    """The lines that begin with one of our tools, as a shell would get them."""
+    lines = text.replace("\\\n", " ").splitlines()
+    found = (re.sub(r"^\s*(\.Dl )?(\$ )?", "", line) for line in lines)
+    return [line for line in found if " " in line and line.split()[0] in TOOLS]
+
+
+def examples(name):
+    text = page(name)
+    blocks = re.findall(r"^\.Dl .*$|^\.Bd -literal(?s:.*?)^\.Ed", text, re.M)
+    if name in TOOLS:
+        blocks += run(name, "--help").text.split("Examples:")[1:]
+    return commands_in("\n".join(blocks))
+
+
+def torch_trace(rank):
+    events = []
+    for step in range(1, 10):
+        start = 1000 * step
+        events += [
+            chrome.step(step, start, 900),
+            chrome.annotation("execute_context", start + 1, 800),
+            chrome.op("aten::mm", start + 10, 50, **{"Input Dims": [[2, 3], [3, 4]]}),
+            chrome.launch(step, start + 20, name="cudaGraphLaunch"),
+            chrome.kernel("gemm", start + 100, 70, correlation=step),
+            chrome.kernel("ncclKernel_AllReduce", start + 200, 9 + rank, correlation=step),
+        ]
+    return chrome.trace(events, distributedInfo={"rank": rank})
+
+
+def jax_trace():
+    steps = range(1, 10)
+    kernels = (xplane.kernel("k", 10**6 * n + 9000, 5000, correlation_id=n) for n in steps)
+    calls = (xplane.event("launch", 10**6 * n + 10, 900, correlation_id=n) for n in steps)
+    marks = (xplane.step(n, 10**6 * n, 10**5) for n in steps)
+    host = xplane.host(xplane.line("main", *marks, *calls))
+    return xplane.space(xplane.gpu(xplane.stream(*kernels)), host)
+
+
+@pytest.fixture
+def folder(tmp_path, save):
+    """Every file that the examples name."""
+    for name in "trace before after main branch vllm rank0 rank1".split():
+        data = torch_trace(int(name == "rank1"))
+        save(data, f"{name}.json")
+        save(gzip.compress(data), f"{name}.json.gz")
+    for name in "host a b logs/host logdir/a logdir/b h100/host mi300/host ranks/host".split():
+        save(jax_trace(), f"{name}.xplane.pb")
+    shutil.copy(DAMAGED / "D08-cut-in-event.json", tmp_path / "cut.json")
+    shutil.copytree(PADDLE / "sot-chrome-tracing", tmp_path / "sot-chrome-tracing")
+    with tarfile.open(tmp_path / "run.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "trace.json", "trace.json")
+    (tmp_path / "testdata").symlink_to(RECORDED.parent)
+    for name, script in STAND_INS.items():
+        save(f"#!/bin/sh\n{script}\n", f"stand-ins/{name}").chmod(0o755)
+    return tmp_path
+
+
+def shell(command, folder):
+    """What a command printed, having checked that it printed or wrote something."""
+    before = {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command],
+        cwd=folder,
+        env={**os.environ, "PATH": f"{folder}/stand-ins:{BIN}:{os.environ['PATH']}"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    assert done.returncode == 0, f"{command}\n{done.stderr.decode()}"
+    assert done.stdout or before != {p: p.stat().st_mtime_ns for p in folder.iterdir()}, command
+    return done.stdout.decode(errors="replace")
+
+
+@pytest.mark.parametrize("name", [*TOOLS, "mltrace"])
+def test_the_examples_run(folder, name):
+    commands = examples(name)
+    assert len(commands) >= 2
+    for command in commands:
+        shell(command, folder)
+
+
+def test_the_readme_shows_what_its_commands_print(folder):
+    sessions = re.findall(r"```console\n(.*?)```", README, re.S)
+    steps = [step for session in sessions for step in re.split(r"^\$ ", session, flags=re.M)[1:]]
+    assert len(steps) >= 4
+    for step in steps:
+        command, shown = step.split("\n", 1)
+        assert shell(command, folder) == shown
+    assert (folder / "step1.csv").read_text().startswith("class,count,total_ns")
+
+
+def test_what_the_docs_point_to_exists():
+    rules = "".join(each.read_text() for each in (ROOT / "mk").glob("*.mk"))
+    known = set(" ".join(re.findall(r"^\.PHONY:(.*)", rules, re.M)).split())
+    known |= {f"deps{path.stem.removeprefix('packages')}" for path in ROOT.glob("mk/packages*.txt")}
+    for path in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        text = path.read_text()
+        for target in re.findall(r"\]\(([^)#]+)\)|man -l (\S+?)`", text):
+            assert (path.parent / "".join(target)).exists(), target
+        for command in re.findall(r"(?:`|^(?:sudo )?)make ([^`#\n]+)", text, re.M):
+            goals = {word for word in shlex.split(command) if re.fullmatch(r"[a-z][\w-]*", word)}
+            assert goals <= known, command
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_every_option_is_in_the_manual(tool):
+    text = (page(tool) + page("mltrace")).replace("_", "-")
+    options = [line.split("\t")[0] for line in run(tool, "--list-options").text.splitlines()]
+    options = [option.replace("_", "-") for option in options if option.startswith("--")]
+    assert len(options) > 3
+    assert [option for option in options if not re.search(rf"Fl {option[1:]}\b", text)] == []
+    assert f"`{tool}`" in README
+    assert f"Xr {tool} 1" in page("mltrace")
+
+
+def test_every_public_function_is_in_the_manual():
+    headers = "".join(path.read_text() for path in (ROOT / "libtrace/include").rglob("*.h"))
+    functions = set(re.findall(r"\b(mltrace_\w+)\(", headers))
+    assert functions == set(re.findall(r"Fn (mltrace_\w+)", page("libmltrace")))
