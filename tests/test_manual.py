@@ -75,11 +75,21 @@ def jax_trace():
 @pytest.fixture
 def folder(tmp_path, save):
     """Every file that the examples name."""
-    for name in "trace before after main branch vllm rank0 rank1".split():
+    for name in ["trace", "before", "after", "main", "branch", "vllm", "rank0", "rank1"]:
         data = torch_trace(int(name == "rank1"))
         save(data, f"{name}.json")
         save(gzip.compress(data), f"{name}.json.gz")
-    for name in "host a b logs/host logdir/a logdir/b h100/host mi300/host ranks/host".split():
+    for name in [
+        "host",
+        "a",
+        "b",
+        "logs/host",
+        "logdir/host",
+        "h100/host",
+        "mi300/host",
+        "ranks/a",
+        "ranks/b",
+    ]:
         save(jax_trace(), f"{name}.xplane.pb")
     shutil.copy(DAMAGED / "D08-cut-in-event.json", tmp_path / "cut.json")
     shutil.copytree(PADDLE / "sot-chrome-tracing", tmp_path / "sot-chrome-tracing")

@@ -18,7 +18,7 @@ int main(int argc, char **argv)
 		.groups = CLI_INPUT | CLI_SELECTION | CLI_OUTPUT,
 		.options = own,
 		.examples = "mltrace-merge -o job.json.gz rank*.json.gz\n"
-			    "mltrace-merge --step 5 --offset 1=-250us logdir | kstats --by rank\n",
+			    "mltrace-merge --step 5 --offset 1=-250us ranks/ | kstats --by rank\n",
 	};
 	struct cli cli;
 
