@@ -20,6 +20,7 @@ struct lister {
 	struct device_work *work;
 	struct error *error;
 	bool with_memberships;
+	bool needs_ops;
 
 	/* Of the event at hand. */
 	struct buffer group;
@@ -89,6 +90,9 @@ static int inspect(void *context, const struct event *event, uint32_t *tag)
 
 	if (event->kind == KIND_OTHER)
 		return text_is(event->name, DROPPED_EVENTS_MARKER) ? 0 : STORE_SKIP;
+	/* Ops are most of a trace, and only XLA links work to its step through them. */
+	if (event->kind == KIND_OP && !lister->needs_ops && !(event->flags & EVENT_XLA))
+		return STORE_SKIP;
 	if (event->kind != KIND_KERNEL || event->phase != 'X')
 		return 0;
 	if (event->flags & EVENT_XLA ? event->flags & EVENT_NESTS : lister->with_memberships)
@@ -334,11 +338,13 @@ int device_work_load(struct device_work *work, struct trace *trace,
 {
 	struct lister lister = { .work = work,
 				 .error = trace->error,
-				 .with_memberships = options->with_memberships };
+				 .with_memberships = options->with_memberships,
+				 .needs_ops = options->with_host || options->with_memberships ||
+					      options->step_marker ||
+					      trace->session->selection.within };
 	struct store_options wanted = {
-		.kinds = KIND_BIT(KIND_OTHER) | (options->with_python ? KIND_BIT(KIND_PYTHON) : 0),
+		.kinds = KIND_BIT(KIND_OTHER) | (options->with_host ? KIND_BIT(KIND_PYTHON) : 0),
 		.step_marker = options->step_marker,
-		.again = options->again,
 		.finds_earliest = options->finds_earliest,
 		.inspect = inspect,
 		.context = &lister,

@@ -39,10 +39,9 @@ struct membership {
 
 struct work_options {
 	struct pattern *step_marker;
-	bool with_python;
+	bool with_host; /* every op and Python frame, to tell what the host was doing */
 	bool with_memberships;
 	bool finds_earliest;
-	bool again; /* another pass will follow */
 };
 
 struct device_work {

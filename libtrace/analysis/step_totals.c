@@ -10,10 +10,9 @@ int step_totals_load(const struct step_totals *totals, struct trace *trace,
 	const struct step_settings *settings = &totals->settings;
 	struct work_options options = {
 		.step_marker = settings->step_marker,
-		.with_python = settings->gap_count || settings->with_host_waits,
+		.with_host = settings->gap_count || settings->with_host_waits,
 		.with_memberships = settings->with_collectives,
 		.finds_earliest = settings->gap_count,
-		.again = settings->again,
 	};
 
 	return device_work_load(work, trace, &options);

@@ -76,7 +76,6 @@ struct step_settings {
 	bool with_steps; /* else only the rows for whole devices */
 	bool with_host_waits;
 	bool with_collectives;
-	bool again; /* another pass over each trace will follow */
 };
 
 /* Set `settings`, and zero the rest. */
