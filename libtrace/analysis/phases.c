@@ -6,6 +6,7 @@
 
 enum {
 	SORT_MEMORY = 32 << 20,
+	LABEL_REACH = 8, /* a dispatch mode puts ops between a label and its own */
 	PASSES = 1,
 	FAILS = 2,
 };
@@ -26,9 +27,9 @@ struct thread {
 	ARRAY(struct open) open;
 	wide_picos covered; /* by outermost phases */
 	bool has_phases;
-	struct clue op; /* Kineto's last, or a phase that waits for its twin */
-	bool has_op;
-	bool op_has_label;
+	ARRAY(struct clue) ops; /* Kineto's, while they last */
+	struct clue labelled;   /* the one of those that waits for its twin */
+	bool has_labelled;
 	struct clue jit; /* the last outermost call */
 };
 
@@ -204,44 +205,57 @@ static int begin_phase(struct sweep *sweep, const struct clue *clue)
 	return array_push(&thread->open, open) ? 0 : fail_memory(sweep->trace->error);
 }
 
-/* Lets go of Kineto's last op, which is a phase if it had a label. */
 static int settle(struct sweep *sweep, struct thread *thread)
 {
-	bool is_phase = thread->has_op && thread->op_has_label;
+	if (!thread->has_labelled)
+		return 0;
+	thread->has_labelled = false;
+	return begin_phase(sweep, &thread->labelled);
+}
 
-	thread->has_op = thread->op_has_label = false;
-	return is_phase ? begin_phase(sweep, &thread->op) : 0;
+static void take_label(struct thread *thread, const struct clue *label)
+{
+	size_t count = thread->ops.count;
+
+	for (size_t depth = 1; depth <= count && depth <= LABEL_REACH; depth++) {
+		struct clue *op = &thread->ops.items[count - depth];
+
+		if (op->name != label->name || clue_end(op) < label->start)
+			continue;
+		/* PyTorch may say more of a phase in further labels. */
+		if (op->type == CLUE_LABEL)
+			return;
+		op->type = CLUE_LABEL;
+		thread->labelled = *op;
+		thread->labelled.function = label->function;
+		thread->labelled.frame = label->frame;
+		thread->has_labelled = true;
+		return;
+	}
 }
 
 static int take_kineto(struct sweep *sweep, const struct clue *clue)
 {
 	struct thread *thread = &sweep->threads[clue->track];
-	struct clue *op = &thread->op;
-	bool is_inside = thread->has_op && clue->start <= clue_end(op);
+	struct clue *op = &thread->labelled;
 
-	if (clue->type == CLUE_LABEL) {
-		if (is_inside && !thread->op_has_label && op->name == clue->name) {
-			op->function = clue->function;
-			op->frame = clue->frame;
-			thread->op_has_label = true;
-		}
-		return 0;
-	}
-	if (clue->type == CLUE_TIMED && is_inside &&
-	    (thread->op_has_label ? op->function == clue->function : op->name == clue->name)) {
-		/* When a phase enters itself, PyTorch ends the outer op, but not its twin. */
-		if (clue_end(clue) > clue_end(op) && clue_end(clue) - op->start <= DURATION_MAX)
-			op->duration = (picos)(clue_end(clue) - op->start);
-		thread->op_has_label = true;
-		return settle(sweep, thread);
-	}
+	while (thread->ops.count &&
+	       clue_end(&thread->ops.items[thread->ops.count - 1]) < clue->start)
+		thread->ops.count--;
+	if (clue->type == CLUE_OP)
+		return array_push(&thread->ops, *clue) ? 0 : fail_memory(sweep->trace->error);
+
+	bool is_twin = clue->type == CLUE_TIMED && thread->has_labelled &&
+		       op->function == clue->function && clue->start <= clue_end(op);
+
+	/* When a phase enters itself, PyTorch ends the outer op, but not its twin. */
+	if (is_twin && clue_end(clue) > clue_end(op) && clue_end(clue) - op->start <= DURATION_MAX)
+		op->duration = (picos)(clue_end(clue) - op->start);
 	if (settle(sweep, thread) < 0)
 		return -1;
-	if (clue->type == CLUE_TIMED)
-		return begin_phase(sweep, clue);
-	*op = *clue;
-	thread->has_op = true;
-	return 0;
+	if (clue->type == CLUE_LABEL)
+		take_label(thread, clue);
+	return clue->type == CLUE_TIMED && !is_twin ? begin_phase(sweep, clue) : 0;
 }
 
 static int take_fact(struct sweep *sweep, const struct clue *clue, struct text detail)
@@ -313,8 +327,10 @@ int phases_scan(struct trace *trace, const struct phase_sink *sink)
 		sweep.threads = calloc(trace->tracks.count + 1, sizeof(*sweep.threads));
 		status = sweep.threads ? take_clues(&sweep, sorter) : fail_memory(trace->error);
 	}
-	for (size_t i = 0; sweep.threads && i < trace->tracks.count; i++)
+	for (size_t i = 0; sweep.threads && i < trace->tracks.count; i++) {
 		array_release(&sweep.threads[i].open);
+		array_release(&sweep.threads[i].ops);
+	}
 	free(sweep.threads);
 	map_release(&sweep.verdicts);
 	sorter_free(sorter);

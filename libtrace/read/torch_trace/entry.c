@@ -349,7 +349,7 @@ static enum verdict read_record(struct parse *parse, struct text record)
 	record_reader *read = reader_of(envelope);
 	bool checks_all = !parse->entries->filter->skip;
 
-	if (!read && !checks_all)
+	if (!read && !checks_all && text_ends(trim(envelope), "}"))
 		return USELESS;
 	parse->payload = text_between(text_end(envelope), text_end(record));
 	if (!read_envelope(parse, envelope) &&
