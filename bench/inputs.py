@@ -141,6 +141,26 @@ def distinct_names(count: int) -> Maker:
     return make
 
 
+def grown_log(size: int) -> Maker:
+    """Its totals are those of the phase `entire_frame_compile`."""
+
+    def make(out: IO[bytes]) -> Totals:
+        log = gzip.decompress((RECORDED.parent / "compile/train.log.gz").read_bytes())
+        pieces = re.split(rb'(?<=\n\t"ts": )(\d+)', log)
+        times = [int(piece) for piece in pieces[1::2]]
+        period = max(times) - min(times) + 1000
+        copies = -(-size // len(log))
+        for copy in range(copies):
+            pieces[1::2] = [b"%d" % (time + copy * period) for time in times]
+            out.write(b"".join(pieces))
+        found = re.findall(rb'"entire_frame_compile",\n\t"ts": ([\d.]+)', log)
+        edges = [Decimal(time.decode()) for time in found]
+        total_us = sum(edges[1::2]) - sum(edges[::2])
+        return Totals(len(edges) // 2, int(total_us * 1000)).times(copies)
+
+    return make
+
+
 JSON = Input("torch-x12.json", grown_json(kineto, 12))
 JSON_GZIP = Input("torch-x12.json.gz", gzipped(JSON))
 JSON_TENFOLD = Input("torch-x120.json", grown_json(kineto, 120))
@@ -149,6 +169,7 @@ MINIFIED = Input("minified-x12.json", grown_json(minified, 12))
 FRAMES = Input("frames-x240.json", grown_json(python_frames, 240))
 SMALL = Input("small.json", grown_json(hundred_kilobytes, 1))
 NAMES = Input("million-names.json", distinct_names(1_000_000))
+LOG = Input("torch-trace-1gb.log", grown_log(10**9))
 XPLANE = Input("jax-x25.xplane.pb", grown_xplane(25))
 XPLANE_TENFOLD = Input("jax-x250.xplane.pb", grown_xplane(250))
 XPLANE_5GB = Input("jax-x1025.xplane.pb", grown_xplane(1025))

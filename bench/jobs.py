@@ -71,6 +71,9 @@ FILTER = Command("mltrace-filter", "mltrace-filter --kind kernel {input}", writt
 STEPSTATS = Command(
     "stepstats", "stepstats --format json --columns +kernel_count,kernel_ns {input}", step_table
 )
+COMPILESTATS = Command(
+    "compilestats", "compilestats --format json --name ^entire_frame_compile {input}", printed_table
+)
 
 CAT = Command("cat", "cat {input}")
 WC = Command("wc -l", "wc -l {input}")
@@ -129,6 +132,7 @@ JOBS = [
     Job(
         "key-averages", key_averages.RECORDING, key_averages.OURS, [Peer(key_averages.PYTORCH, 50)]
     ),
+    Job("compile", inputs.LOG, COMPILESTATS, [Peer(WC, 1 / 5)], 128),
     Job("small", inputs.SMALL, KSTATS, [Peer(CAT, 1 / 3)]),
     Job("minified", inputs.MINIFIED, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
     Job("frames", inputs.FRAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
