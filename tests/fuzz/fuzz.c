@@ -104,6 +104,9 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 
 	struct mltrace_steps_options steps = { .size = sizeof(steps), .view = question % 4 };
 
+	struct mltrace_compiles_options compiles = { .size = sizeof(compiles),
+						     .by = "frame,phase" };
+
 	switch (question) {
 	case 0:
 		return mltrace_kernels(handle, &by_all, table);
@@ -113,13 +116,15 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 		return mltrace_modes(handle, NULL, table);
 	case 3:
 		return mltrace_ops(handle, NULL, table);
+	case 8:
+		return mltrace_compiles(handle, &compiles, table);
 	default:
 		return mltrace_steps(handle, &steps, table);
 	}
 }
 
 enum {
-	QUESTIONS = 8
+	QUESTIONS = 9
 };
 
 static void print_answer(size_t question)
