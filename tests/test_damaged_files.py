@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import DAMAGED, run
+from support import DAMAGED, chrome, kernel_totals, run
 
 CASES = json.loads((DAMAGED / "cases.json").read_text())
 
@@ -57,3 +57,15 @@ def test_allow_partial_keeps_the_results_and_the_warning(name):
     result = run("kstats", "--format", "json", "--allow-partial", DAMAGED / name)
     check(result, CASES[name])
     assert result.stderr
+
+
+@pytest.mark.parametrize("value", ["C:\\new\\", '{"a": {"b": "c"}}', '{"name": "q", "ph": 1}'])
+def test_a_pasted_argument_is_mended_exactly(value):
+    clean = chrome.trace([chrome.kernel("k", 1, 2, note="@", after=1)], traceName="@")
+    mended = run("mltrace-filter", stdin=clean.replace(b"@", value.encode())).json()
+    assert mended["traceName"] == mended["traceEvents"][0]["args"]["note"] == value
+
+
+def test_a_header_that_seems_to_end_early_keeps_its_events():
+    text = chrome.trace([chrome.kernel("k", 1, 2)], note="@").replace(b"@", b'a"}')
+    assert kernel_totals(stdin=text) == {"k": (1, 2000)}

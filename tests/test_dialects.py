@@ -135,3 +135,33 @@ def test_a_member_beyond_the_limit_on_events_is_passed_over():
     assert kernel_totals(stdin=chrome.trace([chrome.kernel("k", 1, 1)], file_info=bulk)) == {
         "k": (1, 1000)
     }
+
+
+@pytest.mark.parametrize("tool", ["mltrace-merge", "mltrace-convert --to=xplane"])
+def test_tensorflow_1_keeps_its_stream_and_mode_when_rewritten(tool):
+    events = [process_name(2, "/device:GPU:0/stream:12 Compute"), span("MatMul", 10, 7, "Op", 2, 0)]
+    trace = run(*tool.split(), stdin=json.dumps(events)).stdout
+    assert [row["stream"] for row in rows("kstats", "--by=stream", stdin=trace)] == [12]
+    assert rows("modestats", stdin=trace)[0]["static_ns"] == 7000
+
+
+def test_ascend_kernels_reach_their_op_and_step_by_flows():
+    arrow = {"name": "torch_to_npu", "cat": "async_npu", "id": 1704161511422904204, "bp": "e"}
+    events = [
+        chrome.op("ProfilerStep#4", 1, 20),
+        chrome.op("aclnnAdd", 5, 3),
+        arrow | {"ph": "s", "pid": chrome.HOST_PID, "tid": chrome.HOST_TID, "ts": "5"},
+        span("Add", "30", 2, pid=800, tid=3, connection_id=8),
+        arrow | {"ph": "f", "pid": 800, "tid": 3, "ts": "30"},
+        process_name(800, "Ascend Hardware"),
+    ]
+    text = json.dumps(events)
+    for trace in text, run("mltrace-filter", "--step=4", stdin=text).stdout:
+        (row,) = rows("kstats", "--by=op,step", stdin=trace)
+        assert (row["op"], row["step"], row["total_ns"]) == ("aclnnAdd", 4, 2000)
+
+
+def test_old_tensorflows_groups_are_its_steps():
+    events = [process_name(1, "/device:GPU:0"), thread_name(1, 14, "Stream #14")]
+    events += [span("k", ts, 1, pid=1, tid=14, group_id=str(ts // 4)) for ts in (1, 3, 5)]
+    assert rows("mltrace-info", stdin=json.dumps(events))[0]["steps"] == 2

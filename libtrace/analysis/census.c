@@ -37,9 +37,29 @@ static int see_step(struct census *census, const struct event *event)
 		       : fail_memory(census->trace->error);
 }
 
+static int see_links(struct census *census, const struct event *event)
+{
+	const struct details *details = &census->details;
+
+	if (details_read(&census->details, event,
+			 DETAIL_BIT(DETAIL_DEVICE) | DETAIL_BIT(DETAIL_CORRELATION) |
+				 DETAIL_BIT(DETAIL_GROUP)) < 0)
+		return -1;
+	if ((event->flags & EVENT_XLA) && details_have(details, DETAIL_GROUP) &&
+	    !map_insert(&census->groups, (uint64_t)details->number[DETAIL_GROUP]))
+		return fail_memory(census->trace->error);
+	if (!details_have(details, DETAIL_CORRELATION))
+		return 0;
+	return unpaired_add(&census->unpaired, event, details->number[DETAIL_CORRELATION]);
+}
+
 static int see_device_work(struct census *census, const struct event *event)
 {
-	if (details_read(&census->details, event, DETAIL_BIT(DETAIL_DEVICE)) < 0)
+	uint32_t name;
+
+	if (see_links(census, event) < 0 ||
+	    names_intern(&census->kernel_names, event->name, &name, census->trace->error) < 0 ||
+	    overruns_watch(&census->overruns, event, name) < 0)
 		return -1;
 	if (!details_have(&census->details, DETAIL_DEVICE))
 		return 0;
@@ -59,6 +79,9 @@ static int see_event(void *context, const struct event *event)
 		return fail(census->trace->error, "the count of events overflows");
 	census->counts[event->kind] += (int64_t)event->occurrences;
 	see_times(census, event);
+	repeats_watch(&census->repeats, event);
+	if (event->kind == KIND_LAUNCH)
+		return see_links(census, event);
 	if (event->kind == KIND_STEP)
 		return see_step(census, event);
 	return KIND_BIT(event->kind) & KINDS_DEVICE ? see_device_work(census, event) : 0;
@@ -117,6 +140,8 @@ static void conclude(struct census *census)
 	census->has_span = earliest->has_zero || earliest->has_other;
 	census->span = end - earliest_time(earliest);
 	census->steps += (int64_t)census->step_numbers.count;
+	if (!census->steps)
+		census->steps = (int64_t)census->groups.count;
 	if (census->trace->file_step != NO_NUMBER) {
 		census->steps = 1;
 		census->first_step = census->last_step = census->trace->file_step;
@@ -144,13 +169,21 @@ int census_take(struct census *census, struct trace *trace)
 	if (trace_scan(trace, &sink) < 0)
 		return -1;
 	conclude(census);
-	return 0;
+	overruns_report(&census->overruns, trace, &census->kernel_names);
+	/* It links by flows, and may leave out the calls that launch. */
+	if (trace->producer && !strcmp(trace->producer, "Ascend"))
+		return 0;
+	return unpaired_report(&census->unpaired, trace);
 }
 
 void census_release(struct census *census)
 {
 	map_release(&census->devices);
 	map_release(&census->step_numbers);
+	map_release(&census->groups);
+	unpaired_release(&census->unpaired);
+	array_release(&census->overruns.streams);
+	names_release(&census->kernel_names);
 	names_release(&census->device_names);
 	details_release(&census->details);
 }

@@ -2,9 +2,12 @@
 #ifndef ANALYSIS_CENSUS_H
 #define ANALYSIS_CENSUS_H
 
+#include "analysis/overrun.h"
+#include "analysis/unpaired.h"
 #include "base/map.h"
 #include "model/details.h"
 #include "model/earliest.h"
+#include "model/repeats.h"
 #include "model/trace.h"
 
 struct census {
@@ -24,7 +27,12 @@ struct census {
 	wide_picos latest_end; /* of events that do not start at 0 */
 	picos longest_from_zero;
 	struct map step_numbers;
+	struct map groups; /* old TensorFlow's steps, if nothing else marks any */
 	struct details details;
+	struct repeats repeats;
+	struct unpaired unpaired;
+	struct overruns overruns;
+	struct names kernel_names;
 };
 
 /* Release the census even if this fails. */

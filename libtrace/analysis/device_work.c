@@ -3,6 +3,7 @@
 #include "analysis/kernel_class.h"
 #include "base/map.h"
 #include "base/order.h"
+#include "model/launches.h"
 #include "model/session.h"
 
 /* A span's tag: this bit, and above it its place in `memberships`, from 1. */
@@ -289,8 +290,7 @@ static int find_launches(struct lister *lister)
 static bool launches_kernels(const struct store *store, const struct span *span)
 {
 	return span->kind == KIND_LAUNCH && !(span->flags & EVENT_UNTIMED) &&
-	       (text_find(store_name(store, span), "LaunchKernel") ||
-		text_find(store_name(store, span), "GraphLaunch"));
+	       launch_asks_for_kernels(store_name(store, span));
 }
 
 /* A runtime call may wrap a driver call, and then either of them may hold the kernel's id. */

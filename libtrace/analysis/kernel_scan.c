@@ -150,8 +150,6 @@ static int tag_event(void *context, const struct event *event, bool stands_in, u
 		return -1;
 	if (scan->totals->with_resources)
 		add_resources(&scan->rows.resources.items[*row], &scan->details, event);
-	if (event->kind != KIND_KERNEL || (event->flags & (EVENT_NESTS | EVENT_UNTIMED)))
-		return 0;
 	return overruns_watch(&scan->overruns, event, name);
 }
 

@@ -141,6 +141,7 @@ static int prepare(struct linked *linked)
 	bool by_op = mode_totals_by(totals, MODE_KEY_OP);
 	struct store_options options = { .inspect = by_op ? tag_op : NULL,
 					 .context = linked,
+					 .warns_of_no_launch = true,
 					 .skims_torch_args = true };
 
 	if (store_load(&linked->store, totals->trace, &options) < 0 ||

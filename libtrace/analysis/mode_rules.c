@@ -88,11 +88,8 @@ static uint32_t own_mode(const struct span *span, enum sign sign)
 
 int mode_rules_init(struct mode_rules *rules, const struct store *store)
 {
-	const char *producer = store->trace->producer;
-
 	*rules = (struct mode_rules){
 		.store = store,
-		.is_tensorflow1 = producer && !strcmp(producer, "TensorFlow 1"),
 		.signs = calloc(names_count(&store->names) + 1, sizeof(*rules->signs)),
 		.compiling = calloc(store->spans.count + 1, sizeof(*rules->compiling)),
 		.running = calloc(store->spans.count + 1, sizeof(*rules->running)),
@@ -124,9 +121,7 @@ enum mode mode_of_span(const struct mode_rules *rules, uint32_t span)
 	if (rules->running[span] != NO_SPAN)
 		return rules->running[span];
 	/* TensorFlow marks what is eager, and the others what is not. */
-	return rules->is_tensorflow1 || (rules->store->spans.items[span].flags & EVENT_XLA)
-		       ? MODE_STATIC
-		       : MODE_DYGRAPH;
+	return rules->store->spans.items[span].flags & EVENT_XLA ? MODE_STATIC : MODE_DYGRAPH;
 }
 
 static bool is_host_work(const struct span *span, enum sign sign)

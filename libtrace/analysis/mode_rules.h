@@ -7,7 +7,6 @@
 
 struct mode_rules {
 	const struct store *store;
-	bool is_tensorflow1; /* whose timelines come from graphs alone */
 	uint8_t *signs;      /* for each name */
 	uint32_t *compiling; /* for each span: MODE_COMPILE, or NO_SPAN */
 	uint32_t *running;   /* for each span: the mode of the nearest sign outward, or NO_SPAN */

@@ -22,6 +22,8 @@ int overruns_watch(struct overruns *overruns, const struct event *kernel, uint32
 {
 	uint32_t track = kernel->track->index;
 
+	if (kernel->kind != KIND_KERNEL || (kernel->flags & (EVENT_NESTS | EVENT_UNTIMED)))
+		return 0;
 	if (!array_extend(&overruns->streams, (size_t)track + 1))
 		return fail_memory(kernel->trace->error);
 
@@ -33,6 +35,16 @@ int overruns_watch(struct overruns *overruns, const struct event *kernel, uint32
 	stream->sum += kernel->duration;
 	if (!is_first && kernel->start < last->start) {
 		stream->unordered = true;
+		/* A producer that writes kernels as they end puts this one after those it covers.
+		 */
+		if (end >= last->end)
+			*last = (struct overrun){ kernel->start,
+						  end,
+						  (picos)(end - last->start),
+						  last->covered + 1,
+						  kernel->offset,
+						  name,
+						  track };
 	} else if (!is_first && end <= last->end) {
 		if (!last->covered++)
 			last->excess = (picos)(last->end - kernel->start);

@@ -32,7 +32,8 @@ struct overruns {
 	uint64_t count;
 };
 
-/* `name` is the kernel's number in the names that overruns_report() is given. */
+/* It ignores all but GPU kernels. `name` is the kernel's number in the names that overruns_report()
+ * is given. */
 int overruns_watch(struct overruns *overruns, const struct event *kernel, uint32_t name);
 void overruns_report(struct overruns *overruns, struct trace *trace, const struct names *names);
 

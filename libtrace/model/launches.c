@@ -2,10 +2,13 @@
 
 #include "base/sorter.h"
 #include "base/spool.h"
-#include "model/trace.h"
 
 #define SORT_MEMORY ((size_t)16 << 20)
 #define RANK_UNIT (INSTANT_MAX * 4)
+
+const struct cause cause_no_launch = {
+	SEVERITY_NOTICE, "device work has no recorded launch, so its step, op and mode are unknown"
+};
 
 /* The events with one id. */
 struct pairing {

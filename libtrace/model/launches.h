@@ -3,6 +3,7 @@
 #define MODEL_LAUNCHES_H
 
 #include "model/details.h"
+#include "model/trace.h"
 
 /* One end of a pair. */
 struct launch_end {
@@ -27,6 +28,15 @@ static inline bool launches_want(const struct event *event)
 	return KIND_BIT(event->kind) & (KINDS_DEVICE | KIND_BIT(KIND_LAUNCH)) &&
 	       !(event->flags & EVENT_UNTIMED);
 }
+
+/* Whether a runtime call of this name should have a kernel. */
+static inline bool launch_asks_for_kernels(struct text name)
+{
+	return text_find(name, "LaunchKernel") || text_find(name, "GraphLaunch");
+}
+
+/* Not for work whose id is below that of every launch: it was queued before recording began. */
+extern const struct cause cause_no_launch;
 
 /* Takes such an event, once `launches->details` has been read for DETAIL_CORRELATION. */
 int launches_add(struct launches *launches, const struct event *event, uint32_t lane);

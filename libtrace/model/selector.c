@@ -24,7 +24,9 @@ static int find_earliest(struct selector *selector)
 
 static int load_store(struct selector *selector)
 {
-	struct store_options options = { .kinds = selector->kinds & KINDS_EVENTS, .again = true };
+	struct store_options options = { .kinds = selector->kinds & KINDS_EVENTS,
+					 .again = true,
+					 .warns_of_no_launch = true };
 
 	selector->store = malloc(sizeof(*selector->store));
 	if (!selector->store)

@@ -78,6 +78,7 @@ int store_load(struct store *store, struct trace *trace, const struct store_opti
 		array_release(&loader.labels[kind]);
 	array_release(&loader.offsets);
 	array_release(&loader.fine_times);
+	array_release(&loader.arrow_ends);
 	self_times_release(&loader.self_times);
 	details_release(&loader.details);
 	return failed ? -1 : 0;

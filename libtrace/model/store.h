@@ -27,8 +27,9 @@ struct span {
 	 */
 	uint32_t parent;
 	/*
-	 * GPU work: its launch, if that was recorded. An outermost TPU op: the derived span of its
-	 * program. An XLA consumer: its producer, unless that encloses it. Else NO_SPAN.
+	 * GPU work: its launch, if that was recorded; on Ascend, its op. An outermost TPU op: the
+	 * derived span of its program. An XLA consumer: its producer, unless that encloses it. Else
+	 * NO_SPAN.
 	 */
 	uint32_t cause;
 	uint32_t step;      /* in store->steps, or NO_STEP; device work has that of its launch */
@@ -62,6 +63,7 @@ struct store_options {
 	struct pattern *step_marker; /* host spans that are steps, instead of the producer's */
 	bool again;                  /* another pass will follow, and may use store_locate() */
 	bool finds_earliest;         /* look at events of every kind, for store->earliest */
+	bool warns_of_no_launch;     /* see cause_no_launch */
 	/*
 	 * Optional. It sees each event of those kinds, and may read its arguments. For a span it
 	 * may set `tag`, which starts as 0, or return STORE_SKIP to leave it out of the store and

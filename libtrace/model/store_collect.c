@@ -176,6 +176,27 @@ static int is_needed(struct loader *loader, const struct event *event)
 								: !!(loader->details.found & links);
 }
 
+static int read_flow_id(void *id, const struct arg *member)
+{
+	return text_is(member->key, "id") && arg_to_u64(member, id);
+}
+
+static int keep_arrow_end(struct loader *loader, const struct event *event)
+{
+	uint64_t id = 0;
+
+	if (event->kind != KIND_FLOW || !text_is(event->category, "async_npu"))
+		return 0;
+
+	int has_id = event_each_extra(event, read_flow_id, &id);
+	struct arrow_end end = { event->start, (int64_t)id, event->track->index,
+				 event->phase == 's' };
+
+	if (has_id <= 0)
+		return has_id;
+	return array_push(&loader->arrow_ends, end) ? 0 : fail_memory(loader->error);
+}
+
 static int take_event(void *context, const struct event *event)
 {
 	struct loader *loader = context;
@@ -190,7 +211,7 @@ static int take_event(void *context, const struct event *event)
 		return -1;
 	if (event->phase != 'X') {
 		loader->has_other_events |= is_wanted;
-		return 0;
+		return keep_arrow_end(loader, event);
 	}
 
 	int is_within = note_within(loader, event);
@@ -244,14 +265,15 @@ static void complete_spans(struct loader *loader)
 int loader_collect(struct loader *loader)
 {
 	struct store *store = loader->store;
-	struct sink sink = { .context = loader,
-			     .kinds = loader->options.kinds | KIND_BIT(KIND_DERIVED),
-			     .reads_args = true,
-			     .skims_torch_args =
-				     !loader->options.inspect || loader->options.skims_torch_args,
-			     .reads_args_of = loader->options.reads_args_of,
-			     .again = loader->options.again,
-			     .event = take_event };
+	struct sink sink = {
+		.context = loader,
+		.kinds = loader->options.kinds | KIND_BIT(KIND_DERIVED) | KIND_BIT(KIND_FLOW),
+		.reads_args = true,
+		.skims_torch_args = !loader->options.inspect || loader->options.skims_torch_args,
+		.reads_args_of = loader->options.reads_args_of,
+		.again = loader->options.again,
+		.event = take_event
+	};
 
 	if (loader->selection->within)
 		sink.kinds |= KINDS_WITHIN;

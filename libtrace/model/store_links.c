@@ -1,5 +1,6 @@
 /* Finding what caused each span of a store. No ids can make a cycle; see enum layer. */
 #include "base/order.h"
+#include "model/launches.h"
 #include "model/store_loader.h"
 
 static int compare_ids(const struct label *a, const struct label *b)
@@ -34,11 +35,7 @@ static void sort_causes(struct store *store, struct labels *causes)
 		qsort_r(causes->items, kept, sizeof(struct label), compare_labels, store);
 }
 
-/*
- * Ids can be used again, so this is the latest cause before the effect. Only off the host may it
- * seem to come later, since there the clock is another.
- */
-static uint32_t find_cause(struct store *store, const struct labels *causes,
+static size_t count_before(struct store *store, const struct labels *causes,
 			   const struct label *effect)
 {
 	size_t low = 0;
@@ -52,6 +49,18 @@ static uint32_t find_cause(struct store *store, const struct labels *causes,
 		else
 			high = middle;
 	}
+	return low;
+}
+
+/*
+ * Ids can be used again, so this is the latest cause before the effect. Only off the host may it
+ * seem to come later, since there the clock is another.
+ */
+static uint32_t find_cause(struct store *store, const struct labels *causes,
+			   const struct label *effect)
+{
+	size_t low = count_before(store, causes, effect);
+
 	if (low && !compare_ids(&causes->items[low - 1], effect))
 		return causes->items[low - 1].span;
 	if (low < causes->count && !compare_ids(&causes->items[low], effect) &&
@@ -120,6 +129,49 @@ static int link_programs(struct loader *loader)
 	return failed ? -1 : 0;
 }
 
+static int label_arrows(struct loader *loader)
+{
+	struct store *store = loader->store;
+	struct cover spans = { 0 };
+	int status = loader->arrow_ends.count
+			     ? store_cover(store, KINDS_HOST | KINDS_DEVICE, &spans)
+			     : 0;
+
+	for (size_t i = 0; i < loader->arrow_ends.count && !status; i++) {
+		const struct arrow_end *end = &loader->arrow_ends.items[i];
+		struct labels *labels =
+			&loader->labels[end->is_tail ? LABEL_ARROW_TAIL : LABEL_ARROW_HEAD];
+		struct label label = { end->id, 0, cover_find(&spans, end->track, end->time, 0),
+				       store_rank_place(store,
+							store->trace->tracks.items[end->track]) };
+
+		if (label.span != NO_SPAN && !array_push(labels, label))
+			status = fail_memory(loader->error);
+	}
+	cover_release(&spans);
+	return status;
+}
+
+static void warn_of_no_launch(struct loader *loader)
+{
+	struct store *store = loader->store;
+	const struct labels *launches = &loader->labels[LABEL_LAUNCH];
+
+	for (size_t i = 0; i < loader->labels[LABEL_LAUNCHED].count; i++) {
+		const struct label *work = &loader->labels[LABEL_LAUNCHED].items[i];
+		const struct span *span = &store->spans.items[work->span];
+
+		if (span->cause != NO_SPAN || !span->launched ||
+		    !(KIND_BIT(span->kind) & KINDS_DEVICE))
+			continue;
+
+		size_t before = count_before(store, launches, work);
+
+		if (!launches->count || (before && launches->items[before - 1].rank == work->rank))
+			trace_note(store->trace, &cause_no_launch, NO_OFFSET, TEXT(""));
+	}
+}
+
 int loader_link(struct loader *loader)
 {
 	struct store *store = loader->store;
@@ -130,7 +182,12 @@ int loader_link(struct loader *loader)
 
 		span->launched = span->on_device;
 	}
+	if (label_arrows(loader) < 0)
+		return -1;
+	link_labels(store, &labels[LABEL_ARROW_TAIL], &labels[LABEL_ARROW_HEAD]);
 	link_labels(store, &labels[LABEL_LAUNCH], &labels[LABEL_LAUNCHED]);
 	link_labels(store, &labels[LABEL_PRODUCER], &labels[LABEL_CONSUMER]);
+	if (loader->options.warns_of_no_launch)
+		warn_of_no_launch(loader);
 	return link_programs(loader);
 }

@@ -29,6 +29,8 @@ enum label_kind {
 	LABEL_LAUNCHED, /* ... and of its work */
 	LABEL_PRODUCER,
 	LABEL_CONSUMER,
+	LABEL_ARROW_TAIL, /* see struct arrow_end */
+	LABEL_ARROW_HEAD,
 	LABEL_GROUP,
 	LABEL_MARKER,      /* of a step: its number, or NO_NUMBER */
 	LABEL_KERNEL_NAME, /* of a stand-in, in store->names */
@@ -52,6 +54,17 @@ struct fine_times {
 	picos end; /* 0 if there are none */
 };
 
+/*
+ * One end of a flow from an op to its device work. Ascend has no other link between the two: its
+ * runtime calls lie in a process of their own, and the one that launches may be absent.
+ */
+struct arrow_end {
+	wide_picos time;
+	int64_t id;
+	uint32_t track;
+	bool is_tail;
+};
+
 struct store_index {
 	ARRAY(int64_t) ranks;        /* ascending */
 	ARRAY(uint32_t) rank_places; /* for each process, where its rank is in `ranks` */
@@ -71,6 +84,7 @@ struct loader {
 	ARRAY(uint64_t) offsets;             /* of the spans, as they arrived */
 	ARRAY(struct fine_times) fine_times; /* likewise, up to the last that has any */
 	struct labels labels[LABEL_KINDS];
+	ARRAY(struct arrow_end) arrow_ends;
 	struct self_times self_times;
 	struct earliest earliest;
 	struct details details;

@@ -1,12 +1,14 @@
 #include "model/timed.h"
 
 #include "model/nesting.h"
+#include "model/repeats.h"
 
 struct timed_pass {
 	struct selector *selector;
 	const struct timed_sink *sink;
 	struct self_times self_times;
 	struct details details;
+	struct repeats repeats;
 };
 
 static int defer(struct timed_pass *pass, const struct event *kernel, const uint32_t *tag)
@@ -31,6 +33,7 @@ static int take_event(void *context, const struct event *event)
 	bool stands_in =
 		(event->flags & EVENT_STAND_IN) && !(pass->selector->kinds & KIND_BIT(KIND_LAUNCH));
 
+	repeats_watch(&pass->repeats, event);
 	if (sink->tag(sink->context, event, stands_in, &tag) < 0)
 		return -1;
 	if (nests && event->occurrences <= 1)

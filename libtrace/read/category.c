@@ -38,6 +38,16 @@ static void refine_mtia(struct event *event)
 		event->kind = KIND_OTHER;
 }
 
+static void warn_of_graph(struct event *event)
+{
+	static const struct cause cause = {
+		SEVERITY_NOTICE,
+		"a CUDA graph was traced whole, so its kernels are in no total; kstats --kind other has its time"
+	};
+
+	trace_note(event->trace, &cause, event->offset, TEXT(""));
+}
+
 /* These names are written into converted traces, so they can never change. */
 const struct category inferred_categories[INFERRED_COUNT] = {
 	[KIND_KERNEL] = ROW("kernel", KERNEL, ),
@@ -66,6 +76,11 @@ const struct category inferred_categories[INFERRED_COUNT] = {
 	[TF_KERNEL] = ROW("tf_kernel", KERNEL, XLA(0)),
 	[TF_EAGER_KERNEL] = ROW("tf_eager_kernel", KERNEL, XLA(EVENT_EAGER)),
 	[TF_OP] = ROW("tf_op", OP, XLA(0)),
+	/* It might be a kernel, as far as readers know, so that kstats hears of it. */
+	[XLA_GRAPH] = ROW("xla_graph", OTHER, XLA(0), .other_kinds = KIND_BIT(KIND_KERNEL),
+			  .refine = warn_of_graph),
+	[TF1_KERNEL] = ROW("tf1_kernel", KERNEL, .flags = EVENT_STATIC),
+	[TF1_MEMCPY] = ROW("tf1_memcpy", MEMCPY, .flags = EVENT_STATIC),
 };
 
 /* The most frequent come first. */

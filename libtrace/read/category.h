@@ -19,6 +19,9 @@ enum inferred {
 	TF_KERNEL,
 	TF_EAGER_KERNEL,
 	TF_OP,
+	XLA_GRAPH,
+	TF1_KERNEL,
+	TF1_MEMCPY,
 	INFERRED_COUNT,
 };
 

@@ -23,7 +23,7 @@ unsigned dialect_mark(struct text key)
 		{ TEXT_INIT("memset_details"), MARK_MEMSET },
 		{ TEXT_INIT("memalloc_details"), MARK_NOT_KERNEL },
 		{ TEXT_INIT("MemFree_details"), MARK_NOT_KERNEL },
-		{ TEXT_INIT("cuda_graph_exec_id"), MARK_NOT_KERNEL },
+		{ TEXT_INIT("cuda_graph_exec_id"), MARK_GRAPH },
 		{ TEXT_INIT("correlation_id"), MARK_CORRELATION },
 		{ TEXT_INIT("hlo_op"), MARK_HLO_OP },
 		{ TEXT_INIT("step_num"), MARK_STEP },
@@ -165,6 +165,8 @@ static unsigned infer_xla_stream(struct text name, unsigned marks)
 			return XLA_MEMCPY;
 		if ((marks & MARK_MEMSET) || text_starts(name, "Memset"))
 			return XLA_MEMSET;
+		if (marks & MARK_GRAPH)
+			return XLA_GRAPH;
 		if ((marks & MARK_NOT_KERNEL) || !(marks & MARK_DETAILS_OPTIONAL))
 			return XLA_OTHER;
 	}
@@ -183,19 +185,21 @@ static unsigned infer_xla_device(const struct track *track, struct text name, un
 									    : XLA_OTHER;
 }
 
-static unsigned infer_device_task(struct text name)
+static unsigned infer_device_task(const struct process *process, struct text name)
 {
 	static const char *const housekeeping[] = { "EVENT_",       "NOTIFY_",       "PROFILING_",
 						    "PLACE_HOLDER", "MODEL_EXECUTE", "STREAM_" };
 
+	bool is_tensorflow1 = process->stream != NO_NUMBER;
+
 	if (text_starts(name, "MEMCPY"))
-		return KIND_MEMCPY;
+		return is_tensorflow1 ? TF1_MEMCPY : KIND_MEMCPY;
 	if (text_starts(name, "MEMSET"))
 		return KIND_MEMSET;
 	for (size_t i = 0; i < COUNT_OF(housekeeping); i++)
 		if (text_starts(name, housekeeping[i]))
 			return KIND_OTHER;
-	return KIND_KERNEL;
+	return is_tensorflow1 ? TF1_KERNEL : KIND_KERNEL;
 }
 
 static unsigned infer(const struct track *track, struct text name, unsigned marks)
@@ -209,7 +213,7 @@ static unsigned infer(const struct track *track, struct text name, unsigned mark
 	case PROCESS_XLA_DEVICE:
 		return infer_xla_device(track, name, marks);
 	case PROCESS_STREAMS:
-		return infer_device_task(name);
+		return infer_device_task(track->process, name);
 	case PROCESS_CALLS:
 		return KIND_LAUNCH;
 	case PROCESS_COPY:

@@ -53,6 +53,7 @@ enum mark {
 	MARK_AGGREGATE = 1 << 9, /* our JSON's "num_occurrences" */
 	/* Not an argument: JAX's JSON lacked kernel_details until late 2025. */
 	MARK_DETAILS_OPTIONAL = 1 << 10,
+	MARK_GRAPH = 1 << 11,
 };
 
 /* NULL if the name alone does not say what an event is; dialect_infer() then does. */

@@ -64,6 +64,8 @@ static void add_process_name(struct chrome_tracks *tracks, const struct process 
 		add_number(out, ",\"rank\":", process->rank);
 	if (process->rank != NO_NUMBER && process->device != NO_NUMBER)
 		add_number(out, ",\"device\":", process->device);
+	if (process->rank != NO_NUMBER && process->stream != NO_NUMBER)
+		add_number(out, ",\"stream\":", process->stream);
 	buffer_add_string(out, "}},\n");
 }
 

@@ -104,6 +104,8 @@ static int find_plane(struct xplane_layout *layout, const struct process *proces
 
 static int64_t stream_of(const struct track *track)
 {
+	if (track->process->stream != NO_NUMBER)
+		return track->process->stream;
 	return track->stream != NO_NUMBER ? track->stream : track->tid.number;
 }
 

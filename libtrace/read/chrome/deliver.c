@@ -134,6 +134,8 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 		trace_note(trace, fault, event.offset, TEXT(""));
 	if (!wanted || (fault && fault != &cause_zero_time))
 		return 0;
+	if (event.start > delivery->latest_start)
+		delivery->latest_start = event.start;
 	return delivery->sink->event(delivery->sink->context, &event);
 }
 

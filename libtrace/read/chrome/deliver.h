@@ -13,7 +13,8 @@ enum {
 struct delivery {
 	struct trace *trace;
 	const struct sink *sink;
-	uint64_t bare_spans; /* those with no category, as XLA writes them */
+	uint64_t bare_spans;     /* those with no category, as XLA writes them */
+	wide_picos latest_start; /* of the spans that the sink got, or 0 */
 	struct track *recent[RECENT_TRACKS];
 	struct sorter *held; /* see held.h */
 	struct buffer scratch;

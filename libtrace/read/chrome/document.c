@@ -460,8 +460,11 @@ static int read_step(struct document *document, const struct piece *piece, const
 	case PLACE_LOST:
 		return read_lost(document, piece, at);
 	default:
-		return document->is_trace ? lose(document, piece_offset(piece, *at), false)
-					  : refuse_as_no_trace(document);
+		/* A quote and a brace in a string can seem to end the header, but no value follows.
+		 */
+		return document->is_trace || (**at != '{' && **at != '[')
+			       ? lose(document, piece_offset(piece, *at), false)
+			       : refuse_as_no_trace(document);
 	}
 }
 
@@ -489,6 +492,18 @@ static bool ends_well(const struct document *document)
 	       (document->place == PLACE_EVENTS && document->container != CONTAINER_OBJECT);
 }
 
+static void note_cut(struct document *document, uint64_t offset)
+{
+	struct buffer detail = { 0 };
+
+	if (document->delivery.latest_start) {
+		buffer_add_string(&detail, "the latest one used has ts ");
+		picos_write_us(&detail, document->delivery.latest_start);
+	}
+	trace_note(document->trace, &cause_cut, offset, buffer_text(&detail));
+	buffer_release(&detail);
+}
+
 int document_finish(struct document *document, uint64_t size, bool stream_was_cut)
 {
 	bool is_lost = document->place == PLACE_LOST;
@@ -501,7 +516,6 @@ int document_finish(struct document *document, uint64_t size, bool stream_was_cu
 	if (is_lost && !document->lost_events)
 		note_loss(document);
 	else if (!ends_well(document) && !stream_was_cut)
-		trace_note(document->trace, &cause_cut, is_lost ? document->lost_at : size,
-			   TEXT(""));
+		note_cut(document, is_lost ? document->lost_at : size);
 	return delivery_finish(&document->delivery);
 }

@@ -25,6 +25,7 @@ static int name_process(struct trace *trace, struct process *process, struct tex
 {
 	take_number(args, "rank", &process->rank);
 	take_number(args, "device", &process->device);
+	take_number(args, "stream", &process->stream);
 	return dialect_name_process(trace, process, string_member(args, "name", scratch));
 }
 

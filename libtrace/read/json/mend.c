@@ -148,10 +148,32 @@ static bool fits_end(struct mender *mender, const char *quote, char closer)
 	return *next == closer && strchr(",]}", *json_mend_space(mender, next + 1));
 }
 
+/* If a string is a JSON object that was pasted in, the quote after its last brace. */
+static const char *quote_after_object(struct mender *mender, const char *open)
+{
+	size_t depth = 0;
+
+	if (!has(mender, open, "\"{\""))
+		return NULL;
+	for (const char *at = open + 1; at - open < GUESS_REACH && look(mender, at); at++) {
+		mender->effort++;
+		depth += *at == '{';
+		if (*at == '}' && !--depth)
+			return look(mender, at + 1) == '"' ? at + 1 : NULL;
+	}
+	return NULL;
+}
+
 static const char *guessed_quote(struct mender *mender, const char *open, char closer)
 {
-	const char *quote = first_quote(mender, open);
+	const char *quote = quote_after_object(mender, open);
 
+	/* The very first quote may seem escaped because a Windows path ends in a backslash. */
+	if (!quote)
+		quote = json_next_quote(mender, open, open);
+	if (quote && fits_end(mender, quote, closer))
+		return quote;
+	quote = first_quote(mender, open);
 	while (quote && !fits_end(mender, quote, closer))
 		quote = json_next_quote(mender, open, quote);
 	return quote;

@@ -1,0 +1,15 @@
+/* Spots events that a producer wrote twice, if the copies are near each other in the file. */
+#ifndef MODEL_REPEATS_H
+#define MODEL_REPEATS_H
+
+#include "model/event.h"
+
+/* All zeros to begin with. */
+struct repeats {
+	uint64_t recent[4096];
+};
+
+/* Warns if the event is a span or the start of a flow that it has just seen. */
+void repeats_watch(struct repeats *repeats, const struct event *event);
+
+#endif
