@@ -344,3 +344,11 @@ def test_a_step_that_only_the_file_name_gives_is_kept(to):
     table = rows("kstats", "--by", "step", stdin=run("mltrace-convert", "--to", to, path).stdout)
     assert table == rows("kstats", "--by", "step", path)
     assert table[0]["step"] == 2
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_an_indented_trace_gives_one_line_for_each_event(newline):
+    events = [kernel("k", 1, 2, grid=[8, 1, 1], more={"a b": ["c  d"]})]
+    text = trace(events, indent=4).replace(b"\n", newline)
+    (line,) = run("mltrace-convert", "--to=jsonl", stdin=text).text.splitlines()
+    assert json.loads(line)["args"] == events[0]["args"]

@@ -69,3 +69,23 @@ def test_a_pasted_argument_is_mended_exactly(value):
 def test_a_header_that_seems_to_end_early_keeps_its_events():
     text = chrome.trace([chrome.kernel("k", 1, 2)], note="@").replace(b"@", b'a"}')
     assert kernel_totals(stdin=text) == {"k": (1, 2000)}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_any_comma_may_be_missing_after_a_string(indent):
+    clean = chrome.trace([chrome.kernel("k", ts, 2, note="x", n=1) for ts in (1, 5)], indent)
+    for comma in re.finditer(rb'(?<="),', clean):
+        text = clean[: comma.start()] + clean[comma.end() :]
+        assert kernel_totals(stdin=text) == {"k": (2, 4000)}, text
+
+
+@pytest.mark.parametrize("key", ["ph", "cat"])
+def test_a_wrong_guess_cannot_hide_a_kernel(key):
+    clean = chrome.trace([chrome.kernel("k", ts, 2) for ts in (1, 5)]).decode()
+    text = re.sub(f'("{key}":"\\w+"),', r"\1;", clean, count=1)
+    assert kernel_totals(stdin=text, status=3) == {"k": (1, 2000)}
+
+
+def test_a_list_whose_first_event_is_unreadable_is_still_a_trace():
+    text = json.dumps([chrome.kernel("k", ts, 2) for ts in (1, 5)]).replace(":", "", 1)
+    assert kernel_totals(stdin=text, status=3) == {"k": (1, 2000)}

@@ -9,6 +9,11 @@ static const struct cause cause_repeated = {
 	SEVERITY_NOTICE, "an event seems to be listed twice, and both are counted"
 };
 
+static uint64_t mix(uint64_t print, uint64_t fact)
+{
+	return (print ^ print >> 32) * 0x9E3779B97F4A7C15U + fact * 0xC2B2AE3D27D4EB4FU;
+}
+
 void repeats_watch(struct repeats *repeats, const struct event *event)
 {
 	/* Nested scopes can be alike, and on a coarse clock so can spans of no length. */
@@ -18,12 +23,10 @@ void repeats_watch(struct repeats *repeats, const struct event *event)
 
 	/* A stream runs one thing at a time, so there the costly look at the text is not needed. */
 	bool is_plain = event_is_on_gpu(event) || !event->raw.size;
-	uint64_t facts[] = { (uint64_t)event->start, (uint64_t)event->duration,
-			     (uint64_t)event->track->index << 32 | event->name.size,
-			     is_plain ? event->raw.size
-				      : XXH3_64bits(event->raw.data, event->raw.size) };
-	uint64_t print = XXH3_64bits(facts, sizeof(facts));
-	uint64_t *slot = &repeats->recent[print % COUNT_OF(repeats->recent)];
+	uint64_t text = is_plain ? event->raw.size : XXH3_64bits(event->raw.data, event->raw.size);
+	uint64_t print = mix(mix(mix((uint64_t)event->start, (uint64_t)event->duration), text),
+			     (uint64_t)event->track->index << 32 | event->name.size);
+	uint64_t *slot = &repeats->recent[(print >> 32) % COUNT_OF(repeats->recent)];
 
 	if (*slot == print)
 		trace_note(event->trace, &cause_repeated, event->offset, event->name);

@@ -6,7 +6,7 @@
 
 /* All zeros to begin with. */
 struct repeats {
-	uint64_t recent[4096];
+	uint64_t recent[512];
 };
 
 /* Warns if the event is a span or the start of a flow that it has just seen. */

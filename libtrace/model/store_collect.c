@@ -265,16 +265,17 @@ static void complete_spans(struct loader *loader)
 int loader_collect(struct loader *loader)
 {
 	struct store *store = loader->store;
-	struct sink sink = {
-		.context = loader,
-		.kinds = loader->options.kinds | KIND_BIT(KIND_DERIVED) | KIND_BIT(KIND_FLOW),
-		.reads_args = true,
-		.skims_torch_args = !loader->options.inspect || loader->options.skims_torch_args,
-		.reads_args_of = loader->options.reads_args_of,
-		.again = loader->options.again,
-		.event = take_event
-	};
+	struct sink sink = { .context = loader,
+			     .kinds = loader->options.kinds | KIND_BIT(KIND_DERIVED),
+			     .reads_args = true,
+			     .skims_torch_args =
+				     !loader->options.inspect || loader->options.skims_torch_args,
+			     .reads_args_of = loader->options.reads_args_of,
+			     .again = loader->options.again,
+			     .event = take_event };
 
+	if (!store->trace->has_schema_version)
+		sink.kinds |= KIND_BIT(KIND_FLOW);
 	if (loader->selection->within)
 		sink.kinds |= KINDS_WITHIN;
 	if (loader->options.step_marker)

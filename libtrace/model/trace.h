@@ -112,6 +112,8 @@ struct trace {
 	/* "gzip", "xz" and so on, or NULL. */
 	const char *compression;
 	int64_t file_step; /* the step that its file name gives, or NO_NUMBER */
+	/* It begins as Kineto's and Paddle's files do, whose flows only restate correlation ids. */
+	bool has_schema_version;
 
 	/* These are complete once one pass is over. */
 	const char *producer; /* "Kineto", "XLA", "Paddle", ..., or NULL */

@@ -42,6 +42,13 @@ static int read_at(const struct trace *trace, uint64_t offset, void *bytes, size
 	return stream_read_at(reader->stream, offset, bytes, size, trace->error);
 }
 
+static bool begins_with_schema_version(struct text head)
+{
+	const char *key = text_find(head, "\"");
+
+	return key && text_starts(text_between(key, text_end(head)), "\"schemaVersion\"");
+}
+
 void reader_init(struct reader *reader, struct mltrace *session, const struct found *file,
 		 const struct format *format, size_t index)
 {
@@ -55,6 +62,7 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 	trace->file_step = step_in_name(text_of(file->name));
 	if (format == &format_paddle || paddle_wrote(stream_head(file->stream)))
 		trace->producer = "Paddle";
+	trace->has_schema_version = begins_with_schema_version(stream_head(file->stream));
 	trace->reader = reader;
 	trace->scan = scan;
 	trace->byte_count = byte_count;

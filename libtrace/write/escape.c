@@ -191,6 +191,22 @@ static void add_json_bytes(struct buffer *out, struct text bytes)
 	buffer_add_byte(out, '"');
 }
 
+/* In valid JSON, a line break and the indent after it lie between tokens. */
+static void add_on_one_line(struct buffer *out, struct text json)
+{
+	size_t start = 0;
+
+	for (size_t at = 0; at < json.size; at++) {
+		if ((unsigned char)json.data[at] >= ' ')
+			continue;
+		escape_utf8(out, (struct text){ json.data + start, at - start });
+		while (at + 1 < json.size && (unsigned char)json.data[at + 1] <= ' ')
+			at++;
+		start = at + 1;
+	}
+	escape_utf8(out, text_from(json, start));
+}
+
 void escape_json_arg(struct buffer *out, const struct arg *arg)
 {
 	switch (arg->type) {
@@ -210,7 +226,7 @@ void escape_json_arg(struct buffer *out, const struct arg *arg)
 		add_json_bytes(out, arg->text);
 		break;
 	case ARG_JSON:
-		escape_utf8(out, arg->text);
+		add_on_one_line(out, arg->text);
 		break;
 	}
 }

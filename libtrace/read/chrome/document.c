@@ -145,8 +145,6 @@ int document_take(struct document *document, const struct batch *batch)
 
 static int lose(struct document *document, uint64_t offset, bool among_events)
 {
-	if (among_events && !document->is_trace)
-		return refuse_as_no_trace(document);
 	if (++document->losses > LOSSES_LIMIT)
 		return fail(document->trace->error,
 			    "too damaged to read: more than %d unreadable places by byte %llu",
@@ -362,7 +360,8 @@ static int read_events(struct document *document, const struct piece *piece, con
 	char c = **at;
 
 	if (c != '{' && c != ',' && c != ']')
-		return lose(document, piece_offset(piece, *at), true);
+		return document->is_trace ? lose(document, piece_offset(piece, *at), true)
+					  : refuse_as_no_trace(document);
 	count_commas(document, piece, *at);
 	if (c == ']') {
 		document->list_ended = document->is_trace = document->needs_comma = true;
@@ -423,7 +422,7 @@ static int read_lost(struct document *document, const struct piece *piece, const
 		if (**at == '"' && text_starts(text_between(*at, piece->end), LIST_KEY) &&
 		    piece_offset(piece, *at) > document->lost_at)
 			return resume_at_list(document, piece, at);
-		if (**at != '{' || !document->is_trace)
+		if (**at != '{' || (!document->is_trace && !document->lost_events))
 			continue;
 
 		enum batch_end end = batch_probe(&document->batch, piece, *at);

@@ -24,6 +24,12 @@ static bool is_boundary(struct mender *mender, const char *at)
 	return strchr("{],", *at);
 }
 
+/* Only a wrong guess puts a quote in a phase or a category, and it would hide the event's kind. */
+static bool has_swallowed(const struct record *record)
+{
+	return record->phase == '?' || text_find(record->category, "\":");
+}
+
 /* True ends the search. */
 static bool attempt(struct repair *repair, bool guess, const char *name_end)
 {
@@ -49,7 +55,8 @@ static bool attempt(struct repair *repair, bool guess, const char *name_end)
 		repair->status =
 			record_parse(repair->record, copy, &everything, repair->arena, &reached);
 	}
-	if (repair->status == RECORD_READ && !record_is_sound(repair->record))
+	if (repair->status == RECORD_READ &&
+	    (!record_is_sound(repair->record) || has_swallowed(repair->record)))
 		repair->status = RECORD_INVALID;
 	repair->record->repairs = (uint8_t)mender->repairs;
 	*repair->after = after;

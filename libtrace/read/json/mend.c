@@ -290,6 +290,13 @@ static const char *mend_key(struct mender *mender, const char *at, bool announce
 	return *at == ':' ? json_mend_space(mender, at + 1) : NULL;
 }
 
+static bool begins_plain_key(struct mender *mender, const char *at)
+{
+	struct text key;
+
+	return json_past_key(mender, at, &key) && key.size && is_word_character(key.data[0]);
+}
+
 /* Past white space and any number of commas, which it counts. */
 static const char *past_commas(struct mender *mender, const char *at, size_t *commas)
 {
@@ -337,8 +344,10 @@ static const char *mend_container(struct mender *mender, const char *at, unsigne
 			buffer_add_byte(&mender->out, closer);
 			return at + 1;
 		}
-		/* A quote that touches the last string is more likely a stray one within it. */
-		if (!first && !commas && at == before && at[-1] == '"')
+		/* A quote that touches the last string is a stray one in it, unless a key begins.
+		 */
+		if (!first && !commas && at == before && at[-1] == '"' &&
+		    (closer != '}' || !begins_plain_key(mender, at)))
 			return NULL;
 		if (!first)
 			buffer_add_byte(&mender->out, ',');
