@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 
+/* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /*

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct buffer state = { 0 };
 
-	if (size < CHECKSUM_SIZE)
+	if (!data || size < CHECKSUM_SIZE)
 		return 0;
 
 	uint64_t checksum = XXH64(data, size - CHECKSUM_SIZE, 0);
