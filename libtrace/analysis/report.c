@@ -104,7 +104,7 @@ static int add_steps(void *context, struct trace *trace)
 	struct device_work work;
 	bool failed = step_totals_load(&gatherer->steps, trace, &work) < 0 ||
 		      step_totals_add(&gatherer->steps, &work) < 0 ||
-		      timeline_add(&gatherer->timeline, &work) < 0;
+		      device_timeline_add(&gatherer->timeline, &work) < 0;
 
 	device_work_release(&work);
 	return -failed;

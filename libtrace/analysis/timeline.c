@@ -139,7 +139,7 @@ static bool add_lane(struct timeline *timeline, const struct device_work *work,
 	return had_room;
 }
 
-int timeline_add(struct timeline *timeline, const struct device_work *work)
+int device_timeline_add(struct timeline *timeline, const struct device_work *work)
 {
 	struct error *error = work->store.trace->error;
 	struct column_choice choice;

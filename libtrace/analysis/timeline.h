@@ -11,6 +11,6 @@ struct timeline {
 	wide_picos origin;           /* the first row's start, in Unix time if that is known */
 };
 
-int timeline_add(struct timeline *timeline, const struct device_work *work);
+int device_timeline_add(struct timeline *timeline, const struct device_work *work);
 
 #endif
