@@ -89,3 +89,11 @@ def test_a_wrong_guess_cannot_hide_a_kernel(key):
 def test_a_list_whose_first_event_is_unreadable_is_still_a_trace():
     text = json.dumps([chrome.kernel("k", ts, 2) for ts in (1, 5)]).replace(":", "", 1)
     assert kernel_totals(stdin=text, status=3) == {"k": (1, 2000)}
+
+
+@pytest.mark.parametrize(
+    ("whole", "broken"), [('"X"', '"X'), ('"args": {', '"args": '), ('"kernel"', '"kernel""')]
+)
+def test_a_slip_among_sorted_keys_is_not_taken_for_a_stray_quote(whole, broken):
+    text = json.dumps([chrome.kernel("k", ts, ts) for ts in (1, 5, 20)], sort_keys=True)
+    assert kernel_totals(stdin=text.replace(whole, broken, 1), status=3) == {"k": (2, 25_000)}

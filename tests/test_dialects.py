@@ -165,3 +165,9 @@ def test_old_tensorflows_groups_are_its_steps():
     events = [process_name(1, "/device:GPU:0"), thread_name(1, 14, "Stream #14")]
     events += [span("k", ts, 1, pid=1, tid=14, group_id=str(ts // 4)) for ts in (1, 3, 5)]
     assert rows("mltrace-info", stdin=json.dumps(events))[0]["steps"] == 2
+
+
+@pytest.mark.parametrize("names", [[], [process_name(1, "/device:GPU:0")]])
+def test_jax_json_without_its_names_keeps_its_kernels(names):
+    events = [span("fusion", 1, 4, pid=pid, tid=14, kernel_details="regs:8") for pid in (1, 701)]
+    assert totals(names + events) == {"fusion": (1, 4000)}

@@ -271,7 +271,8 @@ static int warn_of_twins(const struct listing *listing, const struct walker *wal
 
 	for (size_t i = 1; i < listing->entries.count; i++)
 		if (text_is(without_compression(entries[i].path), entries[i - 1].path) &&
-		    name_is_trace(entries[i].name) &&
+		    (name_is_trace(entries[i].name) ||
+		     text_ends(text_of(entries[i - 1].name), ".json")) &&
 		    walker->notice(
 			    walker->context, entries[i].path,
 			    "read as well as the unpacked file beside it, so it may count twice") <

@@ -4,6 +4,8 @@
 /* XProf numbers the lines that it derives from here. */
 #define DERIVED_TID_FIRST 0xDEADBEEF
 #define DERIVED_TID_LAST (DERIVED_TID_FIRST + 389)
+/* In XLA's JSON the devices have pids from 1, and the host 501 or 701. */
+#define HOST_PID_LOWEST 501
 
 const struct cause cause_impossible_duration = {
 	SEVERITY_FLAW, "left out an event whose duration is negative or over 53 days"
@@ -175,9 +177,18 @@ static unsigned infer_xla_stream(struct text name, unsigned marks)
 	return marks & MARK_HLO_OP ? XLA_KERNEL : TF_KERNEL;
 }
 
+/* JSON that was cut down to its spans has lost the names of its tracks. */
+static bool is_unnamed_kernel(const struct track *track, unsigned marks)
+{
+	return (marks & MARK_KERNEL) && track->role == TRACK_UNNAMED &&
+	       track->tid.number < DERIVED_TID_FIRST &&
+	       track->process->pid.number < HOST_PID_LOWEST;
+}
+
 static unsigned infer_xla_device(const struct track *track, struct text name, unsigned marks)
 {
-	if (track->process->role == PROCESS_XLA_GPU && track->role == TRACK_STREAM)
+	if (track->process->role == PROCESS_XLA_GPU &&
+	    (track->role == TRACK_STREAM || is_unnamed_kernel(track, marks)))
 		return infer_xla_stream(name, marks);
 	if (track->process->role == PROCESS_XLA_TPU && track->role == TRACK_XLA_OPS)
 		return XLA_OP;
@@ -219,6 +230,8 @@ static unsigned infer(const struct track *track, struct text name, unsigned mark
 	case PROCESS_COPY:
 		return KIND_DERIVED;
 	default:
+		if (track->process->role == PROCESS_UNNAMED && is_unnamed_kernel(track, marks))
+			return infer_xla_stream(name, marks);
 		/* clang ends with a sum for each name, on threads that it does not name. */
 		return text_starts(name, "Total ") && track->role == TRACK_UNNAMED ? KIND_DERIVED
 										   : KIND_OP;

@@ -24,10 +24,13 @@ static bool is_boundary(struct mender *mender, const char *at)
 	return strchr("{],", *at);
 }
 
-/* Only a wrong guess puts a quote in a phase or a category, and it would hide the event's kind. */
-static bool has_swallowed(const struct record *record)
+/* Whether a wrong guess at a string's end has hidden the event's kind, or another event. */
+static bool has_swallowed(const struct record *record, unsigned repairs)
 {
-	return record->phase == '?' || text_find(record->category, "\":");
+	return (repairs & REPAIR_QUOTE) &&
+	       (record->phase == '?' || text_find(record->category, "\"") ||
+		text_starts(record->args, "\"") ||
+		(text_find(record->name, "\"tid\":") && text_find(record->name, "\"ts\":")));
 }
 
 /* True ends the search. */
@@ -56,7 +59,7 @@ static bool attempt(struct repair *repair, bool guess, const char *name_end)
 			record_parse(repair->record, copy, &everything, repair->arena, &reached);
 	}
 	if (repair->status == RECORD_READ &&
-	    (!record_is_sound(repair->record) || has_swallowed(repair->record)))
+	    (!record_is_sound(repair->record) || has_swallowed(repair->record, mender->repairs)))
 		repair->status = RECORD_INVALID;
 	repair->record->repairs = (uint8_t)mender->repairs;
 	*repair->after = after;
