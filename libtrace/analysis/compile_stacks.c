@@ -34,7 +34,7 @@ struct samples {
 
 static int add_log(void *context, struct trace *trace)
 {
-	return strcmp(trace->format, "torch_trace") != 0 ? 0 : timeline_add(context, trace);
+	return strcmp(trace->format, "torch_trace") != 0 ? 0 : phase_timeline_add(context, trace);
 }
 
 /* "torch/fx/graph.py" of an installed package's file. */

@@ -52,7 +52,7 @@ static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
 			 timeline->error);
 }
 
-int timeline_add(struct timeline *timeline, struct trace *trace)
+int phase_timeline_add(struct timeline *timeline, struct trace *trace)
 {
 	struct phase_sink sink = { timeline, &timeline->names, timeline->frames, add_phase, NULL };
 

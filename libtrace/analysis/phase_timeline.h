@@ -38,7 +38,7 @@ struct timeline {
 };
 
 /* Adds the selected phases of a log. */
-int timeline_add(struct timeline *timeline, struct trace *trace);
+int phase_timeline_add(struct timeline *timeline, struct trace *trace);
 /* After the last addition, and before the first question. */
 int timeline_seal(struct timeline *timeline, struct error *error);
 void timeline_release(struct timeline *timeline);
