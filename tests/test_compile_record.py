@@ -22,6 +22,8 @@ import os, pathlib, signal, sys, time
 sys.path.insert(0, {str(ROOT / "tests")!r})
 from support.torch_trace import ORIGIN_US, edge
 
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 def mark(letter):
     time_us = time.time_ns() // 1000 - ORIGIN_US
     print(edge("entire_frame_compile", letter, time_us, pid=os.getpid()), end="", file=log)
@@ -86,7 +88,7 @@ SAMPLES = call(
     call(COMPILER, 100, 500, call("slow", 250, 450)),
     call("busy", 500, 810),
     call(COMPILER, 810, 950),
-) + call("beside", 1, 1000, tid=2)
+) + call(("compile_file", "torch/_inductor/cpp_builder.py"), 1, 1000, tid=2)
 STACKS = {
     f"0/0;entire_frame_compile;{INSIDE}": 150,
     f"0/0;entire_frame_compile;{INSIDE};slow (train.py:1)": 50,
@@ -180,7 +182,6 @@ def test_an_interruption_keeps_the_recording(scene, tmp_path, send, number):
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **how,
     ) as tool:
         tool.stdout.readline()

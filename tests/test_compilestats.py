@@ -40,7 +40,7 @@ def test_totals_are_pytorchs():
 
 def test_what_is_known_of_each_frame():
     found = frames(LOG)
-    facts = {id: (r["outcome"], r["recompiles"], r["graph_breaks"]) for id, r in found.items()}
+    facts = {key: (r["outcome"], r["recompiles"], r["graph_breaks"]) for key, r in found.items()}
     assert facts == {
         "0/0": ("compiled", 0, 1),
         "0/1": ("compiled", 1, 1),
@@ -48,10 +48,10 @@ def test_what_is_known_of_each_frame():
         "1/1": ("compiled", 1, 0),
         "2/0": ("failed", 0, 0),
     }
-    assert found["0/1"]["source"] == "step (./record.py:23)"
+    assert found["0/1"]["source"] == "step (./record.py:24)"
     assert found["0/1"]["recompile_reason"].endswith("at index 0. expected 4, actual 8")
     assert found["0/0"]["recompile_reason"] is None
-    assert "./record.py:26" in found["0/0"]["graph_break_reason"]
+    assert "./record.py:27" in found["0/0"]["graph_break_reason"]
     assert found["2/0"]["failure"].endswith("RuntimeError: this backend takes nothing")
     assert "8 profiled, 1 failed, 0 ignored." in run("compilestats", LOG).text
 
@@ -106,7 +106,7 @@ def test_a_compile_inside_another():
 )
 def test_frames_match_at_the_start(pattern, wanted):
     ids = ["0/1", "1/0", "10/0", "None"]
-    log = "".join(phase("entire_frame_compile", i, i + 1, frame=id) for i, id in enumerate(ids))
+    log = "".join(phase("entire_frame_compile", i, i + 1, frame=f) for i, f in enumerate(ids))
     assert frames("--frame", pattern, stdin=log).keys() == wanted
     foot = f"{len(wanted)} profiled, 0 failed, 0 ignored; {4 - len(wanted)} left out"
     assert not wanted or foot in run("compilestats", "--frame", pattern, stdin=log).text

@@ -62,9 +62,10 @@ def test_a_directory_of_ranks(save):
     for rank in 1, 0:
         log = phase("dynamo", 0, 10 + rank, rank=rank).encode()
         path = save(gzip.compress(log), f"logs/dedicated_log_torch_trace_{1 - rank}.log.gz")
+    save(phase("dynamo", 0, 3), "logs/dedicated_log_torch_trace_rank_12_x.log")
     save("notes\n", "logs/stdout.log")
     found = rows("compilestats", "--by", "rank", path.parent)
-    assert [(row["rank"], row["total_ns"]) for row in found] == [(1, 11_000), (0, 10_000)]
+    assert {row["rank"]: row["total_ns"] for row in found} == {1: 11_000, 0: 10_000, 12: 3000}
 
 
 def test_processes_that_share_a_file():

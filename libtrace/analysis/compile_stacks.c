@@ -79,15 +79,21 @@ static int label_frame(void *context, const struct event *event, uint32_t *tag)
 }
 
 /*
- * A log does not say which thread compiles, but the stack does. The exceptions run the user's own
- * code, or wait for worker processes for as long as the program lives.
+ * A log does not say which thread compiles, but the stack does. The two exceptions run the user's
+ * own code. Inductor's pools are left out, since the thread that waits for them has their time.
  */
 static bool is_compiler(struct text label)
 {
-	return (text_find(label, "torch/_dynamo/") || text_find(label, "torch/_inductor/") ||
-		text_find(label, "torch/_functorch/")) &&
-	       !text_find(label, "/eval_frame.py") && !text_find(label, "/external_utils.py") &&
-	       !text_find(label, "/compile_worker/");
+	static const char *const places[] = { "torch/_dynamo/", "torch/_functorch/",
+					      "torch/_inductor/compile_fx",
+					      "torch/_inductor/cudagraph",
+					      "torch/_inductor/runtime/triton_heuristics" };
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (text_find(label, places[i]))
+			return !text_find(label, "/eval_frame.py") &&
+			       !text_find(label, "/external_utils.py");
+	return false;
 }
 
 static uint32_t pid_of(const struct samples *samples, const struct span *span)

@@ -4,6 +4,7 @@ Run it with the Python of `make interop`. The program has a graph break, a recom
 graph and a compile that fails. Directories and the host's name are taken out of the log.
 """
 
+import contextlib
 import gzip
 import json
 import os
@@ -35,10 +36,8 @@ def train() -> None:
 
     for size in (4, 8):
         step(torch.ones(size, requires_grad=True)).backward()
-    try:
+    with contextlib.suppress(torch._dynamo.exc.BackendCompilerFailed):
         doomed(torch.ones(2))
-    except torch._dynamo.exc.BackendCompilerFailed:
-        pass
     print(json.dumps(torch._dynamo.utils.compilation_time_metrics, indent=1))
 
 

@@ -68,7 +68,7 @@ static int close_phase(struct log_events *events, size_t index, wide_picos end,
 	memmove(&events->open.items[index], &events->open.items[index + 1],
 		(events->open.count - index) * sizeof(phase));
 	if (index == events->open.count)
-		events->stacked.size = phase.at;
+		events->stacked.size = index ? phase.at : 0;
 	return status;
 }
 

@@ -149,6 +149,18 @@ static int read_all(struct scan *scan, struct trace *trace)
 	return log_events_finish(&scan->events);
 }
 
+/* Under torchrun, the name has the rank even if the program never joins a process group. */
+static int64_t rank_in_name(const char *path)
+{
+	static const char mark[] = "dedicated_log_torch_trace_rank_";
+	const char *found = strstr(path, mark);
+	uint64_t rank;
+
+	return found && text_leading_u64(text_of(found + strlen(mark)), &rank) && rank <= INT32_MAX
+		       ? (int64_t)rank
+		       : NO_NUMBER;
+}
+
 static int torch_trace_scan(struct trace *trace, struct stream *stream, const struct sink *sink)
 {
 	struct scan scan = {
@@ -166,6 +178,8 @@ static int torch_trace_scan(struct trace *trace, struct stream *stream, const st
 
 	int status = read_all(&scan, trace);
 
+	if (trace->rank == NO_NUMBER)
+		trace->rank = rank_in_name(trace->path);
 	log_events_release(&scan.events);
 	entries_release(&scan.entries);
 	buffer_release(&scan.seam);
