@@ -171,3 +171,17 @@ def test_old_tensorflows_groups_are_its_steps():
 def test_jax_json_without_its_names_keeps_its_kernels(names):
     events = [span("fusion", 1, 4, pid=pid, tid=14, kernel_details="regs:8") for pid in (1, 701)]
     assert totals(names + events) == {"fusion": (1, 4000)}
+
+
+def test_ascend_steps_hold_the_work_of_the_backward_thread():
+    arrow = {"name": "torch_to_npu", "cat": "async_npu", "id": 7, "bp": "e"}
+    events = [
+        chrome.op("ProfilerStep#4", 1, 20),
+        span("aclnnMm", 5, 3, "cpu_op", chrome.HOST_PID, 99),
+        arrow | {"ph": "s", "pid": chrome.HOST_PID, "tid": 99, "ts": "5"},
+        span("MatMul", "30", 2, pid=800, tid=3),
+        arrow | {"ph": "f", "pid": 800, "tid": 3, "ts": "30"},
+        process_name(800, "Ascend Hardware"),
+    ]
+    (row,) = rows("stepstats", stdin=json.dumps(events))
+    assert (row["step"], row["busy_ns"], row["launch_delay_ns"]) == (4, 2000, 25_000)

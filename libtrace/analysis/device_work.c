@@ -91,8 +91,9 @@ static int inspect(void *context, const struct event *event, uint32_t *tag)
 
 	if (event->kind == KIND_OTHER)
 		return text_is(event->name, DROPPED_EVENTS_MARKER) ? 0 : STORE_SKIP;
-	/* Ops are most of a trace, and only XLA links work to its step through them. */
-	if (event->kind == KIND_OP && !lister->needs_ops && !(event->flags & EVENT_XLA))
+	/* Ops are most of Kineto's traces, and only XLA and Ascend link work through them. */
+	if (event->kind == KIND_OP && !lister->needs_ops && !(event->flags & EVENT_XLA) &&
+	    event->trace->has_schema_version)
 		return STORE_SKIP;
 	if (event->kind != KIND_KERNEL || event->phase != 'X')
 		return 0;
