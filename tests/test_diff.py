@@ -109,3 +109,31 @@ def test_a_run_can_be_a_pipe():
     assert rows("mltrace-diff", "-", JAX, stdin=PLAIN.read_bytes()) == rows(
         "mltrace-diff", PLAIN, JAX
     )
+
+
+def on_the_host(*inner_times):
+    """One step for each time: 100 us of `outer`, around that much of `inner` unless it is 0."""
+    events = []
+    for number, inner in enumerate(inner_times, 1):
+        start = 1000 * number
+        events += [chrome.step(number, start, 110), chrome.op("outer", start + 1, 100)]
+        events += [chrome.op("inner", start + 2, inner)] if inner else []
+    return chrome.trace(events)
+
+
+@pytest.mark.parametrize("key", ["name", "op"])
+def test_runs_without_kernels_compare_self_time(pair, key):
+    a, b = pair(on_the_host(10, 10), on_the_host(30, 40))
+    table = rows("mltrace-diff", "--by", key, "-", b, stdin=a.read_bytes())
+    assert {r[key]: (r["total_a_ns"], r["total_b_ns"]) for r in table} == {
+        "outer": (180_000, 130_000),
+        "inner": (20_000, 70_000),
+        "ProfilerStep*": (20_000, 20_000),
+    }
+    assert "self time" in run("mltrace-diff", "--max-regression=0", a, b).stderr
+
+
+def test_self_time_per_step_counts_steps_that_lack_the_op(pair):
+    paths = pair(on_the_host(10, 10), on_the_host(30, 0, 0))
+    (row,) = rows("mltrace-diff", "--per-step", "--name=inner", *paths)
+    assert (row["total_a_ns"], row["total_b_ns"]) == (10_000, 10_000)

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 		.operands = "A B",
 		.purpose =
 			"Show how kernel time changed from run A to run B, largest change first. "
-			"Each is a trace, a directory or an archive.",
+			"Each is a trace, a directory or an archive. If neither has kernels, the ops' self time is compared.",
 		.groups = CLI_QUESTION | CLI_PAIR,
 		.options = own,
 		.column = mltrace_diff_column,

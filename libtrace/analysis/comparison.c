@@ -1,15 +1,19 @@
 #include "analysis/comparison.h"
 
-struct adding {
-	struct comparison *comparison;
-	struct run *run;
-	unsigned kinds_seen;
-};
+#include "analysis/op_totals.h"
+
+#define NAME_KEYS (KEY_BIT(KEY_NAME) | KEY_BIT(KEY_OP))
 
 /* One trace's sums for each step, to be taken as samples. */
 struct step_sums {
 	struct names keys;
 	ARRAY(wide_picos) times;
+};
+
+struct adding {
+	struct comparison *comparison;
+	struct run *run;
+	struct step_sums sums;
 };
 
 static int add_to_step(struct step_sums *sums, const struct key_value values[KEY_COUNT],
@@ -35,15 +39,13 @@ static int add_sample(struct tally *tally, wide_picos time, struct error *error)
 	return 0;
 }
 
-static int fold_row(struct adding *adding, const struct kernel_totals *totals, uint32_t index,
-		    struct step_sums *sums, struct error *error)
+/* `values` holds the rank and the step, beside the chosen keys. */
+static int fold_row(struct adding *adding, const struct key_value values[KEY_COUNT], uint64_t count,
+		    wide_picos time, struct error *error)
 {
-	const struct distribution *times = &totals->rows.times.items[index];
 	struct run *run = adding->run;
-	struct key_value values[KEY_COUNT];
 	uint32_t row;
 
-	kernel_totals_keys(totals, index, values);
 	if (kernel_totals_row(&adding->comparison->keys, values, &row, error) < 0)
 		return -1;
 	if (!array_extend(&run->rows, (size_t)row + 1))
@@ -51,53 +53,136 @@ static int fold_row(struct adding *adding, const struct kernel_totals *totals, u
 
 	struct tally *tally = &run->rows.items[row];
 
-	tally->count += times->count;
-	tally->total += times->total;
-	run->all.count += times->count;
-	run->all.total += times->total;
+	tally->count += count;
+	tally->total += time;
+	run->all.count += count;
+	run->all.total += time;
 	if (values[KEY_STEP].number == NO_NUMBER)
 		return 0;
-	tally->stepped_count += times->count;
-	run->all.stepped_count += times->count;
-	return add_sample(tally, times->total, error) < 0
-		       ? -1
-		       : add_to_step(sums, values, times->total, error);
+	tally->stepped_count += count;
+	run->all.stepped_count += count;
+	return add_sample(tally, time, error) < 0 ? -1
+						  : add_to_step(&adding->sums, values, time, error);
+}
+
+static int add_kernels(struct adding *adding, struct trace *trace, uint64_t *steps)
+{
+	const struct kernel_totals *chosen = &adding->comparison->keys;
+	struct kernel_totals totals = { .keys = chosen->keys | KEY_BIT(KEY_RANK) |
+						KEY_BIT(KEY_STEP),
+					.short_names = chosen->short_names };
+	int status = kernel_totals_add(&totals, trace);
+
+	for (uint32_t row = 0; row < totals.rows.times.count && !status; row++) {
+		const struct distribution *times = &totals.rows.times.items[row];
+		struct key_value values[KEY_COUNT];
+
+		kernel_totals_keys(&totals, row, values);
+		status = fold_row(adding, values, times->count, times->total, trace->error);
+	}
+	*steps = totals.steps;
+	adding->run->kinds_seen |= totals.kinds_seen;
+	kernel_totals_release(&totals);
+	return status;
+}
+
+static int add_ops(struct adding *adding, struct trace *trace, uint64_t *steps)
+{
+	struct op_totals totals = { .keys = OP_KEY_BIT(OP_KEY_RANK) | OP_KEY_BIT(OP_KEY_STEP) };
+
+	if (adding->comparison->keys.keys & NAME_KEYS)
+		totals.keys |= OP_KEY_BIT(OP_KEY_NAME);
+
+	int status = op_totals_add(&totals, trace);
+
+	for (uint32_t row = 0; row < totals.rows.count && !status; row++) {
+		const struct op_sums *sums = &totals.rows.items[row];
+		struct op_key key = op_totals_key(&totals, row);
+		struct key_value values[KEY_COUNT] = { [KEY_NAME].text = key.texts[OP_KEY_NAME],
+						       [KEY_OP].text = key.texts[OP_KEY_NAME],
+						       [KEY_RANK].number = key.rank,
+						       [KEY_STEP].number = key.step };
+
+		status = fold_row(adding, values, sums->count, sums->self.host, trace->error);
+	}
+	*steps = totals.steps;
+	op_totals_release(&totals);
+	return status;
 }
 
 static int add_trace(void *context, struct trace *trace)
 {
 	struct adding *adding = context;
-	const struct kernel_totals *chosen = &adding->comparison->keys;
-	struct kernel_totals totals = { .keys = chosen->keys | KEY_BIT(KEY_RANK) |
-						KEY_BIT(KEY_STEP),
-					.short_names = chosen->short_names };
-	struct step_sums sums = { 0 };
-	int status = kernel_totals_add(&totals, trace);
+	struct step_sums *sums = &adding->sums;
+	uint64_t steps;
+	int status = adding->comparison->is_of_host ? add_ops(adding, trace, &steps)
+						    : add_kernels(adding, trace, &steps);
 
-	for (uint32_t row = 0; row < totals.rows.times.count && !status; row++)
-		status = fold_row(adding, &totals, row, &sums, trace->error);
-	for (size_t step = 0; step < sums.times.count && !status; step++)
-		status = add_sample(&adding->run->all, sums.times.items[step], trace->error);
-	adding->run->steps += totals.steps > sums.times.count ? totals.steps : sums.times.count;
-	adding->kinds_seen |= totals.kinds_seen;
-	names_release(&sums.keys);
-	array_release(&sums.times);
-	kernel_totals_release(&totals);
+	for (size_t step = 0; step < sums->times.count && !status; step++)
+		status = add_sample(&adding->run->all, sums->times.items[step], trace->error);
+	adding->run->steps += steps > sums->times.count ? steps : sums->times.count;
+	names_release(&sums->keys);
+	array_release(&sums->times);
+	*sums = (struct step_sums){ 0 };
 	return status;
 }
 
-int comparison_add(struct comparison *comparison, enum side side, struct mltrace *session)
+static int add_runs(struct comparison *comparison, struct mltrace *const sessions[SIDES],
+		    unsigned flags)
 {
-	struct adding adding = { comparison, &comparison->runs[side], 0 };
+	for (int side = 0; side < SIDES; side++) {
+		struct adding adding = { .comparison = comparison, .run = &comparison->runs[side] };
 
-	if (session_each_trace(session, 0, add_trace, &adding) < 0)
+		if (session_each_trace(sessions[side], flags, add_trace, &adding) < 0) {
+			sessions[BEFORE]->error = sessions[side]->error;
+			return -1;
+		}
+	}
+	return 0;
+}
+
+/* Never if just one run lacks kernels: a profiler that failed must not pass for a faster run. */
+static bool has_only_host_time(const struct comparison *comparison,
+			       struct mltrace *const sessions[SIDES])
+{
+	for (int side = 0; side < SIDES; side++) {
+		const struct run *run = &comparison->runs[side];
+
+		if (run->all.count || (run->kinds_seen & KINDS_DEVICE) ||
+		    sessions[side]->selection.kinds || sessions[side]->partial)
+			return false;
+	}
+	return !(comparison->keys.keys & ~(NAME_KEYS | KEY_BIT(KEY_RANK)));
+}
+
+static int explain_empty(struct mltrace *session, const struct comparison *comparison)
+{
+	const char *reason = comparison->is_of_host
+				     ? "it has no ops; for Python frames, try --kind python"
+				     : "it has no kernels; for host time, try --kind op";
+
+	if (selection_narrows(&session->selection) || session->selection.kinds)
+		reason = "no event matches the selection";
+	return session_warn(session, "%s: nothing to compare: %s", session->input.paths[0], reason);
+}
+
+int comparison_read(struct comparison *comparison, struct mltrace *const sessions[SIDES])
+{
+	if (add_runs(comparison, sessions, VISIT_AGAIN) < 0)
 		return -1;
-	if (adding.run->all.count)
-		return 0;
-	return session_warn(session, "%s: nothing to compare: %s", session->input.paths[0],
-			    selection_narrows(&session->selection) || session->selection.kinds
-				    ? "no event matches the selection"
-				    : "it has no kernels; for host time, try --kind op");
+	comparison->is_of_host = has_only_host_time(comparison, sessions);
+	if (comparison->is_of_host &&
+	    (add_runs(comparison, sessions, VISIT_QUIET) < 0 ||
+	     session_warn(
+		     sessions[BEFORE],
+		     "neither run has kernels, so this compares the self time of their host spans") <
+		     0))
+		return -1;
+	for (int side = 0; side < SIDES; side++)
+		if (!comparison->runs[side].all.count &&
+		    explain_empty(sessions[side], comparison) < 0)
+			return fail_memory(&sessions[BEFORE]->error);
+	return 0;
 }
 
 void comparison_release(struct comparison *comparison)

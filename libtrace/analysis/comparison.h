@@ -22,15 +22,19 @@ struct run {
 	ARRAY(struct tally) rows; /* numbered as the comparison's keys; it may stop short */
 	struct tally all;
 	uint64_t steps; /* of all ranks */
+	unsigned kinds_seen;
 };
 
 /* Set keys.keys and keys.short_names, and zero the rest. */
 struct comparison {
 	struct kernel_totals keys; /* only its keys are used */
 	struct run runs[SIDES];
+	bool is_of_host; /* neither run has kernels, so the times are the self times of host spans
+			  */
 };
 
-int comparison_add(struct comparison *comparison, enum side side, struct mltrace *session);
+/* An error goes to the first session. */
+int comparison_read(struct comparison *comparison, struct mltrace *const sessions[SIDES]);
 void comparison_release(struct comparison *comparison);
 
 /* The standard deviation of a tally's time from step to step; steps without any count as 0. */

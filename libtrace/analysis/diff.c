@@ -252,21 +252,16 @@ static bool add_footer(struct mltrace_table *table, const struct diff *diff,
 static int read_runs(struct diff *diff, struct mltrace *before, struct mltrace *after)
 {
 	const struct run *runs = diff->comparison.runs;
+	struct mltrace *const sessions[SIDES] = { before, after };
 
-	for (int side = 0; side < SIDES; side++) {
-		struct mltrace *session = side == BEFORE ? before : after;
-		int status = comparison_add(&diff->comparison, side, session);
-
-		if (!status && diff->per_step && !runs[side].steps)
-			status = fail(
-				&session->error,
+	if (comparison_read(&diff->comparison, sessions) < 0)
+		return -1;
+	for (int side = 0; side < SIDES; side++)
+		if (diff->per_step && !runs[side].steps)
+			return fail(
+				&before->error,
 				"%s: no selected work lies in a step, so --per-step cannot apply",
-				session->input.paths[0]);
-		if (status < 0) {
-			before->error = session->error;
-			return -1;
-		}
-	}
+				sessions[side]->input.paths[0]);
 	if (diff->per_step || !runs[BEFORE].steps || !runs[AFTER].steps ||
 	    runs[BEFORE].steps == runs[AFTER].steps)
 		return 0;

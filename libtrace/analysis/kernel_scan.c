@@ -260,27 +260,6 @@ static int fold(struct scan *scan)
 	return status;
 }
 
-static int count_steps(struct scan *scan)
-{
-	const struct store *store = scan->selector.store;
-	bool *is_counted = calloc(store->steps.count + 1, sizeof(*is_counted));
-
-	if (!is_counted)
-		return fail_memory(scan->trace->error);
-	for (size_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-
-		if (span->step == NO_STEP || is_counted[span->step] || !span->in_scope ||
-		    !(KIND_BIT(span->kind) & scan->selector.kinds) ||
-		    (scan->selector.selection->has_window && !span->selected))
-			continue;
-		is_counted[span->step] = true;
-		scan->totals->steps++;
-	}
-	free(is_counted);
-	return 0;
-}
-
 static int scan_trace(struct scan *scan)
 {
 	unsigned keys = scan->totals->keys;
@@ -289,7 +268,9 @@ static int scan_trace(struct scan *scan)
 	if (selector_init(&scan->selector, scan->trace, KIND_BIT(KIND_KERNEL),
 			  keys & (KEY_BIT(KEY_STEP) | KEY_BIT(KEY_OP))) < 0 ||
 	    ((keys & KEY_BIT(KEY_OP)) && !(scan->owners = owners_find(scan->selector.store))) ||
-	    ((keys & KEY_BIT(KEY_STEP)) && count_steps(scan) < 0) ||
+	    ((keys & KEY_BIT(KEY_STEP)) &&
+	     store_count_steps(scan->selector.store, scan->selector.kinds, &scan->totals->steps) <
+		     0) ||
 	    timed_scan(&scan->selector, &sink) < 0)
 		return -1;
 	overruns_report(&scan->overruns, scan->trace, &scan->texts);

@@ -63,6 +63,7 @@ struct op_totals {
 
 	ARRAY(struct op_sums) rows;
 	struct op_overall overall;
+	uint64_t steps; /* with OP_KEY_STEP: those that are chosen, whatever the names; not saved */
 	struct names row_keys;
 	struct buffer scratch;
 };

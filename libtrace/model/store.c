@@ -145,6 +145,26 @@ int store_cover(const struct store *store, unsigned kinds, struct cover *cover)
 	return cover_seal(cover, store->trace->error);
 }
 
+int store_count_steps(const struct store *store, unsigned kinds, uint64_t *count)
+{
+	bool has_window = store->trace->session->selection.has_window;
+	bool *is_counted = calloc(store->steps.count + 1, sizeof(*is_counted));
+
+	if (!is_counted)
+		return fail_memory(store->trace->error);
+	for (size_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (span->step == NO_STEP || is_counted[span->step] || !span->in_scope ||
+		    !(KIND_BIT(span->kind) & kinds) || (has_window && !span->selected))
+			continue;
+		is_counted[span->step] = true;
+		++*count;
+	}
+	free(is_counted);
+	return 0;
+}
+
 uint32_t store_locate(const struct store *store, const struct event *event)
 {
 	if (event->phase == 'X') {

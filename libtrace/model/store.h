@@ -126,6 +126,9 @@ int store_inherit(const struct store *store, uint32_t *values);
  */
 int store_cover(const struct store *store, unsigned kinds, struct cover *cover);
 
+/* Adds to `count` the chosen steps that have a span of these kinds, whatever its name. */
+int store_count_steps(const struct store *store, unsigned kinds, uint64_t *count);
+
 /* The step that a track's rank is in at some moment, or NO_STEP. */
 uint32_t store_step_at(const struct store *store, const struct track *track, wide_picos time);
 
