@@ -21,7 +21,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 def train() -> None:
     import torch
 
-    @torch.compile(backend="aot_eager", dynamic=False)
+    @torch.compile(backend="aot_eager", dynamic=False)  # type: ignore[untyped-decorator]
     def step(x: torch.Tensor) -> torch.Tensor:
         y = x.sin()
         torch._dynamo.graph_break()
@@ -30,7 +30,7 @@ def train() -> None:
     def refuse(graph: object, inputs: object) -> object:
         raise RuntimeError("this backend takes nothing")
 
-    @torch.compile(backend=refuse)
+    @torch.compile(backend=refuse)  # type: ignore[untyped-decorator]
     def doomed(x: torch.Tensor) -> torch.Tensor:
         return x + 1
 
