@@ -185,3 +185,18 @@ def test_ascend_steps_hold_the_work_of_the_backward_thread():
     ]
     (row,) = rows("stepstats", stdin=json.dumps(events))
     assert (row["step"], row["busy_ns"], row["launch_delay_ns"]) == (4, 2000, 25_000)
+
+
+def test_ascend_does_not_blame_the_device_for_the_hosts_queue():
+    arrow = {"name": "torch_to_npu", "cat": "async_npu", "id": 7, "bp": "e"}
+    events = [
+        span("Cast", "1", 9, pid=800, tid=3),
+        chrome.op("aclnnMm", 50, 10),
+        arrow | {"ph": "s", "pid": chrome.HOST_PID, "tid": chrome.HOST_TID, "ts": "50"},
+        span("MatMul", "500", 2, pid=800, tid=3),
+        arrow | {"ph": "f", "pid": 800, "tid": 3, "ts": "500"},
+        process_name(800, "Ascend Hardware"),
+    ]
+    (row,) = rows("stepstats", stdin=json.dumps(events))
+    causes = [row[f"idle_{cause}_ns"] for cause in ("host", "wait", "unknown")]
+    assert causes == [50_000, 0, 440_000]

@@ -335,3 +335,14 @@ def test_an_empty_table_says_why(events, args, advice):
 @pytest.mark.parametrize("args", [("--by", "colour"), ("--stack-depth", 5000), ("--sort", "x")])
 def test_usage_errors(args):
     assert not run("opstats", *args, DETAILED, status=2).stdout
+
+
+def test_pytorchs_rules_hold_in_an_xplane_copy_and_in_a_merge_with_jax():
+    path = RECORDED / "torch-h200-graph.trace.json.gz"
+    copies = (
+        run("mltrace-convert", "--to=xplane", path),
+        run("mltrace-merge", path, RECORDED / "jax-h200-gpt.xplane.pb"),
+    )
+    for copy in copies:
+        (row,) = rows("opstats", "--name=^aten::sum$", stdin=copy.stdout)
+        assert (row["count"], row["cpu_ns"], row["device_ns"]) == (4, 413_666, 23_200)

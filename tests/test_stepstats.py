@@ -316,3 +316,10 @@ def test_too_many_devices_are_refused():
 def test_memory_does_not_grow_with_the_number_of_files(save):
     path = save(unpacked(PLAIN), "plain.json")
     assert len(rows("stepstats", "--total", "--threads=1", *[path] * 150, memory_mib=24)) == 150
+
+
+def test_a_merge_keeps_a_rank_whose_kernels_run_on_the_host():
+    paths = RECORDED / "jax-cpu-gpt.xplane.pb", RECORDED / "torch-h200-graph.trace.json.gz"
+    table = rows("stepstats", "--total", stdin=run("mltrace-merge", *paths).stdout)
+    assert [(row["rank"], row["device"]) for row in table] == [(0, None), (1, 0)]
+    assert table == rows("stepstats", "--total", *paths)

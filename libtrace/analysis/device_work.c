@@ -32,6 +32,7 @@ struct lister {
 	uint32_t *launches; /* by span */
 	struct names device_keys;
 	struct map devices_of_rank;
+	struct map ranks_with_devices;
 	uint32_t last_device;
 	ARRAY(struct open_kernel) open;
 };
@@ -237,15 +238,29 @@ static int compare_pieces(const void *left, const void *right)
 	return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->span, b->span);
 }
 
+static uint64_t rank_of(const struct store *store, const struct span *span)
+{
+	return (uint64_t)trace_rank(store->trace, store_track(store, span)->process);
+}
+
 /* Beside a device, a few kernels on the host would look like one more device, nearly always idle.
  */
-static bool has_device_work(const struct store *store)
+static int find_ranks_with_devices(struct lister *lister)
 {
-	for (size_t i = 0; i < store->spans.count; i++)
-		if (store->spans.items[i].on_device &&
-		    (KIND_BIT(store->spans.items[i].kind) & KINDS_DEVICE))
-			return true;
-	return false;
+	const struct store *store = &lister->work->store;
+	const struct span *last = NULL;
+
+	for (size_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (!span->on_device || !(KIND_BIT(span->kind) & KINDS_DEVICE) ||
+		    (last && last->track == span->track))
+			continue;
+		last = span;
+		if (!map_insert(&lister->ranks_with_devices, rank_of(store, span)))
+			return fail_memory(lister->error);
+	}
+	return 0;
 }
 
 static int list_pieces(struct lister *lister)
@@ -253,14 +268,16 @@ static int list_pieces(struct lister *lister)
 	struct device_work *work = lister->work;
 	const struct store *store = &work->store;
 	unsigned kinds = store->trace->session->selection.kinds;
-	bool takes_host = !has_device_work(store);
 
+	if (find_ranks_with_devices(lister) < 0)
+		return -1;
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 
 		if ((KIND_BIT(span->kind) & (KINDS_DEVICE | KIND_BIT(KIND_OTHER))) &&
 		    !(span->flags & EVENT_UNTIMED) && !span->aggregate &&
-		    (span->on_device || takes_host) &&
+		    (span->on_device ||
+		     !map_find(&lister->ranks_with_devices, rank_of(store, span))) &&
 		    add_span(lister, i, kinds ? kinds : KINDS_DEVICE) < 0)
 			return -1;
 	}
@@ -361,6 +378,7 @@ int device_work_load(struct device_work *work, struct trace *trace,
 	free(lister.launches);
 	names_release(&lister.device_keys);
 	map_release(&lister.devices_of_rank);
+	map_release(&lister.ranks_with_devices);
 	array_release(&lister.open);
 	return status;
 }

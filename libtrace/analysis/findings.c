@@ -160,7 +160,8 @@ static void find_idle(struct mltrace_report *report)
 	add_time(&finding->detail, "That is ", idle, " of ");
 	add_time(&finding->detail, "", span, "");
 	if (part_rows(&report->parts[PART_DEVICES]) > 1)
-		buffer_add_string(&finding->detail, " over all devices");
+		buffer_add_string(&finding->detail,
+				  has_device(report) ? " over all devices" : " over all traces");
 	if (overall(report, "steps") > 1 && overall(report, "idle_before_ns") > idle / 10)
 		add_time(&finding->detail, ", with ", overall(report, "idle_before_ns"),
 			 " between steps");
@@ -361,7 +362,10 @@ static void find_static_share(struct mltrace_report *report)
 
 	add_percent(&finding->before, "Compiled graphs run ",
 		    part_number(modes, 0, "static_ns_pct"),
-		    " of kernel time; the largest eager part is ");
+		    text_is(part_text(modes, 0, "clock"), "host")
+			    ? " of the time, as the host measures it"
+			    : " of kernel time");
+	buffer_add_string(&finding->before, "; the largest eager part is ");
 	buffer_add_text(&finding->name, part_text(eager, 0, "op"));
 	buffer_add_byte(&finding->after, '.');
 	add_time(&finding->detail, "It has ", part_number(eager, 0, "dygraph_ns"), " of the ");

@@ -32,6 +32,9 @@ static int inspect(void *context, const struct event *event, uint32_t *tag)
 	if (event->kind == KIND_OTHER && !(event->flags & EVENT_OVERHEAD) &&
 	    !(tree->kinds & KIND_BIT(KIND_OTHER)))
 		return STORE_SKIP;
+	if (!tree->has_kineto_spans)
+		tree->has_kineto_spans = text_is(event->portable_category, "cpu_op") ||
+					 text_is(event->portable_category, "cuda_runtime");
 	return op_facts_read(&tree->facts, event, tag);
 }
 
@@ -63,24 +66,27 @@ static void subtract_children(struct op_tree *tree)
 	}
 }
 
-static bool is_from_pytorch(const struct trace *trace)
+/* A merge, or a copy made as an XPlane, may name another producer. XLA's spans are never meant. */
+static bool has_pytorch_spans(const struct op_tree *tree)
 {
-	return trace->producer &&
-	       (!strcmp(trace->producer, "Kineto") || !strcmp(trace->producer, "PyTorch legacy") ||
-		!strcmp(trace->producer, "Ascend"));
+	const char *producer = tree->store.trace->producer;
+
+	return tree->has_kineto_spans ||
+	       (producer && (!strcmp(producer, "Kineto") || !strcmp(producer, "PyTorch legacy")));
 }
 
 /* PyTorch's dispatcher records one call several times. Elsewhere such spans are real recursion. */
 static void fold_and_select(struct op_tree *tree)
 {
 	const struct span *spans = tree->store.spans.items;
-	bool folds = is_from_pytorch(tree->store.trace);
+	bool folds = has_pytorch_spans(tree);
 
 	for (size_t i = 0; i < tree->store.spans.count; i++) {
 		const struct span *span = &spans[i];
 		struct op_node *node = &tree->nodes[i];
 
-		node->folded = folds && span->parent != NO_SPAN && span->kind != KIND_PYTHON &&
+		node->folded = folds && !(span->flags & EVENT_XLA) && span->parent != NO_SPAN &&
+			       span->kind != KIND_PYTHON &&
 			       tree->nodes[span->parent].children == 1 &&
 			       spans[span->parent].name == span->name;
 		node->counted = node->folded ? tree->nodes[span->parent].counted
@@ -139,12 +145,16 @@ struct text op_tree_name(const struct op_tree *tree, const struct span *span,
 }
 
 /* XLA may keep runtime calls on lines of their own, where no op can enclose them. */
-static void credit_lone_launches(const struct store *store, uint32_t *creditors)
+static void credit_lone_launches(const struct op_tree *tree, uint32_t *creditors)
 {
+	const struct store *store = &tree->store;
+	bool only_xla = has_pytorch_spans(tree);
+
 	for (size_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 
-		if (creditors[i] == NO_SPAN && span->launched)
+		if (creditors[i] == NO_SPAN && span->launched &&
+		    (!only_xla || (span->flags & EVENT_XLA)))
 			creditors[i] = span->cause;
 	}
 }
@@ -168,8 +178,7 @@ uint32_t *op_tree_creditors(const struct op_tree *tree)
 		free(creditors);
 		return NULL;
 	}
-	if (!is_from_pytorch(store->trace))
-		credit_lone_launches(store, creditors);
+	credit_lone_launches(tree, creditors);
 	return creditors;
 }
 

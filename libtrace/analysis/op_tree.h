@@ -28,6 +28,7 @@ struct op_tree {
 	struct facts_table facts;
 	struct allocations allocations;
 	unsigned kinds; /* as selected; 0 for all host spans but Python frames */
+	bool has_kineto_spans;
 };
 
 /* One pass. Release the tree even if this fails. */

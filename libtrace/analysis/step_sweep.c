@@ -108,8 +108,12 @@ static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_pic
 		/* Work that had been queued for long before it began was waiting for other work. */
 		wide_picos queued = beyond(piece->start, later(span_end(launch), start));
 
-		parts[TIME_IDLE_WAIT] = queued < short_gap ? 0 : queued;
-		parts[TIME_IDLE_HOST] = length - parts[TIME_IDLE_WAIT];
+		/* Ascend's op only hands its work to another thread, which may be the late one. */
+		bool is_handed_over = launch->kind == KIND_OP && !(launch->flags & EVENT_XLA);
+		enum step_time cause = is_handed_over ? TIME_IDLE_UNKNOWN : TIME_IDLE_WAIT;
+
+		parts[cause] = queued < short_gap ? 0 : queued;
+		parts[TIME_IDLE_HOST] = length - parts[cause];
 	}
 }
 
