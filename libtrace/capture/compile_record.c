@@ -83,8 +83,10 @@ static int make_folder(struct recorder *recorder)
 /* 1 + its index, or 0 if memory is short. */
 static size_t watch(struct recorder *recorder, pid_t pid)
 {
-	struct watched watched = { .sampler = { recorder->session, recorder->samples,
-						recorder->options.rate, pid } };
+	struct watched watched = { .sampler = { .session = recorder->session,
+						.folder = recorder->samples,
+						.rate = recorder->options.rate,
+						.target = pid } };
 
 	for (size_t i = 0; i < recorder->watched.count; i++)
 		if (recorder->watched.items[i].sampler.target == pid)
