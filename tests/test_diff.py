@@ -137,3 +137,26 @@ def test_self_time_per_step_counts_steps_that_lack_the_op(pair):
     paths = pair(on_the_host(10, 10), on_the_host(30, 0, 0))
     (row,) = rows("mltrace-diff", "--per-step", "--name=inner", *paths)
     assert (row["total_a_ns"], row["total_b_ns"]) == (10_000, 10_000)
+
+
+@pytest.mark.parametrize("key", ["rank", "name,rank", "device", "rank,device"])
+def test_a_row_of_one_rank_has_only_that_ranks_steps(tmp_path, key):
+    for side, ranks in ("a", ([10, 12], [20, 20, 20])), ("b", ([10, 12], [30, 30], [5])):
+        (tmp_path / side).mkdir()
+        for rank, times in enumerate(ranks):
+            events = []
+            for number, time in enumerate(times, 1):
+                start = 1000 * number
+                events += [
+                    chrome.step(number, start, 900),
+                    chrome.launch(number, start + 1),
+                    chrome.kernel("k", start + 9, time, correlation=number, device=rank),
+                ]
+            (tmp_path / side / f"{rank}.json").write_bytes(chrome.trace(events))
+    table = rows("mltrace-diff", "--per-step", "--by", key, tmp_path / "a", tmp_path / "b")
+    columns = "count_a", "total_a_ns", "total_b_ns", "spread_a_ns", "change"
+    assert [tuple(row[column] for column in columns) for row in table] == [
+        (1, 20_000, 30_000, 0, "slower"),
+        (0, 0, 5000, None, "new"),
+        (1, 11_000, 11_000, 1414, "same"),
+    ]

@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 		.examples = "stepstats trace.json.gz\n"
 			    "stepstats --gaps 10 host.xplane.pb\n"
 			    "stepstats --stragglers ranks/\n"
-			    "stepstats --step-marker '^execute_context' vllm.json.gz\n",
+			    "stepstats --step-marker '^execute_' vllm.json.gz\n",
 	};
 	struct mltrace_table *table;
 	struct cli cli;

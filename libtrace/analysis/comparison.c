@@ -44,8 +44,13 @@ static int fold_row(struct adding *adding, const struct key_value values[KEY_COU
 		    wide_picos time, struct error *error)
 {
 	struct run *run = adding->run;
+	int64_t device[] = { values[KEY_RANK].number, values[KEY_DEVICE].number };
 	uint32_t row;
 
+	if ((adding->comparison->keys.keys & KEY_BIT(KEY_DEVICE)) &&
+	    names_intern(&run->devices, (struct text){ (const char *)device, sizeof(device) }, &row,
+			 error) < 0)
+		return -1;
 	if (kernel_totals_row(&adding->comparison->keys, values, &row, error) < 0)
 		return -1;
 	if (!array_extend(&run->rows, (size_t)row + 1))
@@ -65,12 +70,13 @@ static int fold_row(struct adding *adding, const struct key_value values[KEY_COU
 						  : add_to_step(&adding->sums, values, time, error);
 }
 
-static int add_kernels(struct adding *adding, struct trace *trace, uint64_t *steps)
+static int add_kernels(struct adding *adding, struct trace *trace)
 {
 	const struct kernel_totals *chosen = &adding->comparison->keys;
 	struct kernel_totals totals = { .keys = chosen->keys | KEY_BIT(KEY_RANK) |
 						KEY_BIT(KEY_STEP),
-					.short_names = chosen->short_names };
+					.short_names = chosen->short_names,
+					.steps = &adding->run->counts };
 	int status = kernel_totals_add(&totals, trace);
 
 	for (uint32_t row = 0; row < totals.rows.times.count && !status; row++) {
@@ -80,15 +86,15 @@ static int add_kernels(struct adding *adding, struct trace *trace, uint64_t *ste
 		kernel_totals_keys(&totals, row, values);
 		status = fold_row(adding, values, times->count, times->total, trace->error);
 	}
-	*steps = totals.steps;
 	adding->run->kinds_seen |= totals.kinds_seen;
 	kernel_totals_release(&totals);
 	return status;
 }
 
-static int add_ops(struct adding *adding, struct trace *trace, uint64_t *steps)
+static int add_ops(struct adding *adding, struct trace *trace)
 {
-	struct op_totals totals = { .keys = OP_KEY_BIT(OP_KEY_RANK) | OP_KEY_BIT(OP_KEY_STEP) };
+	struct op_totals totals = { .keys = OP_KEY_BIT(OP_KEY_RANK) | OP_KEY_BIT(OP_KEY_STEP),
+				    .steps = &adding->run->counts };
 
 	if (adding->comparison->keys.keys & NAME_KEYS)
 		totals.keys |= OP_KEY_BIT(OP_KEY_NAME);
@@ -105,7 +111,6 @@ static int add_ops(struct adding *adding, struct trace *trace, uint64_t *steps)
 
 		status = fold_row(adding, values, sums->count, sums->self.host, trace->error);
 	}
-	*steps = totals.steps;
 	op_totals_release(&totals);
 	return status;
 }
@@ -114,17 +119,68 @@ static int add_trace(void *context, struct trace *trace)
 {
 	struct adding *adding = context;
 	struct step_sums *sums = &adding->sums;
-	uint64_t steps;
-	int status = adding->comparison->is_of_host ? add_ops(adding, trace, &steps)
-						    : add_kernels(adding, trace, &steps);
+	struct run *run = adding->run;
+	int status = adding->comparison->is_of_host ? add_ops(adding, trace)
+						    : add_kernels(adding, trace);
 
 	for (size_t step = 0; step < sums->times.count && !status; step++)
-		status = add_sample(&adding->run->all, sums->times.items[step], trace->error);
-	adding->run->steps += steps > sums->times.count ? steps : sums->times.count;
+		status = add_sample(&run->all, sums->times.items[step], trace->error);
 	names_release(&sums->keys);
 	array_release(&sums->times);
 	*sums = (struct step_sums){ 0 };
 	return status;
+}
+
+static uint64_t steps_under(const struct map *steps, int64_t number)
+{
+	const uint64_t *count = map_find(steps, (uint64_t)number);
+
+	return count ? *count : 0;
+}
+
+static bool count_device_steps(const struct run *run, struct map *of_device)
+{
+	for (uint32_t i = 0; i < names_count(&run->devices); i++) {
+		int64_t pair[2];
+
+		memcpy(pair, names_text(&run->devices, i).data, sizeof(pair));
+
+		uint64_t *steps = map_insert(of_device, (uint64_t)pair[1]);
+
+		if (!steps)
+			return false;
+		*steps += steps_under(&run->counts.of_rank, pair[0]);
+	}
+	return true;
+}
+
+/* Events that are not spans can have a step that was not counted. */
+static void set_steps(struct tally *tally, uint64_t steps)
+{
+	tally->steps = steps > tally->per_step.measured ? steps : tally->per_step.measured;
+}
+
+/* A row of one rank or device had no part in the other ranks' steps. */
+static int share_out_steps(const struct kernel_totals *keys, struct run *run, struct error *error)
+{
+	struct map of_device = { 0 };
+	bool has_room = count_device_steps(run, &of_device) &&
+			array_extend(&run->rows, names_count(&keys->rows.keys));
+
+	set_steps(&run->all, run->counts.all);
+	for (uint32_t row = 0; row < run->rows.count && has_room; row++) {
+		struct key_value values[KEY_COUNT];
+		uint64_t steps = run->all.steps;
+
+		kernel_totals_keys(keys, row, values);
+		if (keys->keys & KEY_BIT(KEY_RANK))
+			steps = steps_under(&run->counts.of_rank, values[KEY_RANK].number);
+		else if (keys->keys & KEY_BIT(KEY_DEVICE))
+			steps = steps_under(&of_device, values[KEY_DEVICE].number);
+		set_steps(&run->rows.items[row], steps);
+	}
+	map_release(&of_device);
+	return has_room ? 0 : fail_memory(error);
 }
 
 static int add_runs(struct comparison *comparison, struct mltrace *const sessions[SIDES],
@@ -138,6 +194,10 @@ static int add_runs(struct comparison *comparison, struct mltrace *const session
 			return -1;
 		}
 	}
+	for (int side = 0; side < SIDES; side++)
+		if (share_out_steps(&comparison->keys, &comparison->runs[side],
+				    &sessions[BEFORE]->error) < 0)
+			return -1;
 	return 0;
 }
 
@@ -188,15 +248,18 @@ int comparison_read(struct comparison *comparison, struct mltrace *const session
 void comparison_release(struct comparison *comparison)
 {
 	kernel_totals_release(&comparison->keys);
-	for (int side = 0; side < SIDES; side++)
+	for (int side = 0; side < SIDES; side++) {
 		array_release(&comparison->runs[side].rows);
+		map_release(&comparison->runs[side].counts.of_rank);
+		names_release(&comparison->runs[side].devices);
+	}
 }
 
-picos tally_spread(const struct tally *tally, uint64_t steps)
+picos tally_spread(const struct tally *tally)
 {
 	struct distribution per_step = tally->per_step;
 
-	if (steps > per_step.measured)
-		distribution_count(&per_step, 0, steps - per_step.measured);
+	if (tally->steps > per_step.measured)
+		distribution_count(&per_step, 0, tally->steps - per_step.measured);
 	return distribution_stddev(&per_step);
 }

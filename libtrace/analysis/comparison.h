@@ -16,12 +16,14 @@ struct tally {
 	/* The part that lies in steps: its count, and the time of each step that has any. */
 	uint64_t stepped_count;
 	struct distribution per_step;
+	uint64_t steps; /* that it could have run in: all, or those of its rank or device */
 };
 
 struct run {
-	ARRAY(struct tally) rows; /* numbered as the comparison's keys; it may stop short */
+	ARRAY(struct tally) rows; /* numbered as the comparison's keys */
 	struct tally all;
-	uint64_t steps; /* of all ranks */
+	struct step_counts counts;
+	struct names devices; /* each rank and device that has work, as two int64_t */
 	unsigned kinds_seen;
 };
 
@@ -38,6 +40,6 @@ int comparison_read(struct comparison *comparison, struct mltrace *const session
 void comparison_release(struct comparison *comparison);
 
 /* The standard deviation of a tally's time from step to step; steps without any count as 0. */
-picos tally_spread(const struct tally *tally, uint64_t steps);
+picos tally_spread(const struct tally *tally);
 
 #endif

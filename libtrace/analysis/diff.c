@@ -87,6 +87,12 @@ const struct mltrace_column *mltrace_diff_column(size_t index)
 	return index < COLUMN_COUNT ? &columns[index] : NULL;
 }
 
+/* One run may lack a rank that the other has. */
+static uint64_t steps_or_one(const struct tally *tally)
+{
+	return tally->steps ? tally->steps : 1;
+}
+
 static void measure(const struct diff *diff, struct change *change)
 {
 	for (int side = 0; side < SIDES; side++) {
@@ -94,8 +100,7 @@ static void measure(const struct diff *diff, struct change *change)
 
 		change->count[side] = diff->per_step ? tally->stepped_count : tally->count;
 		change->time[side] =
-			diff->per_step ? tally->per_step.total / diff->comparison.runs[side].steps
-				       : tally->total;
+			diff->per_step ? tally->per_step.total / steps_or_one(tally) : tally->total;
 	}
 }
 
@@ -115,21 +120,22 @@ static double t_squared(uint64_t degrees)
 /* Whether the change is within what the variation from step to step would give by chance. */
 static bool is_noise(const struct diff *diff, const struct change *change)
 {
-	const struct run *runs = diff->comparison.runs;
+	const struct tally *const *tallies = change->tally;
 	double variance = 0;
 
 	for (int side = 0; side < SIDES; side++) {
-		double spread = (double)tally_spread(change->tally[side], runs[side].steps);
-		double steps = (double)runs[side].steps;
+		double spread = (double)tally_spread(tallies[side]);
+		double steps = (double)tallies[side]->steps;
 
-		if (runs[side].steps < 2)
+		if (tallies[side]->steps < 2)
 			return false;
 		variance += spread * spread * (diff->per_step ? 1 / steps : steps);
 	}
 
 	double delta = (double)delta_of(change);
 
-	return delta * delta <= t_squared(runs[BEFORE].steps + runs[AFTER].steps - 2) * variance;
+	return delta * delta <=
+	       t_squared(tallies[BEFORE]->steps + tallies[AFTER]->steps - 2) * variance;
 }
 
 static const char *verdict(const struct diff *diff, const struct change *change)
@@ -153,7 +159,7 @@ static void add_row(struct mltrace_table *table, const struct diff *diff,
 		if (comparison->keys.keys & KEY_BIT(key_of_column[column]))
 			kernel_key_set(table, column, key_of_column[column], values);
 	for (size_t side = 0; side < SIDES; side++) {
-		uint64_t steps = comparison->runs[side].steps;
+		uint64_t steps = steps_or_one(change->tally[side]);
 
 		if (diff->per_step)
 			table_set_real(table, COUNT_A + side,
@@ -162,8 +168,7 @@ static void add_row(struct mltrace_table *table, const struct diff *diff,
 			table_set_integer(table, COUNT_A + side, (int64_t)change->count[side]);
 		table_set_time(table, TOTAL_A + side, change->time[side]);
 		if (steps > 1 && change->tally[side]->stepped_count)
-			table_set_time(table, SPREAD_A + side,
-				       tally_spread(change->tally[side], steps));
+			table_set_time(table, SPREAD_A + side, tally_spread(change->tally[side]));
 	}
 	/* So that the columns add up as printed. */
 	table_set_time(
@@ -195,7 +200,6 @@ static int compare_changes(const void *a, const void *b)
 
 static bool add_rows(struct mltrace_table *table, const struct diff *diff)
 {
-	static const struct tally absent;
 	const struct run *runs = diff->comparison.runs;
 	size_t count = names_count(&diff->comparison.keys.rows.keys);
 	struct change *changes = calloc(count + 1, sizeof(*changes));
@@ -205,8 +209,7 @@ static bool add_rows(struct mltrace_table *table, const struct diff *diff)
 	for (uint32_t row = 0; row < count; row++) {
 		changes[row].row = row;
 		for (int side = 0; side < SIDES; side++)
-			changes[row].tally[side] =
-				row < runs[side].rows.count ? &runs[side].rows.items[row] : &absent;
+			changes[row].tally[side] = &runs[side].rows.items[row];
 		measure(diff, &changes[row]);
 	}
 	qsort(changes, count, sizeof(*changes), compare_changes);
@@ -237,10 +240,10 @@ static bool add_footer(struct mltrace_table *table, const struct diff *diff,
 	human_time(&line, all->time[AFTER]);
 	if (isfinite(percent_of(all)))
 		buffer_printf(&line, " (%+.2f%%, %s)", percent_of(all), verdict(diff, all));
-	if (diff->comparison.runs[BEFORE].steps || diff->comparison.runs[AFTER].steps)
+	if (diff->comparison.runs[BEFORE].all.steps || diff->comparison.runs[AFTER].all.steps)
 		buffer_printf(&line, "; steps: %llu and %llu",
-			      (unsigned long long)diff->comparison.runs[BEFORE].steps,
-			      (unsigned long long)diff->comparison.runs[AFTER].steps);
+			      (unsigned long long)diff->comparison.runs[BEFORE].all.steps,
+			      (unsigned long long)diff->comparison.runs[AFTER].all.steps);
 	table_add_footer(table, buffer_text(&line));
 
 	bool failed = line.failed;
@@ -257,17 +260,18 @@ static int read_runs(struct diff *diff, struct mltrace *before, struct mltrace *
 	if (comparison_read(&diff->comparison, sessions) < 0)
 		return -1;
 	for (int side = 0; side < SIDES; side++)
-		if (diff->per_step && !runs[side].steps)
+		if (diff->per_step && !runs[side].all.steps)
 			return fail(
 				&before->error,
 				"%s: no selected work lies in a step, so --per-step cannot apply",
 				sessions[side]->input.paths[0]);
-	if (diff->per_step || !runs[BEFORE].steps || !runs[AFTER].steps ||
-	    runs[BEFORE].steps == runs[AFTER].steps)
+	if (diff->per_step || !runs[BEFORE].all.steps || !runs[AFTER].all.steps ||
+	    runs[BEFORE].all.steps == runs[AFTER].all.steps)
 		return 0;
-	return session_warn(
-		before, "the runs have %llu and %llu steps; --per-step compares like with like",
-		(unsigned long long)runs[BEFORE].steps, (unsigned long long)runs[AFTER].steps);
+	return session_warn(before,
+			    "the runs have %llu and %llu steps; --per-step compares like with like",
+			    (unsigned long long)runs[BEFORE].all.steps,
+			    (unsigned long long)runs[AFTER].all.steps);
 }
 
 static int make_table(const struct diff *diff, const struct column_choice *choice,

@@ -268,9 +268,8 @@ static int scan_trace(struct scan *scan)
 	if (selector_init(&scan->selector, scan->trace, KIND_BIT(KIND_KERNEL),
 			  keys & (KEY_BIT(KEY_STEP) | KEY_BIT(KEY_OP))) < 0 ||
 	    ((keys & KEY_BIT(KEY_OP)) && !(scan->owners = owners_find(scan->selector.store))) ||
-	    ((keys & KEY_BIT(KEY_STEP)) &&
-	     store_count_steps(scan->selector.store, scan->selector.kinds, &scan->totals->steps) <
-		     0) ||
+	    (scan->totals->steps && store_count_steps(scan->selector.store, scan->selector.kinds,
+						      scan->totals->steps) < 0) ||
 	    timed_scan(&scan->selector, &sink) < 0)
 		return -1;
 	overruns_report(&scan->overruns, scan->trace, &scan->texts);

@@ -4,6 +4,7 @@
 
 #include "analysis/distribution.h"
 #include "model/session.h"
+#include "model/store.h"
 #include "model/table.h"
 
 enum kernel_key {
@@ -57,16 +58,15 @@ int kernel_rows_find(struct kernel_rows *rows, struct text key, bool with_resour
 		     struct error *error);
 void kernel_rows_release(struct kernel_rows *rows);
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct kernel_totals {
 	unsigned keys; /* KEY_BIT()s */
 	bool short_names;
 	bool with_resources;
+	struct step_counts *steps; /* optional, with KEY_STEP: the traces' steps are added to it */
 
 	struct kernel_rows rows;
 	unsigned kinds_seen;
-	uint64_t
-		steps; /* with KEY_STEP: those with work of the selected kinds, whatever its name */
 	/* Launches whose producer says how they ran, as Paddle does: eager, then static. */
 	uint64_t mode_count[2];
 	wide_picos mode_time[2];

@@ -250,8 +250,8 @@ static int scan_trace(struct scan *scan)
 	if (!scan->tallies)
 		return fail_memory(scan->trace->error);
 	if (assign_rows(scan) < 0 || credit_device_work(scan) < 0 ||
-	    (splits_by(scan, OP_KEY_STEP) &&
-	     store_count_steps(&scan->ops.store, KINDS_HOST, &scan->totals->steps) < 0))
+	    (scan->totals->steps &&
+	     store_count_steps(&scan->ops.store, KINDS_HOST, scan->totals->steps) < 0))
 		return -1;
 	add_spans(scan);
 	scan->totals->overall.allocation_count += scan->ops.allocations.events.count;

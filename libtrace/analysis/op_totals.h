@@ -6,6 +6,7 @@
 #define ANALYSIS_OP_TOTALS_H
 
 #include "analysis/allocations.h"
+#include "model/store.h"
 
 enum op_key_part {
 	OP_KEY_NAME,
@@ -55,15 +56,15 @@ struct op_overall {
 	unsigned kinds_seen;
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct op_totals {
 	unsigned keys; /* OP_KEY_BIT()s */
 	unsigned stack_depth;
 	bool top_level;
+	struct step_counts *steps; /* optional: the traces' steps are added to it */
 
 	ARRAY(struct op_sums) rows;
 	struct op_overall overall;
-	uint64_t steps; /* with OP_KEY_STEP: those that are chosen, whatever the names; not saved */
 	struct names row_keys;
 	struct buffer scratch;
 };

@@ -145,7 +145,7 @@ int store_cover(const struct store *store, unsigned kinds, struct cover *cover)
 	return cover_seal(cover, store->trace->error);
 }
 
-int store_count_steps(const struct store *store, unsigned kinds, uint64_t *count)
+int store_count_steps(const struct store *store, unsigned kinds, struct step_counts *counts)
 {
 	bool has_window = store->trace->session->selection.has_window;
 	bool *is_counted = calloc(store->steps.count + 1, sizeof(*is_counted));
@@ -158,8 +158,17 @@ int store_count_steps(const struct store *store, unsigned kinds, uint64_t *count
 		if (span->step == NO_STEP || is_counted[span->step] || !span->in_scope ||
 		    !(KIND_BIT(span->kind) & kinds) || (has_window && !span->selected))
 			continue;
+
+		uint64_t *of_rank =
+			map_insert(&counts->of_rank, (uint64_t)store->steps.items[span->step].rank);
+
+		if (!of_rank) {
+			free(is_counted);
+			return fail_memory(store->trace->error);
+		}
 		is_counted[span->step] = true;
-		++*count;
+		counts->all++;
+		++*of_rank;
 	}
 	free(is_counted);
 	return 0;

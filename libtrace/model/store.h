@@ -5,6 +5,7 @@
 #ifndef MODEL_STORE_H
 #define MODEL_STORE_H
 
+#include "base/map.h"
 #include "base/pattern.h"
 #include "model/cover.h"
 #include "model/trace.h"
@@ -126,8 +127,13 @@ int store_inherit(const struct store *store, uint32_t *values);
  */
 int store_cover(const struct store *store, unsigned kinds, struct cover *cover);
 
-/* Adds to `count` the chosen steps that have a span of these kinds, whatever its name. */
-int store_count_steps(const struct store *store, unsigned kinds, uint64_t *count);
+struct step_counts {
+	uint64_t all;
+	struct map of_rank;
+};
+
+/* Adds the chosen steps that have a span of these kinds, whatever its name. */
+int store_count_steps(const struct store *store, unsigned kinds, struct step_counts *counts);
 
 /* The step that a track's rank is in at some moment, or NO_STEP. */
 uint32_t store_step_at(const struct store *store, const struct track *track, wide_picos time);
