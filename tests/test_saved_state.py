@@ -127,3 +127,9 @@ def test_released_versions_stay_readable(name):
     for flags, table in json.loads((STATES / "answers.json").read_text())[name].items():
         found = rows(name.split(".")[0], *flags.split(), STATES / name)
         assert [{column: row[column] for column in table[0]} for row in found] == table
+
+
+def test_a_refusal_names_the_state_once(tmp_path):
+    state = tmp_path / "kernels.state"
+    run("kstats", "--save-state", state, RECORDED / "torch-h200-graph.trace.json.gz")
+    assert run("opstats", state, status=1).stderr.count(state.name) == 1

@@ -102,11 +102,6 @@ int state_refuse(const struct state_reader *reader, const char *how)
 			  reader->trace->path, how);
 }
 
-static int fail_on(struct trace *trace, const char *cause)
-{
-	return fail(trace->error, "%s: %s", trace->path, cause);
-}
-
 /* Rows that were selected in different ways do not add up to anything. */
 static int agree_on_selection(struct gathering *gathering, struct trace *trace, struct text flags)
 {
@@ -137,7 +132,7 @@ static int read_bytes(struct gathering *gathering, struct trace *trace, struct s
 		wire_over(text_from(buffer_text(bytes), strlen(STATE_MAGIC))), trace, 0
 	};
 	if (state_take_number(reader, UINT64_MAX) > STATE_VERSION)
-		return fail_on(trace, "this state was saved by a newer mltrace");
+		return fail(trace->error, "this state was saved by a newer mltrace");
 	if (reader->wire.end - reader->wire.at >= CHECKSUM_SIZE) {
 		struct wire tail = { reader->wire.end - CHECKSUM_SIZE, reader->wire.end, false };
 
@@ -146,7 +141,7 @@ static int read_bytes(struct gathering *gathering, struct trace *trace, struct s
 		    checksum == XXH64(bytes->data, bytes->size - CHECKSUM_SIZE, 0))
 			return 0;
 	}
-	return fail_on(trace, "the saved state is cut short or damaged; save it again");
+	return fail(trace->error, "the saved state is cut short or damaged; save it again");
 }
 
 static int read_preamble(struct gathering *gathering, struct state_reader *reader)
@@ -162,12 +157,11 @@ static int read_preamble(struct gathering *gathering, struct state_reader *reade
 	if (!state_goes_on(reader))
 		return 0;
 	if (!text_is(tool, gathering->question->tool))
-		return fail(trace->error,
-			    "%s: this state was saved by %.*s, and only that reads it", trace->path,
+		return fail(trace->error, "this state was saved by %.*s, and only that reads it",
 			    TEXT_ARGS(tool));
 	if ((flags & STATE_PARTIAL) && session->input.strict)
-		return fail_on(trace,
-			       "refused by --strict: it was saved from partly unreadable input");
+		return fail(trace->error,
+			    "refused by --strict: it was saved from partly unreadable input");
 	session->partial |= flags & STATE_PARTIAL;
 	gathering->has_ranks |= !(flags & STATE_RANKS_ARE_PLACES);
 	if (flags & STATE_RANKS_ARE_PLACES)
@@ -190,7 +184,8 @@ static int add_state(struct gathering *gathering, struct trace *trace)
 	    (state_goes_on(&reader) && question->add_state(question->context, &reader) < 0))
 		return -1;
 	if (!state_goes_on(&reader) || reader.wire.at != reader.wire.end)
-		return fail_on(trace, "the saved state holds values that mltrace does not write");
+		return fail(trace->error,
+			    "the saved state holds values that mltrace does not write");
 	return 0;
 }
 
