@@ -58,6 +58,11 @@ def test_names_stay_text_and_nulls_keep_integers_exact(mltrace, save):
     assert frame["step"].tolist() == [2**53 + 1, pd.NA]
 
 
+def test_a_list_of_steps_is_refused_and_not_cut_to_its_last(mltrace):
+    with pytest.raises(mltrace.UsageError, match="2-4"):
+        mltrace.stepstats(PLAIN, step=[2, 4])
+
+
 def test_exit_statuses_become_exceptions_and_warnings(mltrace, monkeypatch):
     with pytest.raises(mltrace.ToolError, match="not a trace"):
         mltrace.kstats(DAMAGED / "not-a-trace.json")
@@ -148,3 +153,9 @@ def test_a_bad_file_is_named_and_the_rest_kept(mltrace, client, save):
     assert "rank20.json" in str(caught[0].message)
     assert spread.attrs == {"partial": True, "losses": [str(caught[0].message)]}
     assert spread.to_dict("records") == rows("kstats", "--by=rank", *good)
+
+
+def test_one_path_is_one_trace(mltrace, client, save):
+    path = save(rank_trace(0), "rank0.json")
+    spread = mltrace.cluster.gather(client, "kstats", path)
+    assert spread.to_dict("records") == rows("kstats", path)

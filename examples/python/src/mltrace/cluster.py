@@ -65,12 +65,17 @@ def _merge(parts: Sequence[_Part], tool: Tool, flags: Mapping[str, Flag]) -> _Pa
         return _Part(_state_of(tool, files, flags) if files else None, losses)
 
 
-def gather(client: "Client", tool: Tool, traces: Iterable[Trace], **flags: Flag) -> pd.DataFrame:
+def gather(
+    client: "Client", tool: Tool, traces: Trace | Iterable[Trace], **flags: Flag
+) -> pd.DataFrame:
     """The table that one process would give for these traces, in this order.
 
     A file that cannot be read is named in a warning and in the frame's attrs["losses"], and the
     rest are kept. Dask runs again whatever a worker that dies had done.
     """
+    # A string is iterable too, and its "/" would be searched as a directory.
+    if isinstance(traces, str | os.PathLike):
+        traces = [traces]
     paths = [os.fspath(trace) for trace in traces]
     if not paths:
         raise UsageError(f"{tool}: name at least one trace")
