@@ -1,7 +1,11 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 ssize_t file_read(int fd, void *bytes, size_t size)
@@ -38,4 +42,17 @@ ssize_t file_read_at(int fd, uint64_t offset, void *bytes, size_t size)
 			return -1;
 	}
 	return (ssize_t)done;
+}
+
+int file_make_directories(const char *path)
+{
+	char parent[PATH_MAX];
+
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		snprintf(parent, sizeof(parent), "%.*s", (int)(end - path), path);
+		if (mkdir(parent, ACCESSPERMS) < 0 && errno != EEXIST)
+			return -1;
+	}
+	return 0;
 }

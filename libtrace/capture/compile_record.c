@@ -5,6 +5,7 @@
  */
 #include <dirent.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <mltrace/compiles.h>
 #include <signal.h>
@@ -65,8 +66,10 @@ static int make_folder(struct recorder *recorder)
 	char *logs = recorder->setting + strlen(SETTING);
 	char folder[PATH_MAX];
 
-	/* The program may change its directory. */
-	if (mkdir(given, 0777) < 0 || !realpath(given, folder))
+	snprintf(folder, sizeof(folder), "%s", given);
+	/* It must be new, and its path absolute: the program may change its directory. */
+	if (file_make_directories(dirname(folder)) < 0 || mkdir(given, 0777) < 0 ||
+	    !realpath(given, folder))
 		return fail_system(error, "cannot make %s", given);
 	if (strlen(folder) > PATH_MAX - NAME_ROOM)
 		return fail(error, "the folder's path is too long: %s", folder);

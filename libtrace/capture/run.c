@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/random.h"
 #include "base/spool.h"
 
@@ -30,22 +31,6 @@ int run_file(char path[PATH_MAX], const char *root, const char *directory, const
 	return 0;
 }
 
-/* With its parents. */
-static int make_directory(char *path, struct error *error)
-{
-	for (char *end = path; *end;) {
-		end = strchrnul(end + 1, '/');
-
-		char separator = *end;
-
-		*end = '\0';
-		if (mkdir(path, ACCESSPERMS) < 0 && errno != EEXIST)
-			return fail_system(error, "cannot create %s", path);
-		*end = separator;
-	}
-	return access(path, W_OK | X_OK) < 0 ? fail_system(error, "cannot write to %s", path) : 0;
-}
-
 static int use_log_dir(struct run *run, const char *log_dir, struct error *error)
 {
 	const char *slash = text_ends(text_of(log_dir), "/") ? "" : "/";
@@ -55,7 +40,13 @@ static int use_log_dir(struct run *run, const char *log_dir, struct error *error
 	if (snprintf(run->root, PATH_MAX, "%s%splugins/profile", log_dir, slash) >= PATH_MAX)
 		return fail(error, "a path is too long: %.200s", log_dir);
 	run->is_remote = strstr(log_dir, "://") != NULL;
-	return run->is_remote ? 0 : make_directory(run->root, error);
+	if (run->is_remote)
+		return 0;
+	if (file_make_directories(run->root) < 0)
+		return fail_system(error, "cannot create %s", run->root);
+	return access(run->root, W_OK | X_OK) < 0
+		       ? fail_system(error, "cannot write to %s", run->root)
+		       : 0;
 }
 
 static int use_new_log_dir(struct run *run, struct error *error)

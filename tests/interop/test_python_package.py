@@ -116,6 +116,7 @@ def rank_trace(rank):
 def client(mltrace):
     """It starts after the package is installed, so that its workers find that."""
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as connected:
         yield connected
 
