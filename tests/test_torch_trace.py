@@ -98,6 +98,8 @@ def test_an_event_past_the_limit():
 def test_numbers_that_json_lacks():
     log = phase("a", 0, 5, args={"ratio": float("nan"), "most": float("inf")})
     assert totals(stdin=log) == {"a": 5000}
+    failure = record("compilation_metrics", {"ratio": float("nan"), "fail_type": "E"}, "0/0")
+    assert table(stdin=phase("a", 0, 5, failure))[0]["outcome"] == "failed"
 
 
 def test_a_killed_process():

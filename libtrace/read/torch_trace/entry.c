@@ -99,6 +99,15 @@ static bool ends(struct text json, const char *at)
 	return at && at <= text_end(json) && json_space(at) >= text_end(json);
 }
 
+static struct text trim(struct text text)
+{
+	while (text.size && json_is_space(text.data[0]))
+		text = text_from(text, 1);
+	while (text.size && json_is_space(text.data[text.size - 1]))
+		text.size--;
+	return text;
+}
+
 static int64_t number_of(struct text value)
 {
 	int64_t number;
@@ -114,16 +123,12 @@ static struct text string_of(struct parse *parse, struct text value)
 	return room ? json_unescape(json_content(value), room) : TEXT("");
 }
 
-static bool read_envelope(struct parse *parse, struct text envelope)
+/* The members that follow an envelope's first, from the mark after that. */
+static bool read_context(struct entry *entry, struct text envelope, const char *at)
 {
-	struct entry *entry = &parse->entry;
-	const char *at = envelope.data;
 	struct json_member member;
 
 	entry->rank = entry->autograd = entry->frame = entry->compile = NO_NUMBER;
-	if (!json_next_member(&at, &member))
-		return false;
-	parse->body = member.value;
 	while (json_next_member(&at, &member)) {
 		if (text_is(member.key, "frame_id"))
 			entry->frame = number_of(member.value);
@@ -135,6 +140,29 @@ static bool read_envelope(struct parse *parse, struct text envelope)
 			entry->rank = number_of(member.value);
 	}
 	return ends(envelope, at);
+}
+
+static bool read_envelope(struct parse *parse, struct text envelope)
+{
+	const char *at = envelope.data;
+	struct json_member member;
+
+	if (!json_next_member(&at, &member))
+		return false;
+	parse->body = member.value;
+	return read_context(&parse->entry, envelope, at);
+}
+
+/* Finds the end of a long body from behind, since what follows it has no braces as a rule. */
+static bool skim_envelope(struct parse *parse, struct text envelope)
+{
+	const char *open = memchr(envelope.data + 1, '{', envelope.size - 1);
+	const char *close = memrchr(envelope.data, '}', trim(envelope).size - 1);
+
+	if (!open || !close || close < open || close[1] != ',')
+		return false;
+	parse->body = text_between(open, close + 1);
+	return read_context(&parse->entry, envelope, close + 1);
 }
 
 static bool parse_event(struct parse *parse)
@@ -208,15 +236,6 @@ static enum verdict read_start(struct parse *parse)
 	return USEFUL;
 }
 
-static struct text trim(struct text text)
-{
-	while (text.size && json_is_space(text.data[0]))
-		text = text_from(text, 1);
-	while (text.size && json_is_space(text.data[text.size - 1]))
-		text.size--;
-	return text;
-}
-
 /* Adds a message's lines as one, up to where its advice or its traceback begins. */
 static void add_gist(struct buffer *out, struct text message, const char *separator)
 {
@@ -271,6 +290,8 @@ static enum verdict read_outcome(struct parse *parse)
 		else
 			found--;
 	}
+	if (!at)
+		return DAMAGED;
 	if (!type.size)
 		return state_fact(parse, has_code ? FACT_COMPILED : FACT_SKIPPED);
 	buffer_add_text(out, type);
@@ -352,10 +373,13 @@ static enum verdict read_record(struct parse *parse, struct text record)
 	if (!read && !checks_all && text_ends(trim(envelope), "}"))
 		return USELESS;
 	parse->payload = text_between(text_end(envelope), text_end(record));
+	parse->entries->scratch.size = 0;
+	if (read == read_outcome && !checks_all && skim_envelope(parse, envelope) &&
+	    read_outcome(parse) == USEFUL)
+		return USEFUL;
 	if (!read_envelope(parse, envelope) &&
 	    !(mend(parse, &envelope) && read_envelope(parse, envelope)))
 		return DAMAGED;
-	parse->entries->scratch.size = 0;
 	return read ? read(parse) : USELESS;
 }
 
