@@ -11,6 +11,7 @@ import tarfile
 import pytest
 
 from support import BIN, DAMAGED, PADDLE, RECORDED, ROOT, chrome, run, xplane
+from support.torch_trace import ORIGIN_US, PID, phase
 
 TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.c"))
 README = (ROOT / "README.md").read_text()
@@ -72,6 +73,16 @@ def jax_trace():
     return xplane.space(xplane.gpu(xplane.stream(*kernels)), host)
 
 
+def save_recording(save, name):
+    save(
+        phase("entire_frame_compile", 100, 500, phase("backend_compile", 200, 400)), f"{name}/a.log"
+    )
+    frame = {"cat": "py-spy", "name": "f", "pid": PID, "tid": 1}
+    frame["args"] = {"filename": "torch/_dynamo/convert_frame.py", "line": 1}
+    samples = [{**frame, "ph": "B", "ts": 100}, {**frame, "ph": "E", "ts": 500}]
+    save(chrome.trace(samples, baseTimeNanoseconds=ORIGIN_US * 1000), f"{name}/samples.json")
+
+
 @pytest.fixture
 def folder(tmp_path, save):
     """Every file that the examples name."""
@@ -91,6 +102,7 @@ def folder(tmp_path, save):
         "ranks/b",
     ]:
         save(jax_trace(), f"{name}.xplane.pb")
+    save_recording(save, "runs/earlier")
     shutil.copy(DAMAGED / "D08-cut-in-event.json", tmp_path / "cut.json")
     shutil.copytree(PADDLE / "sot-chrome-tracing", tmp_path / "sot-chrome-tracing")
     with tarfile.open(tmp_path / "run.tar.gz", "w:gz") as archive:
