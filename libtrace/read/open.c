@@ -7,6 +7,9 @@
 #include "read/foreign.h"
 #include "read/reader.h"
 
+/* Each thread holds buffers, so memory must not follow the cores of a large server. */
+#define USUAL_THREADS_MAX 16
+
 struct inputs {
 	ARRAY(struct input) list;
 	ARRAY(const char *) paths;
@@ -202,8 +205,9 @@ static unsigned count_cores(void)
 	cpu_set_t cores;
 
 	/* The call fails only where there are more cores than a set can hold. */
-	return sched_getaffinity(0, sizeof(cores), &cores) ? PIPELINE_THREADS_MAX
-							   : (unsigned)CPU_COUNT(&cores);
+	if (sched_getaffinity(0, sizeof(cores), &cores) || CPU_COUNT(&cores) > USUAL_THREADS_MAX)
+		return USUAL_THREADS_MAX;
+	return (unsigned)CPU_COUNT(&cores);
 }
 
 static int add_input(struct inputs *inputs, const char *path, struct error *error)

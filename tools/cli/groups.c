@@ -103,7 +103,8 @@ static void add_state(struct cli *cli)
 static void add_input(struct cli *cli)
 {
 	const struct cli_option options[] = {
-		{ "threads", "N", "by default, one per core", .number = &cli->input.threads },
+		{ "threads", "N", "by default, one per core, up to 16",
+		  .number = &cli->input.threads },
 		{ "strict", NULL, "check every byte, and fail on any repair or loss",
 		  .flag = &cli->input.strict },
 		{ "allow-partial", NULL, "use what can be read of a damaged trace, and exit with 0",

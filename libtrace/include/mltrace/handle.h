@@ -25,7 +25,7 @@ struct mltrace_input_options {
 	/* Files, directories and archives. "-", or no path at all, is standard input. */
 	const char *const *paths;
 	size_t path_count;
-	unsigned threads; /* 0: one per core */
+	unsigned threads; /* 0: one per core, up to 16 */
 	bool strict;      /* check every byte, and fail on any repair or loss */
 	bool salvage;     /* read on after a wrong checksum or bytes from a second writer */
 	bool keep_state;  /* for mltrace_save_state() */
