@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_CENSUS_H
 #define ANALYSIS_CENSUS_H
 
-#include "analysis/overrun.h"
+#include "analysis/kernels/overrun.h"
 #include "analysis/unpaired.h"
 #include "base/map.h"
 #include "model/details.h"

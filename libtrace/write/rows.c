@@ -1,7 +1,7 @@
 /* One row for each event, as CSV or JSON Lines. */
+#include "write/chrome/json_args.h"
 #include "write/escape.h"
 #include "write/export.h"
-#include "write/json_args.h"
 
 #define ROW_DETAILS                                                                                \
 	(DETAIL_BIT(DETAIL_DEVICE) | DETAIL_BIT(DETAIL_STREAM) | DETAIL_BIT(DETAIL_CORRELATION))

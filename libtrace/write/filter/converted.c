@@ -1,5 +1,5 @@
 /* Any other format to Chrome JSON. */
-#include "write/chrome.h"
+#include "write/chrome/chrome.h"
 #include "write/filter/filter.h"
 
 struct copy {

@@ -10,8 +10,8 @@
 #include "model/report.h"
 #include "model/session.h"
 #include "write/escape.h"
-#include "write/flame_graph.h"
 #include "write/output.h"
+#include "write/stacks/flame_graph.h"
 
 /* With the findings and the scripts, these limits come to less than 5 MB. */
 #define CELL_BYTES_MAX 1000

@@ -1,0 +1,238 @@
+/* The table of `compilestats`. */
+#include <mltrace/compiles.h>
+
+#include "analysis/compiles/compile_totals.h"
+#include "base/human.h"
+#include "base/options.h"
+#include "model/compile_marks.h"
+#include "model/session.h"
+#include "model/table.h"
+
+/* The keys come first, numbered as enum compile_key. */
+enum {
+	COUNT = COMPILE_KEY_COUNT,
+	TOTAL,
+	SELF,
+	SELF_SHARE,
+	OUTCOME,
+	RECOMPILES,
+	GRAPH_BREAKS,
+	CACHE_HITS,
+	CACHE_MISSES,
+	SOURCE,
+	RECOMPILE_REASON,
+	GRAPH_BREAK_REASON,
+	FAILURE,
+	COLUMN_COUNT,
+};
+
+#define OF_FRAME MLTRACE_COLUMN_ON_REQUEST
+#define FRAME_COLUMNS                                                                              \
+	"outcome,recompiles,graph_breaks,cache_hits,cache_misses,source,recompile_reason,"         \
+	"graph_break_reason,failure"
+
+static const struct mltrace_column columns[COLUMN_COUNT] = {
+	{ "frame", MLTRACE_TEXT, MLTRACE_COLUMN_KEY, "PyTorch's compile id, or XLA's module", NULL,
+	  0 },
+	{ "phase", MLTRACE_TEXT, MLTRACE_COLUMN_KEY, "the part of the compiler", NULL, 0 },
+	{ "rank", MLTRACE_INTEGER, MLTRACE_COLUMN_KEY, "the rank that compiled", NULL, 0 },
+	{ "count", MLTRACE_INTEGER, 0, "how often it was entered from outside", NULL, 2 },
+	{ "total_ns", MLTRACE_NANOSECONDS, 0, "its time, with the phases inside it", NULL, 0 },
+	{ "self_ns", MLTRACE_NANOSECONDS, 0, "its time without them", NULL, 1 },
+	{ "self_pct", MLTRACE_PERCENT, 0, "its share of the self time of all rows", NULL, 3 },
+	{ "outcome", MLTRACE_TEXT, OF_FRAME, "by frame: compiled, skipped, failed or unfinished",
+	  NULL, 0 },
+	{ "recompiles", MLTRACE_INTEGER, OF_FRAME, "by frame: earlier compiles of the same code",
+	  NULL, 0 },
+	{ "graph_breaks", MLTRACE_INTEGER, OF_FRAME, "by frame: breaks of its graph", "breaks", 4 },
+	{ "cache_hits", MLTRACE_INTEGER, OF_FRAME, "by frame: graphs found in a cache", "hits", 5 },
+	{ "cache_misses", MLTRACE_INTEGER, OF_FRAME, "by frame: graphs not found there", "misses",
+	  6 },
+	{ "source", MLTRACE_TEXT, OF_FRAME, "by frame: its function, file and line", NULL, 0 },
+	{ "recompile_reason", MLTRACE_TEXT, OF_FRAME, "by frame: the guards that failed", NULL, 0 },
+	{ "graph_break_reason", MLTRACE_TEXT, OF_FRAME,
+	  "by frame: the first break's place and cause", NULL, 0 },
+	{ "failure", MLTRACE_TEXT, OF_FRAME, "by frame: the exception that ended it", NULL, 0 },
+};
+
+const struct mltrace_column *mltrace_compiles_column(size_t index)
+{
+	return index < COLUMN_COUNT ? &columns[index] : NULL;
+}
+
+/* The worst, if the row stands for several ranks; NULL if none is known. */
+static const char *outcome_of(const struct compile_row *frame)
+{
+	if (frame->facts[FACT_IS_FAILED])
+		return FACT_FAILED;
+	if (frame->is_unfinished)
+		return PHASE_UNFINISHED;
+	if (frame->facts[FACT_IS_SKIPPED])
+		return FACT_SKIPPED;
+	return frame->facts[FACT_IS_COMPILED] ? FACT_COMPILED : NULL;
+}
+
+static void set_facts(struct mltrace_table *table, const struct compile_row *frame)
+{
+	static const uint8_t details[][2] = { { SOURCE, FACT_IS_SOURCE },
+					      { RECOMPILE_REASON, FACT_IS_RECOMPILE },
+					      { GRAPH_BREAK_REASON, FACT_IS_GRAPH_BREAK },
+					      { FAILURE, FACT_IS_FAILED } };
+	const char *outcome = outcome_of(frame);
+
+	for (size_t i = 0; i < COUNT_OF(details); i++)
+		if (frame->facts[details[i][1]])
+			table_set_text(table, details[i][0], frame->details[details[i][1]]);
+	if (!outcome)
+		return;
+	table_set_text(table, OUTCOME, text_of(outcome));
+	table_set_integer(table, GRAPH_BREAKS, (int64_t)frame->facts[FACT_IS_GRAPH_BREAK]);
+	table_set_integer(table, CACHE_HITS, (int64_t)frame->facts[FACT_IS_CACHE_HIT]);
+	table_set_integer(table, CACHE_MISSES, (int64_t)frame->facts[FACT_IS_CACHE_MISS]);
+}
+
+static void set_frame(struct mltrace_table *table, const struct compile_totals *totals,
+		      const struct compile_row *row)
+{
+	const struct compile_row *facts = compile_totals_facts(totals, row);
+	struct text id = names_text(&totals->names, row->identity.frame);
+	const char *slash = memrchr(id.data, '/', id.size);
+	int64_t recompiles;
+
+	if (id.size)
+		table_set_text(table, COMPILE_KEY_FRAME, id);
+	if (slash && text_to_i64(text_between(slash + 1, text_end(id)), &recompiles))
+		table_set_integer(table, RECOMPILES, recompiles);
+	if (facts)
+		set_facts(table, facts);
+}
+
+static void add_row(struct mltrace_table *table, const struct compile_totals *totals,
+		    const struct compile_row *row, wide_picos whole)
+{
+	table_add_row(table);
+	if (compile_totals_by(totals, COMPILE_KEY_FRAME))
+		set_frame(table, totals, row);
+	if (compile_totals_by(totals, COMPILE_KEY_PHASE))
+		table_set_text(table, COMPILE_KEY_PHASE,
+			       names_text(&totals->names, row->identity.phase));
+	table_set_integer(table, COMPILE_KEY_RANK, row->identity.rank);
+	table_set_integer(table, COUNT, (int64_t)row->count);
+	table_set_time(table, TOTAL, row->total);
+	table_set_time(table, SELF, row->self);
+	table_set_share(table, SELF_SHARE, row->self, whole);
+}
+
+static void write_footer(struct buffer *line, const struct compile_counts *compiles,
+			 wide_picos whole)
+{
+	buffer_add_string(line, "Total: ");
+	human_time(line, whole);
+	buffer_printf(line, ". Compiles: %llu profiled, %llu failed, %llu ignored",
+		      (unsigned long long)compiles->profiled, (unsigned long long)compiles->failed,
+		      (unsigned long long)compiles->ignored);
+	if (compiles->filtered)
+		buffer_printf(line, "; %llu left out by --frame",
+			      (unsigned long long)compiles->filtered);
+	buffer_add_byte(line, '.');
+}
+
+/* People get the columns that have something to say, and a frame's facts only once. */
+static void set_look(struct mltrace_table *table, const struct compile_totals *totals,
+		     const struct column_choice *choice)
+{
+	struct table_look look = { 0 };
+	bool by_phase = compile_totals_by(totals, COMPILE_KEY_PHASE);
+
+	for (size_t i = 0; i < choice->count; i++) {
+		size_t column = choice->index[i];
+		bool is_shown = column < OUTCOME;
+
+		if (column != RECOMPILES && column != GRAPH_BREAK_REASON && !by_phase)
+			for (size_t row = 0; !is_shown && row < mltrace_table_rows(table); row++)
+				is_shown = mltrace_table_integer(table, row, i) ||
+					   *mltrace_table_text(table, row, i, NULL);
+		if (is_shown)
+			look.columns[look.count++] = (uint8_t)column;
+	}
+	table_set_look(table, &look);
+}
+
+static int explain_empty(const struct compile_totals *totals, struct mltrace *session)
+{
+	if (totals->has_phases)
+		return session_warn(
+			session,
+			"nothing to count: the selection matches no phase; --by frame,phase alone shows what there is");
+	return session_warn(
+		session,
+		"nothing to count: nothing was compiled while this was recorded; profile the first call, set TORCH_TRACE, or use compilestats --record");
+}
+
+static int make_table(struct mltrace *session, const struct compile_totals *totals,
+		      const struct column_choice *choice, struct mltrace_table **result)
+{
+	struct mltrace_table *table = table_new(columns, choice);
+	struct buffer footer = { 0 };
+	wide_picos whole = 0;
+
+	if (!table)
+		return fail_memory(&session->error);
+	for (size_t i = 0; i < totals->rows.count; i++)
+		whole += totals->rows.items[i].self;
+	for (size_t i = 0; i < totals->rows.count; i++)
+		if (totals->rows.items[i].count)
+			add_row(table, totals, &totals->rows.items[i], whole);
+	set_look(table, totals, choice);
+	write_footer(&footer, &totals->compiles, whole);
+	table_add_footer(table, buffer_text(&footer));
+
+	int status = footer.failed ? fail_memory(&session->error) : 0;
+
+	buffer_release(&footer);
+	if (!status && !mltrace_table_rows(table))
+		status = explain_empty(totals, session);
+	if (!status)
+		return table_finish(table, columns[TOTAL].name, result, &session->error);
+	mltrace_table_free(table);
+	return -1;
+}
+
+static int choose_columns(struct column_choice *choice, const char *by, struct error *error)
+{
+	if (columns_choose(choice, columns, COLUMN_COUNT, by, NULL, error) < 0)
+		return -1;
+	return columns_include(choice, COMPILE_KEY_FRAME)
+		       ? columns_choose(choice, columns, COLUMN_COUNT, by, FRAME_COLUMNS, error)
+		       : 0;
+}
+
+static int add_trace(void *context, struct trace *trace)
+{
+	return compile_totals_add(context, trace);
+}
+
+int mltrace_compiles(struct mltrace *handle, const struct mltrace_compiles_options *options,
+		     struct mltrace_table **table)
+{
+	struct error *error = &handle->error;
+	struct mltrace_compiles_options given;
+	struct compile_totals totals = { 0 };
+	struct column_choice choice;
+
+	*table = NULL;
+	if (options_copy(&given, sizeof(given), options, error) < 0 ||
+	    choose_columns(&choice, given.by ? given.by : "phase", error) < 0 ||
+	    (handle->selection.kinds &&
+	     fail_usage(error, "--kind: phases have no kinds; --name picks some") < 0) ||
+	    phases_frame_pattern(&totals.frames, given.frame, error) < 0)
+		return error->code;
+	totals.keys = choice.mask & ((1U << COMPILE_KEY_COUNT) - 1);
+
+	int status = session_each_trace(handle, 0, add_trace, &totals);
+
+	if (!status)
+		status = make_table(handle, &totals, &choice, table);
+	compile_totals_release(&totals);
+	return session_result(handle, status);
+}

@@ -1,0 +1,133 @@
+#include "analysis/compiles/phase_timeline.h"
+
+#include "base/order.h"
+
+enum landmark landmark_of_function(struct text name)
+{
+	/* Newer versions of py-spy put the enclosing scopes first. */
+	if (text_ends(name, "_compile_inner"))
+		return LANDMARK_FRAME;
+	return text_ends(name, "_call_user_compiler") ? LANDMARK_BACKEND : LANDMARK_NONE;
+}
+
+static enum landmark landmark_of_phase(struct text name)
+{
+	if (text_is(name, "entire_frame_compile"))
+		return LANDMARK_FRAME;
+	return text_is(name, "backend_compile") ? LANDMARK_BACKEND : LANDMARK_NONE;
+}
+
+static int add_mark(struct timeline *timeline, struct timeline_mark mark)
+{
+	return array_push(&timeline->marks, mark) ? 0 : fail_memory(timeline->error);
+}
+
+static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
+{
+	struct timeline *timeline = context;
+	uint32_t pid = (uint32_t)phase->track->process->pid.number;
+	enum landmark landmark = landmark_of_phase(names_text(&timeline->names, phase->name));
+	wide_picos deadline = phase->parent == NO_TAG
+				      ? phase->start + timeline->limit
+				      : timeline->phases.items[phase->parent].deadline;
+	/* Samples go on after the log of a killed process stops. */
+	wide_picos end = phase->is_unfinished ? deadline : phase->start + phase->duration;
+
+	*tag = (uint32_t)timeline->phases.count;
+	if (!array_push(&timeline->phases,
+			(struct timeline_phase){ phase->frame, phase->name, deadline }))
+		return fail_memory(timeline->error);
+	if (landmark &&
+	    add_mark(timeline, (struct timeline_mark){ pid, landmark, end, phase->start }) < 0)
+		return -1;
+	if (end > deadline)
+		end = deadline;
+	if (!phase->is_selected || !phase->frame_passes || end <= phase->start)
+		return 0;
+	if (add_mark(timeline, (struct timeline_mark){ .pid = pid, .time = phase->start }) < 0 ||
+	    add_mark(timeline, (struct timeline_mark){ .pid = pid, .time = end }) < 0)
+		return -1;
+	return cover_add(&timeline->cover,
+			 (struct interval){ phase->start, (picos)(end - phase->start), pid, *tag },
+			 timeline->error);
+}
+
+int phase_timeline_add(struct timeline *timeline, struct trace *trace)
+{
+	struct phase_sink sink = { timeline, &timeline->names, timeline->frames, add_phase, NULL };
+
+	timeline->error = trace->error;
+	return phases_scan(trace, &sink);
+}
+
+static int compare_marks(const void *first, const void *second)
+{
+	const struct timeline_mark *a = first;
+	const struct timeline_mark *b = second;
+
+	if (a->pid != b->pid)
+		return ORDER(a->pid, b->pid);
+	return a->landmark != b->landmark ? ORDER(a->landmark, b->landmark)
+					  : ORDER(a->time, b->time);
+}
+
+int timeline_seal(struct timeline *timeline, struct error *error)
+{
+	if (timeline->marks.count)
+		qsort(timeline->marks.items, timeline->marks.count, sizeof(struct timeline_mark),
+		      compare_marks);
+	return cover_seal(&timeline->cover, error);
+}
+
+void timeline_release(struct timeline *timeline)
+{
+	if (timeline->frames)
+		pattern_free(timeline->frames);
+	names_release(&timeline->names);
+	array_release(&timeline->phases);
+	cover_release(&timeline->cover);
+	array_release(&timeline->marks);
+}
+
+/* The first of this sort after a moment, or NULL. */
+static const struct timeline_mark *next_mark(const struct timeline *timeline, uint32_t pid,
+					     enum landmark landmark, wide_picos time)
+{
+	const struct timeline_mark key = { pid, landmark, time, 0 };
+	const struct timeline_mark *marks = timeline->marks.items;
+	size_t low = 0;
+
+	for (size_t high = timeline->marks.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_marks(&marks[middle], &key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < timeline->marks.count && marks[low].pid == pid &&
+			       marks[low].landmark == landmark
+		       ? &marks[low]
+		       : NULL;
+}
+
+const struct timeline_phase *timeline_at(const struct timeline *timeline, uint32_t pid,
+					 wide_picos time, wide_picos *until)
+{
+	const struct timeline_mark *next = next_mark(timeline, pid, LANDMARK_NONE, time);
+	uint32_t found = cover_find(&timeline->cover, pid, time, 0);
+
+	if (next && next->time < *until)
+		*until = next->time;
+	return found == NOT_COVERED ? NULL : &timeline->phases.items[found];
+}
+
+wide_picos timeline_lag(const struct timeline *timeline, uint32_t pid, enum landmark landmark,
+			wide_picos start, picos duration)
+{
+	const struct timeline_mark *phase = next_mark(timeline, pid, landmark, start);
+	wide_picos lag = phase ? phase->start - start : 0;
+
+	/* A sample that was stamped late, after its phase, says nothing about the next one. */
+	return lag > 0 && lag < duration / 2 ? lag : 0;
+}

@@ -1,0 +1,45 @@
+/* Two runs' times under the same keys, with how each varies from step to step. */
+#ifndef ANALYSIS_COMPARISON_H
+#define ANALYSIS_COMPARISON_H
+
+#include "analysis/kernels/kernel_totals.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES,
+};
+
+struct tally {
+	uint64_t count;
+	wide_picos total;
+	/* The part that lies in steps: its count, and the time of each step that has any. */
+	uint64_t stepped_count;
+	struct distribution per_step;
+	uint64_t steps; /* that it could have run in: all, or those of its rank or device */
+};
+
+struct run {
+	ARRAY(struct tally) rows; /* numbered as the comparison's keys */
+	struct tally all;
+	struct step_counts counts;
+	struct names devices; /* each rank and device that has work, as two int64_t */
+	unsigned kinds_seen;
+};
+
+/* Set keys.keys and keys.short_names, and zero the rest. */
+struct comparison {
+	struct kernel_totals keys; /* only its keys are used */
+	struct run runs[SIDES];
+	bool is_of_host; /* neither run has kernels, so the times are the self times of host spans
+			  */
+};
+
+/* An error goes to the first session. */
+int comparison_read(struct comparison *comparison, struct mltrace *const sessions[SIDES]);
+void comparison_release(struct comparison *comparison);
+
+/* The standard deviation of a tally's time from step to step; steps without any count as 0. */
+picos tally_spread(const struct tally *tally);
+
+#endif

@@ -1,0 +1,189 @@
+/* Choosing what to count in a trace that is held in a store, and adding it to the totals. */
+#include "analysis/modes/mode_rules.h"
+#include "analysis/owner.h"
+#include "base/map.h"
+#include "model/session.h"
+
+/* What is counted, in order of preference. */
+enum work {
+	WORK_LAUNCHES, /* Paddle's */
+	WORK_ON_DEVICE,
+	WORK_ON_HOST, /* XLA's CPU kernels */
+	WORK_OPS,
+};
+
+struct linked {
+	struct mode_totals *totals;
+	struct store store;
+	struct mode_rules rules;
+	unsigned kinds;
+	enum work *work_of_track;
+	unsigned works;  /* a bit for each of those */
+	enum work work;  /* the one that is being added */
+	picos *op_costs; /* for WORK_OPS */
+	uint32_t *owners;
+	struct details details;
+};
+
+/* Tags a kernel that names its own op with that name's number, plus 1. */
+static int tag_op(void *context, const struct event *event, uint32_t *tag)
+{
+	struct linked *linked = context;
+
+	if (!(event->flags & EVENT_XLA) || !(KIND_BIT(event->kind) & KINDS_DEVICE))
+		return 0;
+	if (details_read(&linked->details, event, OWNER_DETAILS) < 0)
+		return -1;
+
+	struct text op = owner_from_details(&linked->details);
+
+	if (op.size && names_intern(&linked->totals->texts, op, tag, event->trace->error) < 0)
+		return -1;
+	*tag += op.size != 0;
+	return 0;
+}
+
+static enum work work_of(const struct span *span)
+{
+	if (span->flags & EVENT_STAND_IN)
+		return WORK_LAUNCHES;
+	if (!(KIND_BIT(span->kind) & KINDS_DEVICE))
+		return WORK_OPS;
+	return span->on_device ? WORK_ON_DEVICE : WORK_ON_HOST;
+}
+
+static int64_t rank_of_track(const struct trace *trace, size_t track)
+{
+	return trace_rank(trace, trace->tracks.items[track]->process);
+}
+
+/* The ranks of a merged trace are judged apart, as their own files would be. */
+static int choose_work(struct linked *linked)
+{
+	const struct store *store = &linked->store;
+	const struct trace *trace = store->trace;
+	enum mode_clock clock = linked->totals->wanted_clock;
+	struct map found = { 0 }; /* by rank: a bit for each enum work */
+	uint64_t *works = NULL;
+
+	linked->work_of_track = calloc(trace->tracks.count + 1, sizeof(*linked->work_of_track));
+	for (size_t i = 0; i < store->spans.count && linked->work_of_track; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (!i || span->track != span[-1].track)
+			works = map_insert(&found, (uint64_t)rank_of_track(trace, span->track));
+		if (!works)
+			break;
+		*works |= 1U << work_of(span);
+	}
+
+	bool failed = !linked->work_of_track || (store->spans.count && !works);
+
+	for (size_t track = 0; track < trace->tracks.count && !failed; track++) {
+		const uint64_t *has = map_find(&found, (uint64_t)rank_of_track(trace, track));
+		uint64_t allowed = (has ? *has : 0) | 1U << WORK_OPS;
+
+		if (clock == MODE_CLOCK_HOST)
+			allowed &= ~(1U << WORK_ON_DEVICE);
+		linked->work_of_track[track] = clock == MODE_CLOCK_DEVICE
+						       ? WORK_ON_DEVICE
+						       : (enum work)__builtin_ctzll(allowed);
+		if (has)
+			linked->works |= 1U << linked->work_of_track[track];
+	}
+	map_release(&found);
+	return failed ? fail_memory(trace->error) : 0;
+}
+
+/* -1 for a span that is not counted. */
+static picos cost_of(const struct linked *linked, uint32_t index)
+{
+	const struct span *span = &linked->store.spans.items[index];
+	enum kind kind = linked->work == WORK_LAUNCHES || linked->work == WORK_OPS ? KIND_KERNEL
+										   : span->kind;
+
+	if (!span->selected || work_of(span) != linked->work ||
+	    linked->work_of_track[span->track] != linked->work || !(linked->kinds & KIND_BIT(kind)))
+		return -1;
+	return linked->work == WORK_OPS ? linked->op_costs[index] : span->cost;
+}
+
+static struct text op_of(const struct linked *linked, uint32_t index)
+{
+	const struct span *span = &linked->store.spans.items[index];
+
+	if (span->tag)
+		return names_text(&linked->totals->texts, span->tag - 1);
+	if (linked->work == WORK_OPS || !linked->owners)
+		return store_name(&linked->store, span);
+	return owner_name(&linked->store, linked->owners, index);
+}
+
+static int add_span(struct linked *linked, uint32_t index, picos cost)
+{
+	const struct store *store = &linked->store;
+	const struct span *span = &store->spans.items[index];
+	struct event named = { .name = store_name(store, span),
+			       .flags = span->kind == KIND_LAUNCH ? span->flags : 0 };
+	int64_t step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number;
+	uint32_t row;
+
+	if (mode_totals_row(linked->totals, event_kernel_name(&named), op_of(linked, index), step,
+			    &row) < 0)
+		return -1;
+	return mode_totals_add(linked->totals, row, mode_of_span(&linked->rules, index), cost,
+			       span_count(store, span));
+}
+
+static int prepare(struct linked *linked)
+{
+	struct mode_totals *totals = linked->totals;
+	bool by_op = mode_totals_by(totals, MODE_KEY_OP);
+	struct store_options options = { .inspect = by_op ? tag_op : NULL,
+					 .context = linked,
+					 .warns_of_no_launch = true,
+					 .skims_torch_args = true };
+
+	if (store_load(&linked->store, totals->trace, &options) < 0 ||
+	    mode_rules_init(&linked->rules, &linked->store) < 0 || choose_work(linked) < 0)
+		return -1;
+	if ((linked->works & 1U << WORK_OPS) &&
+	    !(linked->op_costs = mode_rules_host_work(&linked->rules)))
+		return -1;
+	if (by_op)
+		linked->owners = owners_find(&linked->store);
+	return by_op && !linked->owners ? -1 : 0;
+}
+
+static int add_work(struct linked *linked, enum work work)
+{
+	linked->work = work;
+	linked->totals->clock = work == WORK_ON_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
+	for (uint32_t i = 0; i < linked->store.spans.count; i++) {
+		picos cost = cost_of(linked, i);
+
+		if (cost >= 0 && add_span(linked, i, cost) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int modes_add_linked(struct mode_totals *totals)
+{
+	unsigned kinds = totals->trace->session->selection.kinds;
+	struct linked linked = { .totals = totals, .kinds = kinds ? kinds : KIND_BIT(KIND_KERNEL) };
+	int status = prepare(&linked);
+
+	totals->clock =
+		totals->wanted_clock == MODE_CLOCK_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
+	for (enum work work = 0; work <= WORK_OPS && !status; work++)
+		if (linked.works & 1U << work)
+			status = add_work(&linked, work);
+	free(linked.work_of_track);
+	mode_rules_release(&linked.rules);
+	store_release(&linked.store);
+	free(linked.op_costs);
+	free(linked.owners);
+	details_release(&linked.details);
+	return status;
+}

@@ -1,0 +1,27 @@
+/* The text that Paddle's own step profiler prints. */
+#ifndef ANALYSIS_MODE_REPORT_H
+#define ANALYSIS_MODE_REPORT_H
+
+#include "analysis/modes/mode_totals.h"
+
+struct reported_step {
+	size_t files; /* that claim to be this step; the last one stands */
+	int64_t number;
+	struct mode_sums sums;
+};
+
+/* All zeros has seen no trace. */
+struct mode_report {
+	bool is_foreign; /* a trace is not Paddle's, or not on the host's clock */
+	bool has_plain_file;
+	struct reported_step cold;
+	struct reported_step warm;
+};
+
+/* Takes note of the trace that was last added to the totals. */
+void mode_report_see(struct mode_report *report, const struct mode_totals *totals);
+/* `all` is the sum of every trace. It writes nothing if Paddle has no text for these traces. */
+int mode_report_write(const struct mode_report *report, const struct mode_sums *all,
+		      struct mltrace *session, struct buffer *out);
+
+#endif

@@ -1,0 +1,173 @@
+#include "analysis/modes/mode_rules.h"
+
+/* What a host span's name says. */
+enum sign {
+	SIGN_NONE,
+	SIGN_TORCH_OP,
+	SIGN_TYPED_OP, /* "dense/Relu:Relu" */
+	SIGN_ITERATOR, /* of TensorFlow's input pipeline; it encloses ops, or waits for them */
+	SIGN_COMPILER,
+	SIGN_COMPILED_CALL,
+	SIGN_GRAPH,  /* static as well, but no work by itself */
+	SIGN_REGION, /* code that follows a graph break runs inside one too */
+	SIGN_EAGER,
+};
+
+static bool is_typed_op(struct text name)
+{
+	struct text type = name;
+	struct text path;
+
+	return text_split(&type, ':', &path) && path.size && type.size && !text_find(type, ":") &&
+	       !text_find(name, " ");
+}
+
+static enum sign sign_of(struct text name)
+{
+	static const struct {
+		bool (*matches)(struct text text, const char *part);
+		const char *part;
+		enum sign sign;
+	} signs[] = {
+		{ text_ends, " (dynamo_timed)", SIGN_COMPILER },
+		{ text_is, "dynamo", SIGN_COMPILER },
+		{ text_is, "entire_frame_compile", SIGN_COMPILER },
+		{ text_starts, "aten::", SIGN_TORCH_OP },
+		{ text_starts, "## Call CompiledFxGraph", SIGN_COMPILED_CALL },
+		{ text_is, "CompiledFunction", SIGN_COMPILED_CALL },
+		{ text_is, "CompiledFunctionBackward", SIGN_COMPILED_CALL },
+		{ text_starts, "cudaGraphLaunch", SIGN_COMPILED_CALL },
+		{ text_starts, "cuGraphLaunch", SIGN_COMPILED_CALL },
+		{ text_starts, "hipGraphLaunch", SIGN_COMPILED_CALL },
+		{ text_starts, "Torch-Compiled Region", SIGN_REGION },
+		/* TensorFlow calls a function through its eager runtime, then runs it as a graph.
+		 */
+		{ text_is, "EagerKernelExecute", SIGN_EAGER },
+		{ text_is, "ExecutorState::Process", SIGN_GRAPH },
+		{ text_is, "FunctionRun", SIGN_GRAPH },
+		{ text_starts, "Iterator::", SIGN_ITERATOR },
+		/* Paddle's interpreter, whose fused kernels have no launch event. */
+		{ text_starts, "pd_op.", SIGN_GRAPH },
+		{ text_starts, "cinn_jit", SIGN_GRAPH },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (signs[i].matches(name, signs[i].part))
+			return signs[i].sign;
+	return is_typed_op(name) ? SIGN_TYPED_OP : SIGN_NONE;
+}
+
+static enum sign sign_of_span(const struct mode_rules *rules, const struct span *span)
+{
+	return KIND_BIT(span->kind) & KINDS_HOST ? rules->signs[span->name] : SIGN_NONE;
+}
+
+/* A compiled region is taken for a compiled call only in a trace that shows none. */
+static void read_signs(struct mode_rules *rules)
+{
+	const struct store *store = rules->store;
+	size_t count = names_count(&store->names);
+
+	for (uint32_t i = 0; i < count; i++)
+		rules->signs[i] = (uint8_t)sign_of(names_text(&store->names, i));
+	if (memchr(rules->signs, SIGN_COMPILED_CALL, count))
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (rules->signs[i] == SIGN_REGION)
+			rules->signs[i] = SIGN_COMPILED_CALL;
+}
+
+static uint32_t own_mode(const struct span *span, enum sign sign)
+{
+	if ((span->flags & EVENT_EAGER) || sign == SIGN_EAGER)
+		return MODE_DYGRAPH;
+	if ((span->flags & EVENT_STATIC) || sign == SIGN_COMPILED_CALL || sign == SIGN_GRAPH)
+		return MODE_STATIC;
+	return NO_SPAN;
+}
+
+int mode_rules_init(struct mode_rules *rules, const struct store *store)
+{
+	*rules = (struct mode_rules){
+		.store = store,
+		.signs = calloc(names_count(&store->names) + 1, sizeof(*rules->signs)),
+		.compiling = calloc(store->spans.count + 1, sizeof(*rules->compiling)),
+		.running = calloc(store->spans.count + 1, sizeof(*rules->running)),
+	};
+	if (!rules->signs || !rules->compiling || !rules->running)
+		return fail_memory(store->trace->error);
+	read_signs(rules);
+	for (size_t i = 0; i < store->spans.count; i++) {
+		enum sign sign = sign_of_span(rules, &store->spans.items[i]);
+
+		rules->compiling[i] = sign == SIGN_COMPILER ? MODE_COMPILE : NO_SPAN;
+		rules->running[i] = own_mode(&store->spans.items[i], sign);
+	}
+	return store_inherit(store, rules->compiling) < 0 ? -1
+							  : store_inherit(store, rules->running);
+}
+
+void mode_rules_release(struct mode_rules *rules)
+{
+	free(rules->signs);
+	free(rules->compiling);
+	free(rules->running);
+}
+
+enum mode mode_of_span(const struct mode_rules *rules, uint32_t span)
+{
+	if (rules->compiling[span] != NO_SPAN)
+		return MODE_COMPILE;
+	if (rules->running[span] != NO_SPAN)
+		return rules->running[span];
+	/* TensorFlow marks what is eager, and the others what is not. */
+	return rules->store->spans.items[span].flags & EVENT_XLA ? MODE_STATIC : MODE_DYGRAPH;
+}
+
+static bool is_host_work(const struct span *span, enum sign sign)
+{
+	if (span->flags & EVENT_XLA)
+		return sign == SIGN_TYPED_OP || (span->kind == KIND_OP && sign != SIGN_ITERATOR);
+	return sign == SIGN_TORCH_OP || sign == SIGN_COMPILED_CALL;
+}
+
+/* `within` gets, for each span, the work that it is or is part of. */
+static void find_host_work(const struct mode_rules *rules, picos *costs, uint32_t *within)
+{
+	const struct store *store = rules->store;
+
+	for (uint32_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+		enum sign sign = sign_of_span(rules, span);
+		uint32_t outer = span->parent == NO_SPAN ? NO_SPAN : within[span->parent];
+
+		costs[i] = -1;
+		within[i] = outer;
+		if (outer == NO_SPAN && is_host_work(span, sign)) {
+			costs[i] = span->duration;
+			within[i] = i;
+		} else if (outer != NO_SPAN && sign == SIGN_COMPILER &&
+			   rules->compiling[outer] == NO_SPAN) {
+			/* A first call stops to compile, and that time is not the graph's. */
+			costs[outer] -=
+				span->duration < costs[outer] ? span->duration : costs[outer];
+			within[i] = NO_SPAN;
+		}
+	}
+}
+
+picos *mode_rules_host_work(const struct mode_rules *rules)
+{
+	picos *costs = calloc(rules->store->spans.count + 1, sizeof(*costs));
+	uint32_t *within = calloc(rules->store->spans.count + 1, sizeof(*within));
+
+	if (costs && within) {
+		find_host_work(rules, costs, within);
+	} else {
+		fail_memory(rules->store->trace->error);
+		free(costs);
+		costs = NULL;
+	}
+	free(within);
+	return costs;
+}

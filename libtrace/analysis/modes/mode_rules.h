@@ -1,0 +1,27 @@
+/* How each framework shows, by the spans around some work, the mode that it ran in. */
+#ifndef ANALYSIS_MODE_RULES_H
+#define ANALYSIS_MODE_RULES_H
+
+#include "analysis/modes/mode_totals.h"
+#include "model/store.h"
+
+struct mode_rules {
+	const struct store *store;
+	uint8_t *signs;      /* for each name */
+	uint32_t *compiling; /* for each span: MODE_COMPILE, or NO_SPAN */
+	uint32_t *running;   /* for each span: the mode of the nearest sign outward, or NO_SPAN */
+};
+
+/* Release the rules even if this fails. */
+int mode_rules_init(struct mode_rules *rules, const struct store *store);
+void mode_rules_release(struct mode_rules *rules);
+
+enum mode mode_of_span(const struct mode_rules *rules, uint32_t span);
+
+/*
+ * For a trace that has no kernels to count: its outermost ops and compiled calls. Returns, for each
+ * span, its cost if it is one of those and else -1. The caller frees it. NULL is a failure.
+ */
+picos *mode_rules_host_work(const struct mode_rules *rules);
+
+#endif

@@ -1,0 +1,196 @@
+#include "analysis/ops/op_tree.h"
+
+#include "analysis/ops/shapes.h"
+#include "model/session.h"
+
+/* PyTorch leaves these out of its tables, and their time to their callers. */
+static bool is_bookkeeping(struct text name)
+{
+	static const struct text names[] = {
+		TEXT_INIT("profiler::_record_function_enter"),
+		TEXT_INIT("profiler::_record_function_enter_new"),
+		TEXT_INIT("profiler::_record_function_exit"),
+		TEXT_INIT("aten::is_leaf"),
+		TEXT_INIT("aten::output_nr"),
+		TEXT_INIT("aten::_version"),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (text_equal(name, names[i]))
+			return true;
+	return false;
+}
+
+static int inspect(void *context, const struct event *event, uint32_t *tag)
+{
+	struct op_tree *tree = context;
+
+	if (event->kind == KIND_INSTANT)
+		return allocations_add(&tree->allocations, event) < 0 ? -1 : STORE_SKIP;
+	if (event->phase != 'X' || is_bookkeeping(event->name))
+		return STORE_SKIP;
+	if (event->kind == KIND_OTHER && !(event->flags & EVENT_OVERHEAD) &&
+	    !(tree->kinds & KIND_BIT(KIND_OTHER)))
+		return STORE_SKIP;
+	if (!tree->has_kineto_spans)
+		tree->has_kineto_spans = text_is(event->portable_category, "cpu_op") ||
+					 text_is(event->portable_category, "cuda_runtime");
+	return op_facts_read(&tree->facts, event, tag);
+}
+
+bool op_tree_has_kind(const struct op_tree *tree, const struct span *span)
+{
+	unsigned kinds = KIND_BIT(span->kind);
+
+	if (!span_is_on_host(span))
+		return false;
+	if (span->flags & EVENT_STAND_IN)
+		kinds |= KIND_BIT(KIND_LAUNCH);
+	return tree->kinds ? tree->kinds & kinds : span->kind != KIND_PYTHON;
+}
+
+static void subtract_children(struct op_tree *tree)
+{
+	for (size_t i = 0; i < tree->store.spans.count; i++) {
+		const struct span *span = &tree->store.spans.items[i];
+
+		tree->nodes[i].self = span->duration;
+		if (span->parent == NO_SPAN)
+			continue;
+
+		struct op_node *parent = &tree->nodes[span->parent];
+
+		/* Children that overlap each other can add up to more than their parent. */
+		parent->self = parent->self > span->duration ? parent->self - span->duration : 0;
+		parent->children += parent->children < 2;
+	}
+}
+
+/* A merge, or a copy made as an XPlane, may name another producer. XLA's spans are never meant. */
+static bool has_pytorch_spans(const struct op_tree *tree)
+{
+	const char *producer = tree->store.trace->producer;
+
+	return tree->has_kineto_spans ||
+	       (producer && (!strcmp(producer, "Kineto") || !strcmp(producer, "PyTorch legacy")));
+}
+
+/* PyTorch's dispatcher records one call several times. Elsewhere such spans are real recursion. */
+static void fold_and_select(struct op_tree *tree)
+{
+	const struct span *spans = tree->store.spans.items;
+	bool folds = has_pytorch_spans(tree);
+
+	for (size_t i = 0; i < tree->store.spans.count; i++) {
+		const struct span *span = &spans[i];
+		struct op_node *node = &tree->nodes[i];
+
+		node->folded = folds && !(span->flags & EVENT_XLA) && span->parent != NO_SPAN &&
+			       span->kind != KIND_PYTHON &&
+			       tree->nodes[span->parent].children == 1 &&
+			       spans[span->parent].name == span->name;
+		node->counted = node->folded ? tree->nodes[span->parent].counted
+					     : span->selected && op_tree_has_kind(tree, span);
+	}
+}
+
+int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree_options *options)
+{
+	struct store_options loading = { .kinds = KIND_BIT(KIND_OTHER),
+					 .inspect = inspect,
+					 .context = tree,
+					 .skims_torch_args =
+						 !(options->facts & (FACTS_SHAPE | FACTS_STACK)),
+					 .reads_args_of = shapes_give_flops };
+
+	*tree = (struct op_tree){ .facts.wanted = options->facts,
+				  .kinds = trace->session->selection.kinds };
+	if (options->with_python || (tree->kinds & KIND_BIT(KIND_PYTHON)))
+		loading.kinds |= KIND_BIT(KIND_PYTHON);
+	if (options->with_allocations)
+		loading.kinds |= KIND_BIT(KIND_INSTANT);
+	if (store_load(&tree->store, trace, &loading) < 0)
+		return -1;
+	tree->nodes = calloc(tree->store.spans.count + 1, sizeof(*tree->nodes));
+	if (!tree->nodes)
+		return fail_memory(trace->error);
+	allocations_seal(&tree->allocations, trace);
+	subtract_children(tree);
+	fold_and_select(tree);
+	return 0;
+}
+
+void op_tree_release(struct op_tree *tree)
+{
+	store_release(&tree->store);
+	free(tree->nodes);
+	op_facts_release(&tree->facts);
+	allocations_release(&tree->allocations);
+}
+
+struct text op_tree_name(const struct op_tree *tree, const struct span *span,
+			 struct buffer *scratch)
+{
+	struct text name = store_name(&tree->store, span);
+	const char *number = span->kind == KIND_STEP ? text_find(name, "#") : NULL;
+
+	if (span->flags & EVENT_STAND_IN)
+		return op_facts_text(&tree->facts, op_tree_facts(tree, span)->host_name);
+	if (!number)
+		return name;
+	scratch->size = 0;
+	buffer_add_text(scratch, text_between(name.data, number));
+	buffer_add_byte(scratch, '*');
+	return buffer_text(scratch);
+}
+
+/* XLA may keep runtime calls on lines of their own, where no op can enclose them. */
+static void credit_lone_launches(const struct op_tree *tree, uint32_t *creditors)
+{
+	const struct store *store = &tree->store;
+	bool only_xla = has_pytorch_spans(tree);
+
+	for (size_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (creditors[i] == NO_SPAN && span->launched &&
+		    (!only_xla || (span->flags & EVENT_XLA)))
+			creditors[i] = span->cause;
+	}
+}
+
+uint32_t *op_tree_creditors(const struct op_tree *tree)
+{
+	const struct store *store = &tree->store;
+	uint32_t *creditors = calloc(store->spans.count + 1, sizeof(*creditors));
+
+	if (!creditors) {
+		fail_memory(store->trace->error);
+		return NULL;
+	}
+	for (uint32_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+		bool is_call = span->kind == KIND_LAUNCH || (span->flags & EVENT_OVERHEAD);
+
+		creditors[i] = span_is_on_host(span) && !is_call ? i : NO_SPAN;
+	}
+	if (store_inherit(store, creditors) < 0) {
+		free(creditors);
+		return NULL;
+	}
+	credit_lone_launches(tree, creditors);
+	return creditors;
+}
+
+int op_tree_explain_empty(struct mltrace *session, unsigned kinds_seen)
+{
+	if (session->partial)
+		return session_warn(session, "nothing to count in the part that could be read");
+	if (session->selection.kinds ||
+	    ((kinds_seen & KINDS_HOST) && selection_narrows(&session->selection)))
+		return session_warn(session, "no host span matches the selection; mltrace-info "
+					     "lists the kinds and steps that there are");
+	if (kinds_seen & KIND_BIT(KIND_PYTHON))
+		return session_warn(session, "no ops, only Python frames; try --kind python");
+	return session_warn(session, "the trace has no host spans; for device work run kstats");
+}

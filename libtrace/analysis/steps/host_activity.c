@@ -1,0 +1,189 @@
+#include "analysis/steps/host_activity.h"
+
+struct open_span {
+	wide_picos end;
+	uint32_t name;
+	bool is_final; /* what it encloses goes under its name */
+};
+
+/* Turns the nested spans of one layer into stretches. */
+struct flattener {
+	struct host_activity *activity;
+	size_t layer;
+	uint32_t track;
+	wide_picos done;
+	ARRAY(struct open_span) open;
+};
+
+/* One question, as a list of the places to look in, each for what the one before left open. */
+struct question {
+	struct host_activity *activity;
+	uint32_t tracks[2];
+	size_t sources;
+};
+
+static bool list_until(struct flattener *flattener, const struct open_span *open, wide_picos until)
+{
+	struct stretch stretch = { flattener->done, (picos)(until - flattener->done),
+				   flattener->track, open->name };
+
+	if (until <= flattener->done)
+		return true;
+	flattener->done = until;
+	return array_push(&flattener->activity->layers[flattener->layer], stretch);
+}
+
+static bool advance(struct flattener *flattener, wide_picos time)
+{
+	for (; flattener->open.count; flattener->open.count--) {
+		const struct open_span *open = &flattener->open.items[flattener->open.count - 1];
+
+		if (!list_until(flattener, open, open->end < time ? open->end : time))
+			return false;
+		if (open->end > time)
+			break;
+	}
+	flattener->done = time;
+	return true;
+}
+
+static bool enter(struct flattener *flattener, const struct span *span)
+{
+	struct open_span open = { span_end(span), span->name,
+				  span->kind == KIND_OP || span->kind == KIND_LAUNCH };
+
+	if (span->track != flattener->track && !advance(flattener, 2 * INSTANT_MAX))
+		return false;
+	flattener->track = span->track;
+	if (flattener->open.count) {
+		const struct open_span *outer = &flattener->open.items[flattener->open.count - 1];
+
+		if (outer->is_final && open.end <= outer->end)
+			return true;
+	}
+	return advance(flattener, span->start) && array_push(&flattener->open, open);
+}
+
+static bool flatten(struct host_activity *activity, const struct store *store, size_t layer,
+		    unsigned kinds)
+{
+	struct flattener flattener = { .activity = activity, .layer = layer };
+	bool has_room = true;
+
+	for (size_t i = 0; i < store->spans.count && has_room; i++) {
+		const struct span *span = &store->spans.items[i];
+		bool is_marker = span->step != NO_STEP && store->steps.items[span->step].span == i;
+
+		if ((KIND_BIT(span->kind) & kinds) && !(span->flags & EVENT_UNTIMED) && !is_marker)
+			has_room = enter(&flattener, span);
+	}
+	has_room = has_room && advance(&flattener, 2 * INSTANT_MAX);
+	array_release(&flattener.open);
+	return has_room;
+}
+
+int host_activity_init(struct host_activity *activity, const struct store *store)
+{
+	*activity = (struct host_activity){ .name_count = names_count(&store->names) };
+	activity->places = calloc(activity->name_count + 1, sizeof(*activity->places));
+	activity->origins = calloc(store->spans.count + 1, sizeof(*activity->origins));
+	if (!activity->places || !activity->origins ||
+	    !flatten(activity, store, 0, KINDS_HOST & ~KIND_BIT(KIND_STEP)) ||
+	    !flatten(activity, store, 1, KIND_BIT(KIND_PYTHON)))
+		return fail_memory(store->trace->error);
+	for (size_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		activity->origins[i] = span_outer(span) == NO_SPAN ? span->track : NO_SPAN;
+	}
+	return store_inherit(store, activity->origins);
+}
+
+void host_activity_release(struct host_activity *activity)
+{
+	for (size_t layer = 0; layer < HOST_LAYERS; layer++)
+		array_release(&activity->layers[layer]);
+	array_release(&activity->shares);
+	free(activity->places);
+	free(activity->origins);
+	activity->places = activity->origins = NULL;
+}
+
+static uint32_t *place_of(struct host_activity *activity, uint32_t name)
+{
+	return &activity->places[name == NO_NAME ? activity->name_count : name];
+}
+
+static bool credit(struct host_activity *activity, uint32_t name, wide_picos time)
+{
+	uint32_t *place = place_of(activity, name);
+
+	if (!*place) {
+		if (!array_push(&activity->shares, (struct host_share){ name, 0 }))
+			return false;
+		*place = (uint32_t)activity->shares.count;
+	}
+	activity->shares.items[*place - 1].time += time;
+	return true;
+}
+
+/* The first stretch of a track that ends after `time`, or NULL. */
+static const struct stretch *stretch_after(const struct host_activity *activity, size_t layer,
+					   uint32_t track, wide_picos time)
+{
+	const struct stretch *stretches = activity->layers[layer].items;
+	size_t count = activity->layers[layer].count;
+	size_t low = 0;
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		const struct stretch *at = &stretches[middle];
+
+		if (at->track != track ? at->track < track : at->start + at->duration <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && stretches[low].track == track ? &stretches[low] : NULL;
+}
+
+/* The name that holds at `time`. It lowers `until` to when that stops being so. */
+static uint32_t name_at(const struct question *question, wide_picos time, wide_picos *until)
+{
+	for (size_t source = 0; source < question->sources; source++) {
+		const struct stretch *next =
+			stretch_after(question->activity, source % HOST_LAYERS,
+				      question->tracks[source / HOST_LAYERS], time);
+
+		if (!next)
+			continue;
+
+		wide_picos change = next->start > time ? next->start : next->start + next->duration;
+
+		if (change < *until)
+			*until = change;
+		if (next->start <= time)
+			return next->name;
+	}
+	return NO_NAME;
+}
+
+bool host_activity_split(struct host_activity *activity, uint32_t track, uint32_t fallback,
+			 wide_picos start, wide_picos end)
+{
+	struct question question = { activity,
+				     { track, fallback },
+				     track == fallback ? HOST_LAYERS : 2 * HOST_LAYERS };
+
+	for (; activity->shares.count; activity->shares.count--)
+		*place_of(activity, activity->shares.items[activity->shares.count - 1].name) = 0;
+	while (start < end) {
+		wide_picos until = end;
+		uint32_t name = name_at(&question, start, &until);
+
+		if (!credit(activity, name, until - start))
+			return false;
+		start = until;
+	}
+	return true;
+}

@@ -1,0 +1,299 @@
+#include "analysis/steps/step_state.h"
+
+#include "model/state.h"
+
+struct saving {
+	struct step_totals *totals;
+	struct text step_marker;
+};
+
+/* The lists of a state, each a count and that many items. */
+typedef int item_adder(struct step_totals *totals, struct state_reader *reader);
+
+static int add_items(struct step_totals *totals, struct state_reader *reader, item_adder *add)
+{
+	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader); left--)
+		if (add(totals, reader) < 0)
+			return -1;
+	return 0;
+}
+
+static void put_name(struct buffer *out, const struct step_totals *totals, uint32_t name)
+{
+	state_put_text(out, names_text(&totals->names, name));
+}
+
+static int take_name(struct step_totals *totals, struct state_reader *reader, uint32_t *name)
+{
+	return names_intern(&totals->names, state_take_text(reader), name, reader->trace->error);
+}
+
+static void save_row(struct buffer *out, const struct step_totals *totals,
+		     const struct step_row *row)
+{
+	state_put_signed(out, row->rank);
+	state_put_signed(out, row->device);
+	state_put_signed(out, row->step);
+	state_put_number(out, row->is_whole);
+	for (size_t i = 0; i < STEP_TIMES; i++)
+		state_put_time(out, row->figures.times[i]);
+	state_put_time(out, row->figures.longest_launch_delay);
+	state_put_number(out, row->figures.launches);
+	state_put_number(out, row->figures.kernels);
+	state_put_number(out, row->figures.steps);
+	put_name(out, totals, row->file);
+}
+
+static int add_row(struct step_totals *totals, struct state_reader *reader)
+{
+	struct step_row row;
+
+	row.rank = state_take_rank(reader);
+	row.device = state_take_signed(reader);
+	row.step = state_take_signed(reader);
+	row.is_whole = state_take_number(reader, 1);
+	for (size_t i = 0; i < STEP_TIMES; i++)
+		row.figures.times[i] = state_take_time(reader);
+	row.figures.longest_launch_delay = state_take_time(reader);
+	row.figures.launches = state_take_count(reader);
+	row.figures.kernels = state_take_count(reader);
+	row.figures.steps = state_take_count(reader);
+	if (take_name(totals, reader, &row.file) < 0)
+		return -1;
+	if (!row.is_whole && !totals->settings.with_steps)
+		return 0;
+	return array_push(&totals->rows, row) ? 0 : fail_memory(reader->trace->error);
+}
+
+static void save_gap(struct buffer *out, const struct step_totals *totals, const struct gap *gap)
+{
+	state_put_signed(out, gap->rank);
+	state_put_signed(out, gap->device);
+	state_put_signed(out, gap->step);
+	state_put_time(out, gap->start);
+	state_put_time(out, gap->duration);
+	state_put_time(out, gap->host_time);
+	state_put_number(out, gap->cause);
+	put_name(out, totals, gap->host);
+	put_name(out, totals, gap->previous);
+	put_name(out, totals, gap->next);
+}
+
+static int add_gap(struct step_totals *totals, struct state_reader *reader)
+{
+	struct gap gap;
+
+	gap.rank = state_take_rank(reader);
+	gap.device = state_take_signed(reader);
+	gap.step = state_take_signed(reader);
+	gap.start = state_take_time(reader);
+	gap.duration = state_take_time(reader);
+	gap.host_time = state_take_time(reader);
+	gap.cause = (uint32_t)state_take_number(reader, GAP_CAUSES - 1);
+	if (take_name(totals, reader, &gap.host) < 0 ||
+	    take_name(totals, reader, &gap.previous) < 0 ||
+	    take_name(totals, reader, &gap.next) < 0)
+		return -1;
+	return totals->settings.gap_count ? step_totals_add_gap(totals, &gap, reader->trace->error)
+					  : 0;
+}
+
+static void save_host_waits(struct buffer *out, const struct step_totals *totals)
+{
+	const struct host_wait *waits = totals->host_waits.items;
+	size_t count = 0;
+
+	for (size_t name = 0; name < totals->host_waits.count; name++)
+		count += waits[name].time != 0;
+	state_put_number(out, count);
+	for (uint32_t name = 0; name < totals->host_waits.count; name++) {
+		if (!waits[name].time)
+			continue;
+		put_name(out, totals, name);
+		state_put_time(out, waits[name].time);
+		state_put_number(out, waits[name].gaps);
+	}
+}
+
+static int add_host_wait(struct step_totals *totals, struct state_reader *reader)
+{
+	struct text host = state_take_text(reader);
+	struct host_wait wait;
+
+	wait.time = state_take_time(reader);
+	wait.gaps = state_take_count(reader);
+	return step_totals_add_host_wait(totals, host, wait, reader->trace->error);
+}
+
+static void put_member(struct buffer *out, struct member_id member)
+{
+	state_put_signed(out, member.rank);
+	state_put_signed(out, member.device);
+}
+
+static struct member_id take_member(struct state_reader *reader)
+{
+	int64_t rank = state_take_rank(reader);
+
+	return (struct member_id){ rank, state_take_signed(reader) };
+}
+
+static void save_collectives(struct buffer *out, const struct collectives *collectives)
+{
+	state_put_number(out, collectives->series.count);
+	for (uint32_t i = 0; i < collectives->series.count; i++) {
+		struct series series = collectives->series.items[i];
+
+		state_put_text(out, names_text(&collectives->keys, i));
+		state_put_number(out, series.count);
+		for (size_t at = series.first; at < series.first + series.count; at++) {
+			const struct meeting *meeting = &collectives->meetings.items[at];
+
+			state_put_time(out, meeting->total);
+			state_put_number(out, (uint64_t)meeting->shortest);
+			put_member(out, meeting->last);
+		}
+	}
+	state_put_number(out, collectives->attendances.count);
+	for (size_t i = 0; i < collectives->attendances.count; i++) {
+		const struct attendance *attendance = &collectives->attendances.items[i];
+
+		put_member(out, attendance->member);
+		state_put_time(out, attendance->total);
+		state_put_number(out, attendance->series);
+	}
+}
+
+struct series_reading {
+	ARRAY(struct meeting) meetings;
+	ARRAY(uint32_t) numbers; /* what each series of the state has become */
+};
+
+static int add_series(struct collectives *collectives, struct state_reader *reader,
+		      struct series_reading *reading)
+{
+	struct text key = state_take_text(reader);
+	uint32_t number;
+
+	reading->meetings.count = 0;
+	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader); left--) {
+		struct meeting meeting;
+
+		meeting.total = state_take_time(reader);
+		meeting.shortest = state_take_duration(reader);
+		meeting.last = take_member(reader);
+		if (!array_push(&reading->meetings, meeting))
+			return fail_memory(reader->trace->error);
+	}
+	reader->wire.broken |= !reading->meetings.count;
+	if (!state_goes_on(reader))
+		return 0;
+	if (collectives_merge_series(collectives, key, reading->meetings.items,
+				     reading->meetings.count, &number, reader->trace->error) < 0)
+		return -1;
+	return array_push(&reading->numbers, number) ? 0 : fail_memory(reader->trace->error);
+}
+
+static int add_attendance(struct collectives *collectives, struct state_reader *reader,
+			  const struct series_reading *reading)
+{
+	struct attendance attendance;
+
+	attendance.member = take_member(reader);
+	attendance.total = state_take_time(reader);
+
+	uint64_t series = state_take_count(reader);
+
+	reader->wire.broken |= series >= reading->numbers.count;
+	if (!state_goes_on(reader))
+		return 0;
+	attendance.series = reading->numbers.items[series];
+	return array_push(&collectives->attendances, attendance)
+		       ? 0
+		       : fail_memory(reader->trace->error);
+}
+
+static int add_collectives(struct collectives *collectives, struct state_reader *reader)
+{
+	struct series_reading reading = { 0 };
+	int status = 0;
+
+	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader) && !status;
+	     left--)
+		status = add_series(collectives, reader, &reading);
+	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader) && !status;
+	     left--)
+		status = add_attendance(collectives, reader, &reading);
+	array_release(&reading.meetings);
+	array_release(&reading.numbers);
+	return status;
+}
+
+static void save(void *context, struct buffer *out)
+{
+	const struct saving *saving = context;
+	struct step_totals *totals = saving->totals;
+
+	state_put_text(out, saving->step_marker);
+	state_put_time(out, totals->settings.short_gap);
+	state_put_number(out, totals->settings.gap_count);
+	state_put_number(out, totals->kinds_seen);
+	state_put_number(out, totals->lossy_files);
+	state_put_number(out, totals->steps_seen);
+	state_put_number(out, totals->rows.count);
+	for (size_t i = 0; i < totals->rows.count; i++)
+		save_row(out, totals, &totals->rows.items[i]);
+	step_totals_trim_gaps(totals);
+	state_put_number(out, totals->gaps.count);
+	for (size_t i = 0; i < totals->gaps.count; i++)
+		save_gap(out, totals, &totals->gaps.items[i]);
+	save_host_waits(out, totals);
+	save_collectives(out, &totals->collectives);
+}
+
+static int add_state(void *context, struct state_reader *reader)
+{
+	const struct saving *saving = context;
+	struct step_totals *totals = saving->totals;
+
+	if (!text_equal(state_take_text(reader), saving->step_marker))
+		return state_refuse(reader, "with another --step-marker");
+	if (state_take_time(reader) != totals->settings.short_gap)
+		return state_refuse(reader, "with another --short-gap");
+	if (state_take_number(reader, SIZE_MAX) < totals->settings.gap_count)
+		return state_refuse(reader, "with fewer --gaps");
+	totals->kinds_seen |= (unsigned)state_take_number(reader, KINDS_ALL);
+	totals->lossy_files += state_take_count(reader);
+	totals->steps_seen += state_take_count(reader);
+	if (add_items(totals, reader, add_row) < 0 || add_items(totals, reader, add_gap) < 0 ||
+	    add_items(totals, reader, add_host_wait) < 0)
+		return -1;
+	return add_collectives(&totals->collectives, reader);
+}
+
+static int add_trace(void *context, struct trace *trace)
+{
+	struct step_totals *totals = ((struct saving *)context)->totals;
+	struct device_work work;
+	int status = step_totals_load(totals, trace, &work);
+
+	if (!status)
+		status = step_totals_add(totals, &work);
+	device_work_release(&work);
+	return status;
+}
+
+int step_totals_gather(struct step_totals *totals, const char *step_marker, struct mltrace *session)
+{
+	struct saving saving = { totals, text_of(step_marker ? step_marker : "") };
+	struct step_settings *settings = &totals->settings;
+
+	if (session->input.keep_state) {
+		settings->with_steps = settings->with_host_waits = settings->with_collectives =
+			true;
+		if (!settings->gap_count)
+			settings->gap_count = GAPS_DEFAULT;
+	}
+	return state_gather(
+		session, &(struct mergeable){ "stepstats", &saving, add_trace, add_state, save });
+}

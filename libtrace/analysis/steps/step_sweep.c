@@ -1,0 +1,417 @@
+#include "analysis/steps/step_sweep.h"
+
+#include <inttypes.h>
+
+#include "analysis/steps/host_activity.h"
+#include "base/map.h"
+#include "model/session.h"
+
+#define LONG_AGO (-2 * INSTANT_MAX)
+#define UNIONS (TIME_COMPUTE_OR_COMM - TIME_BUSY + 1)
+
+/* A row in the making. */
+struct tally {
+	struct step_figures figures;
+	uint32_t step;
+	wide_picos edges[UNIONS];           /* how far each union reaches, from TIME_BUSY on */
+	wide_picos device_gaps[GAP_CAUSES]; /* the whole device's, as of the row's last piece */
+};
+
+struct sweep {
+	struct step_totals *totals;
+	const struct device_work *work;
+	const struct store *store;
+	struct error *error;
+	struct host_activity activity;
+	bool *launch_seen; /* by span */
+	uint32_t file;
+	uint64_t doubted_gaps;
+
+	/* Of the device at hand. */
+	const struct device *device;
+	struct tally whole;
+	ARRAY(struct tally) tallies;
+	struct map tally_of_step; /* from 1 */
+	struct tally *current;
+	const struct piece *last;     /* the one that reaches furthest */
+	const struct piece *launched; /* the latest that has a launch */
+	wide_picos hole_edge;
+	wide_picos hole_time; /* beyond the work so far */
+};
+
+static wide_picos later(wide_picos a, wide_picos b)
+{
+	return a > b ? a : b;
+}
+
+static wide_picos beyond(wide_picos time, wide_picos edge)
+{
+	return later(time - edge, 0);
+}
+
+static const struct span *span_at(const struct sweep *sweep, uint32_t index)
+{
+	return index == NO_SPAN ? NULL : &sweep->store->spans.items[index];
+}
+
+static int64_t step_number(const struct sweep *sweep, uint32_t step)
+{
+	return step == NO_STEP ? NO_NUMBER : sweep->store->steps.items[step].number;
+}
+
+static const struct span *marker_of(const struct sweep *sweep, uint32_t step)
+{
+	return step == NO_STEP ? NULL : span_at(sweep, sweep->store->steps.items[step].span);
+}
+
+static struct tally tally_new(uint32_t step)
+{
+	struct tally tally = { .step = step };
+
+	for (size_t i = 0; i < UNIONS; i++)
+		tally.edges[i] = LONG_AGO;
+	return tally;
+}
+
+/* Whether a kernel that the trace lacks was launched between the two sides of a gap. */
+static bool may_hide_work(const struct sweep *sweep, const struct piece *piece, wide_picos start)
+{
+	const struct span *lone = device_work_lone_launch_before(sweep->work, piece->launch);
+
+	return lone &&
+	       (lone->start >= start ||
+		(sweep->launched && lone->start > span_at(sweep, sweep->launched->launch)->start));
+}
+
+/* Splits the time from `start` until a piece among the causes. */
+static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_picos start,
+			wide_picos parts[GAP_CAUSES])
+{
+	const struct span *launch = span_at(sweep, piece->launch);
+	wide_picos short_gap = sweep->totals->settings.short_gap;
+	wide_picos length = piece->start - start;
+	wide_picos lost = sweep->hole_time - beyond(sweep->hole_edge, piece->start);
+	bool is_late = launch && launch->start >= start;
+
+	if (lost > 0) {
+		parts[TIME_LOST] = lost;
+		parts[TIME_IDLE_UNKNOWN] = length - lost;
+	} else if (length < short_gap) {
+		parts[is_late ? TIME_IDLE_HOST : TIME_IDLE_SHORT] = length;
+	} else if (!launch) {
+		parts[span_at(sweep, piece->span)->on_device ? TIME_IDLE_UNKNOWN : TIME_IDLE_HOST] =
+			length;
+	} else if (may_hide_work(sweep, piece, start)) {
+		parts[TIME_IDLE_UNKNOWN] = length;
+		sweep->doubted_gaps++;
+	} else {
+		/* Work that had been queued for long before it began was waiting for other work. */
+		wide_picos queued = beyond(piece->start, later(span_end(launch), start));
+
+		/* Ascend's op only hands its work to another thread, which may be the late one. */
+		bool is_handed_over = launch->kind == KIND_OP && !(launch->flags & EVENT_XLA);
+		enum step_time cause = is_handed_over ? TIME_IDLE_UNKNOWN : TIME_IDLE_WAIT;
+
+		parts[cause] = queued < short_gap ? 0 : queued;
+		parts[TIME_IDLE_HOST] = length - parts[cause];
+	}
+}
+
+/* The thread that a piece's own may have been waiting for. */
+static uint32_t driving_track(const struct sweep *sweep, const struct piece *piece, uint32_t own)
+{
+	const struct span *marker = marker_of(sweep, span_at(sweep, piece->span)->step);
+
+	if (marker)
+		return marker->track;
+	if (piece->launch != NO_SPAN && sweep->activity.origins[piece->launch] != own)
+		return sweep->activity.origins[piece->launch];
+	return sweep->launched ? span_at(sweep, sweep->launched->launch)->track : own;
+}
+
+static int ask_host(struct sweep *sweep, const struct piece *piece, wide_picos start,
+		    wide_picos length)
+{
+	uint32_t own =
+		span_at(sweep, piece->launch == NO_SPAN ? piece->span : piece->launch)->track;
+
+	if (!host_activity_split(&sweep->activity, own, driving_track(sweep, piece, own), start,
+				 start + length))
+		return fail_memory(sweep->error);
+	return 0;
+}
+
+static struct text host_name(const struct sweep *sweep, uint32_t name)
+{
+	return name == NO_NAME ? TEXT(NOTHING_RECORDED) : names_text(&sweep->store->names, name);
+}
+
+static int add_host_waits(struct sweep *sweep, const struct piece *piece, wide_picos start,
+			  wide_picos length)
+{
+	if (ask_host(sweep, piece, start, length) < 0)
+		return -1;
+	for (size_t i = 0; i < sweep->activity.shares.count; i++) {
+		const struct host_share *share = &sweep->activity.shares.items[i];
+
+		if (step_totals_add_host_wait(sweep->totals, host_name(sweep, share->name),
+					      (struct host_wait){ share->time, 1 },
+					      sweep->error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int keep_name(struct sweep *sweep, uint32_t name, uint32_t *kept)
+{
+	return names_intern(&sweep->totals->names, host_name(sweep, name), kept, sweep->error);
+}
+
+static int list_gap(struct sweep *sweep, const struct piece *piece, wide_picos start,
+		    const wide_picos parts[GAP_CAUSES])
+{
+	const struct span *next = span_at(sweep, piece->span);
+	struct host_share most = { NO_NAME, 0 };
+	struct gap gap = { .rank = sweep->device->rank,
+			   .device = sweep->device->number,
+			   .step = step_number(sweep, next->step),
+			   .start = start - sweep->store->earliest,
+			   .duration = piece->start - start };
+
+	for (uint32_t cause = 0; cause < GAP_CAUSES; cause++)
+		if (parts[cause] > parts[gap.cause])
+			gap.cause = cause;
+	if (ask_host(sweep, piece, start, gap.duration) < 0)
+		return -1;
+	for (size_t i = 0; i < sweep->activity.shares.count; i++)
+		if (sweep->activity.shares.items[i].time > most.time)
+			most = sweep->activity.shares.items[i];
+	gap.host_time = most.time;
+	if (keep_name(sweep, most.name, &gap.host) < 0 ||
+	    keep_name(sweep, span_at(sweep, sweep->last->span)->name, &gap.previous) < 0 ||
+	    keep_name(sweep, next->name, &gap.next) < 0)
+		return -1;
+	return step_totals_add_gap(sweep->totals, &gap, sweep->error);
+}
+
+/* Accounts for the gap before a piece, if there is one, and says how much of it was idle. */
+static int take_gap(struct sweep *sweep, const struct piece *piece, wide_picos *idle)
+{
+	const struct step_totals *totals = sweep->totals;
+	wide_picos start = sweep->whole.edges[0];
+	wide_picos parts[GAP_CAUSES] = { 0 };
+
+	if (!sweep->last || piece->start <= start)
+		return 0;
+	explain_gap(sweep, piece, start, parts);
+	for (size_t cause = 0; cause < GAP_CAUSES; cause++)
+		sweep->whole.figures.times[cause] += parts[cause];
+	*idle = piece->start - start - parts[TIME_LOST];
+	if (totals->settings.with_host_waits && parts[TIME_IDLE_HOST] &&
+	    add_host_waits(sweep, piece, start, parts[TIME_IDLE_HOST]) < 0)
+		return -1;
+	if (totals->settings.gap_count && piece->start - start >= totals->gap_floor)
+		return list_gap(sweep, piece, start, parts);
+	return 0;
+}
+
+static void extend(struct tally *tally, enum step_time time, const struct piece *piece)
+{
+	wide_picos *edge = &tally->edges[time - TIME_BUSY];
+
+	tally->figures.times[time] += beyond(piece_end(piece), later(*edge, piece->start));
+	*edge = later(*edge, piece_end(piece));
+}
+
+/* `launch` is set if the piece is the first work of its launch. */
+static void count_piece(struct tally *tally, const struct piece *piece, enum kind kind,
+			const struct span *launch)
+{
+	struct step_figures *figures = &tally->figures;
+
+	extend(tally, TIME_BUSY, piece);
+	if (piece->role != ROLE_COPY) {
+		extend(tally, piece->role == ROLE_COMM ? TIME_COMM : TIME_COMPUTE, piece);
+		extend(tally, TIME_COMPUTE_OR_COMM, piece);
+	}
+	figures->times[TIME_KERNELS + kind] += piece->duration;
+	figures->kernels += kind == KIND_KERNEL && !piece->is_rest;
+	if (launch) {
+		wide_picos delay = beyond(piece->start, launch->start);
+
+		figures->times[TIME_LAUNCH_DELAY] += delay;
+		figures->longest_launch_delay = later(figures->longest_launch_delay, delay);
+		figures->launches++;
+	}
+}
+
+static struct tally *find_tally(struct sweep *sweep, uint32_t step)
+{
+	if (sweep->current && sweep->current->step == step)
+		return sweep->current;
+
+	uint64_t *place = map_insert(&sweep->tally_of_step, step);
+
+	if (!place || (!*place && !array_push(&sweep->tallies, tally_new(step))))
+		return NULL;
+	if (!*place)
+		*place = sweep->tallies.count;
+	return &sweep->tallies.items[*place - 1];
+}
+
+/*
+ * A gap in a step's own work holds the device's gaps since its last piece; for the rest of the
+ * time it waited for other steps' work. Work outside steps does not span the steps between.
+ */
+static int enter_step(struct sweep *sweep, const struct piece *piece, wide_picos idle)
+{
+	uint32_t step = span_at(sweep, piece->span)->step;
+	bool continues = sweep->current && sweep->current->step == step;
+	struct tally *tally = find_tally(sweep, step);
+
+	if (!tally)
+		return fail_memory(sweep->error);
+
+	wide_picos *times = tally->figures.times;
+	const wide_picos *device_gaps = sweep->whole.figures.times;
+
+	if (tally->edges[0] == LONG_AGO || (step == NO_STEP && !continues)) {
+		times[TIME_IDLE_BEFORE] += idle;
+	} else if (piece->start > tally->edges[0]) {
+		times[TIME_IDLE_WAIT] += piece->start - tally->edges[0];
+		for (size_t cause = 0; cause < GAP_CAUSES; cause++) {
+			times[cause] += device_gaps[cause] - tally->device_gaps[cause];
+			times[TIME_IDLE_WAIT] -= device_gaps[cause] - tally->device_gaps[cause];
+		}
+	}
+	memcpy(tally->device_gaps, device_gaps, sizeof(tally->device_gaps));
+	sweep->current = tally;
+	return 0;
+}
+
+static int take_piece(struct sweep *sweep, const struct piece *piece)
+{
+	enum kind kind = span_at(sweep, piece->span)->kind;
+	const struct span *launch = NULL;
+	wide_picos idle = 0;
+
+	if (take_gap(sweep, piece, &idle) < 0 || enter_step(sweep, piece, idle) < 0)
+		return -1;
+	if (piece->launch != NO_SPAN) {
+		launch = sweep->launch_seen[piece->launch] ? NULL : span_at(sweep, piece->launch);
+		sweep->launch_seen[piece->launch] = true;
+		sweep->launched = piece;
+	}
+	if (piece_end(piece) >= sweep->whole.edges[0])
+		sweep->last = piece;
+	count_piece(&sweep->whole, piece, kind, launch);
+	count_piece(sweep->current, piece, kind, launch);
+	sweep->hole_time = beyond(sweep->hole_edge, sweep->whole.edges[0]);
+	return 0;
+}
+
+static void take_hole(struct sweep *sweep, const struct piece *hole)
+{
+	wide_picos covered = later(sweep->hole_edge, sweep->whole.edges[0]);
+
+	sweep->hole_time += beyond(piece_end(hole), later(covered, hole->start));
+	sweep->hole_edge = later(sweep->hole_edge, piece_end(hole));
+}
+
+static int add_row(struct sweep *sweep, const struct tally *tally)
+{
+	struct step_row row = { .rank = sweep->device->rank,
+				.device = sweep->device->number,
+				.step = step_number(sweep, tally->step),
+				.file = sweep->file,
+				.is_whole = tally == &sweep->whole,
+				.figures = tally->figures };
+
+	return array_push(&sweep->totals->rows, row) ? 0 : fail_memory(sweep->error);
+}
+
+static int add_rows(struct sweep *sweep)
+{
+	for (size_t i = 0; i < sweep->tallies.count; i++) {
+		struct tally *tally = &sweep->tallies.items[i];
+		const struct span *marker = marker_of(sweep, tally->step);
+
+		tally->figures.steps = tally->step != NO_STEP;
+		tally->figures.times[TIME_MARKER] = marker ? marker->duration : 0;
+		sweep->whole.figures.steps += tally->figures.steps;
+		sweep->whole.figures.times[TIME_IDLE_BEFORE] +=
+			tally->figures.times[TIME_IDLE_BEFORE];
+		sweep->whole.figures.times[TIME_MARKER] += tally->figures.times[TIME_MARKER];
+		if (sweep->totals->settings.with_steps && add_row(sweep, tally) < 0)
+			return -1;
+	}
+	return sweep->last ? add_row(sweep, &sweep->whole) : 0;
+}
+
+static int sweep_device(struct sweep *sweep, const struct device *device)
+{
+	sweep->device = device;
+	sweep->whole = tally_new(NO_STEP);
+	sweep->tallies.count = 0;
+	map_release(&sweep->tally_of_step);
+	sweep->current = NULL;
+	sweep->last = sweep->launched = NULL;
+	sweep->hole_edge = LONG_AGO;
+	sweep->hole_time = 0;
+	for (size_t i = 0; i < device->count; i++) {
+		const struct piece *piece = &sweep->work->pieces.items[device->first + i];
+
+		if (piece->role == ROLE_HOLE)
+			take_hole(sweep, piece);
+		else if (take_piece(sweep, piece) < 0)
+			return -1;
+	}
+	return add_rows(sweep);
+}
+
+static int warn_of_lone_launches(const struct sweep *sweep)
+{
+	const struct trace *trace = sweep->store->trace;
+	const struct device_work *work = sweep->work;
+
+	return session_warn(
+		trace->session,
+		"%s: %zu of %" PRIu64
+		" kernel launches (%.1f%%) have no kernel: the profiler dropped it, or a graph was being captured; the gaps there may not be idle, and count as unknown",
+		trace->path, work->lone_launches.count, work->kernel_launches,
+		100.0 * (double)work->lone_launches.count / (double)work->kernel_launches);
+}
+
+static int sweep_devices(struct sweep *sweep)
+{
+	const struct step_settings *settings = &sweep->totals->settings;
+
+	if (!sweep->launch_seen)
+		return fail_memory(sweep->error);
+	if (names_intern(&sweep->totals->names, text_of(sweep->store->trace->path), &sweep->file,
+			 sweep->error) < 0)
+		return -1;
+	if ((settings->gap_count || settings->with_host_waits) &&
+	    host_activity_init(&sweep->activity, sweep->store) < 0)
+		return -1;
+	for (size_t i = 0; i < sweep->work->devices.count; i++)
+		if (sweep_device(sweep, &sweep->work->devices.items[i]) < 0)
+			return -1;
+	return sweep->doubted_gaps ? warn_of_lone_launches(sweep) : 0;
+}
+
+int step_sweep(struct step_totals *totals, const struct device_work *work)
+{
+	struct sweep sweep = { .totals = totals,
+			       .work = work,
+			       .store = &work->store,
+			       .error = work->store.trace->error,
+			       .launch_seen = calloc(work->store.spans.count + 1, sizeof(bool)) };
+	int status = sweep_devices(&sweep);
+
+	free(sweep.launch_seen);
+	host_activity_release(&sweep.activity);
+	array_release(&sweep.tallies);
+	map_release(&sweep.tally_of_step);
+	return status;
+}

@@ -1,0 +1,69 @@
+/*
+ * Chrome JSON from the events of any format. An XPlane's are spelt as jax.profiler spells them.
+ *
+ *	chrome_open(&writer, &output, error);
+ *	for each trace:
+ *		chrome_begin_trace(&writer, trace, &layout);
+ *		chrome_add_header() and chrome_add_event(), in a pass that reads arguments
+ *		chrome_end_trace(&writer);
+ *	chrome_finish(&writer, trace->base_ns);
+ *	chrome_release(&writer);
+ *
+ * A track is named before its first event, so a Chrome trace needs an earlier pass to be over.
+ */
+#ifndef WRITE_CHROME_H
+#define WRITE_CHROME_H
+
+#include "model/launches.h"
+#include "write/chrome/chrome_header.h"
+#include "write/chrome/chrome_tracks.h"
+#include "write/chrome/json_args.h"
+#include "write/output.h"
+
+/* All zeros writes a trace as it is. */
+struct chrome_layout {
+	wide_picos shift; /* added to every time */
+	bool adds_flows;  /* from each launch to its device work */
+	/* If not NULL, the trace is one of several, and these replace its processes, by index. */
+	const struct process *merged;
+};
+
+struct chrome_writer {
+	struct output *output;
+	struct error *error;
+	bool has_events; /* the array is open */
+	struct chrome_header header;
+	struct renumbering ids;
+
+	/* For the trace at hand. */
+	struct chrome_layout layout;
+	struct chrome_tracks tracks;
+	struct launches launches;
+	struct json_args args;
+	const struct process *described; /* whose stats are being written */
+	const struct event *to_pair;     /* the event at hand, if it may have a launch flow */
+	struct buffer step_name;
+	bool seeks_step_name;
+	bool keeps_ids; /* a counter's id holds within its process */
+};
+
+void chrome_open(struct chrome_writer *writer, struct output *output, struct error *error);
+void chrome_release(struct chrome_writer *writer);
+
+int chrome_begin_trace(struct chrome_writer *writer, struct trace *trace,
+		       const struct chrome_layout *layout);
+
+/* Takes what a sink's `header` is given. `context` is the writer. */
+int chrome_add_header(void *context, const struct process *process, const struct arg *arg);
+
+int chrome_add_event(struct chrome_writer *writer, const struct event *event, uint32_t lane);
+/* An event that no reader made, on a track of the trace, with these arguments. */
+int chrome_add_made_event(struct chrome_writer *writer, const struct event *event, uint32_t lane,
+			  const struct arg *args, size_t count);
+
+/* Adds the flows, and the names of tracks that had no events. */
+int chrome_end_trace(struct chrome_writer *writer);
+/* `base_ns` is the Unix time of the output's zero, or NO_NUMBER. */
+int chrome_finish(struct chrome_writer *writer, int64_t base_ns);
+
+#endif

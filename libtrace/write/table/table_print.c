@@ -1,0 +1,54 @@
+#include "base/options.h"
+#include "model/session.h"
+#include "write/table/table_view.h"
+
+static const struct table_format {
+	const char *name;
+	const char *suffix;
+	int (*write)(const struct table_view *view, struct output *output);
+} formats[] = {
+	{ "table", ".txt", table_write_aligned }, { "csv", ".csv", table_write_csv },
+	{ "tsv", ".tsv", table_write_tsv },       { "json", ".json", table_write_json },
+	{ "jsonl", ".jsonl", table_write_jsonl },
+};
+
+static const struct table_format *find_format(const struct mltrace_print_options *options)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (options->format
+			    ? !strcmp(options->format, formats[i].name)
+			    : text_ends(output_plain_name(options->path), formats[i].suffix))
+			return &formats[i];
+	return options->format ? NULL : &formats[0];
+}
+
+static int print(struct mltrace *session, struct table_view *view)
+{
+	const struct mltrace_print_options *options = &view->options;
+	const struct table_format *format = find_format(options);
+	struct output output;
+
+	if (!format)
+		return fail_usage(view->error,
+				  "--format '%s': choose from table, csv, tsv, json, jsonl",
+				  options->format);
+	if (table_pick_columns(view->table, options->columns, &view->columns, view->error) < 0)
+		return -1;
+	view->rows = mltrace_table_rows(view->table);
+	if (options->top && options->top < view->rows)
+		view->rows = options->top;
+
+	int status = output_open(&output, session, options->path, 0);
+
+	return output_close(&output, status < 0 ? status : format->write(view, &output));
+}
+
+int mltrace_table_print(struct mltrace *handle, const struct mltrace_table *table,
+			const struct mltrace_print_options *options)
+{
+	struct table_view view = { .table = table, .error = &handle->error };
+
+	if (options_copy(&view.options, sizeof(view.options), options, view.error) < 0)
+		return handle->error.code;
+	return session_result(handle, print(handle, &view));
+}
