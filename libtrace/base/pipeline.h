@@ -15,7 +15,6 @@ struct pipeline {
 	size_t job_size;
 	/* One at a time. 1: `job` is set up. 0: there are no more. -1: failure. */
 	int (*claim)(void *context, void *job, struct error *error);
-	bool claims_are_slow; /* they read or unpack, and do not just count */
 	/* Many at a time, beside `claim` and `commit`. 0 or -1. */
 	int (*work)(void *context, void *job, struct error *error);
 	/* One at a time, in the order of the claims. 0, 1 to stop early, or -1. */

@@ -138,7 +138,6 @@ static int read_all(struct scan *scan, struct trace *trace)
 	struct pipeline pipeline = { .context = scan,
 				     .job_size = sizeof(struct job),
 				     .claim = claim_chunk,
-				     .claims_are_slow = !scan->chunks.is_random,
 				     .work = parse_chunk,
 				     .commit = join_chunk,
 				     .release = release_job };
