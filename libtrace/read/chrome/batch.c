@@ -6,6 +6,7 @@ static void batch_clear(struct batch *batch)
 {
 	batch->records.count = 0;
 	batch->skipped = 0;
+	batch->head_count = 0;
 	batch->skipped_kinds = 0;
 	batch->skipped_producer = NULL;
 	arena_clear(&batch->arena);
@@ -32,6 +33,40 @@ static enum batch_end mend(struct batch *batch, const struct piece *piece, const
 	return status == RECORD_READ ? BATCH_AFTER_EVENT : BATCH_UNREADABLE;
 }
 
+static void remember_head(struct batch *batch, const struct record *record)
+{
+	size_t size = (size_t)(record->rest - record->raw.data) + 1;
+
+	if (batch->head_count == HEADS_MAX || size > sizeof(batch->heads[0].words))
+		return;
+
+	struct head *head = &batch->heads[batch->head_count++];
+
+	*head = (struct head){ .size = size };
+	memcpy(head->words, record->raw.data, size);
+	memset(head->masks, 0xFF, size);
+}
+
+/* Most events begin like one that was skipped, and need no parsing at all. Past it, or NULL. */
+static const char *skip_by_head(const struct batch *batch, const char *at,
+				const struct record_filter *filter)
+{
+	uint64_t words[HEAD_WORDS];
+
+	memcpy(words, at, sizeof(words));
+	for (const struct head *head = batch->heads; head < batch->heads + batch->head_count;
+	     head++) {
+		uint64_t difference = 0;
+
+#pragma GCC unroll 6
+		for (size_t i = 0; i < HEAD_WORDS; i++)
+			difference |= (words[i] & head->masks[i]) ^ head->words[i];
+		if (!difference)
+			return record_skip_rest(at + head->size - 1, filter);
+	}
+	return NULL;
+}
+
 static void count_skipped(struct batch *batch, const struct record *record)
 {
 	batch->skipped++;
@@ -48,6 +83,13 @@ static void count_skipped(struct batch *batch, const struct record *record)
 static enum batch_end read_event(struct batch *batch, const struct piece *piece, const char **at,
 				 const struct record_filter *filter)
 {
+	const char *skipped = skip_by_head(batch, *at, filter);
+
+	if (skipped) {
+		batch->skipped++;
+		*at = skipped;
+		return BATCH_AFTER_EVENT;
+	}
 	if (!array_reserve(&batch->records, batch->records.count + 1))
 		return BATCH_NO_MEMORY;
 
@@ -57,6 +99,7 @@ static enum batch_end read_event(struct batch *batch, const struct piece *piece,
 
 	if (status == RECORD_SKIPPED) {
 		count_skipped(batch, record);
+		remember_head(batch, record);
 		*at = text_end(record->raw);
 		return BATCH_AFTER_EVENT;
 	}

@@ -27,6 +27,18 @@ enum batch_end {
 	BATCH_NO_MEMORY,
 };
 
+enum {
+	HEAD_WORDS = 6,
+	HEADS_MAX = 8,
+};
+
+/* The bytes that showed an event to be unwanted, such as `{"ph": "X", "cat": "cpu_op",`. */
+struct head {
+	uint64_t words[HEAD_WORDS];
+	uint64_t masks[HEAD_WORDS];
+	size_t size;
+};
+
 /* All zeros to begin with. One serves for many runs. */
 struct batch {
 	ARRAY(struct record) records;
@@ -34,6 +46,8 @@ struct batch {
 	uint64_t skipped;
 	unsigned skipped_kinds;
 	const char *skipped_producer;
+	struct head heads[HEADS_MAX];
+	size_t head_count;
 	struct arena arena;
 	struct mender mender;
 };

@@ -238,6 +238,16 @@ static ALWAYS_INLINE const char *skip_event(struct parser *parser, const char *a
 	return NULL;
 }
 
+const char *record_skip_rest(const char *at, const struct record_filter *filter)
+{
+	const char *reached = at;
+	struct parser parser; /* a skip uses only these two */
+
+	parser.filter = filter;
+	parser.reached = &reached;
+	return skip_event(&parser, at);
+}
+
 /* Keeps a member's value. Of two with one name, the first counts, as it may have led to a skip. */
 static ALWAYS_INLINE void keep(struct parser *parser, enum member member, struct text value)
 {
@@ -322,6 +332,7 @@ static ALWAYS_INLINE const char *parse_members(struct parser *parser, const char
 			const char *end = skip_event(parser, at);
 
 			*skipped = end;
+			parser->record->rest = at;
 			if (end)
 				return end;
 			parser->may_skip = false;

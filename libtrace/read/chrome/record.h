@@ -32,6 +32,7 @@ struct record {
 	struct text name; /* these two are unescaped */
 	struct text category;
 	struct text args;
+	const char *rest; /* of a skipped event: where the skip began */
 	struct track_id pid;
 	struct track_id tid;
 	wide_picos start;
@@ -57,7 +58,7 @@ struct record_filter {
 enum record_status {
 	RECORD_INVALID,
 	RECORD_READ,
-	RECORD_SKIPPED, /* only `raw`, `phase` and `known` are set */
+	RECORD_SKIPPED, /* only `raw`, `rest`, `phase` and `known` are set */
 	RECORD_NO_MEMORY,
 };
 
@@ -68,6 +69,9 @@ enum record_status {
 enum record_status record_parse(struct record *record, const char *at,
 				const struct record_filter *filter, struct arena *arena,
 				const char **reached);
+
+/* Skips an event from `at`, as record_parse() would: past its end, or NULL. */
+const char *record_skip_rest(const char *at, const struct record_filter *filter);
 
 enum member member_of(struct text key);
 
