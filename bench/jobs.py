@@ -128,6 +128,7 @@ JOBS = [
     Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20)], 128),
     Job("filter", inputs.JSON, FILTER, [Peer(JQ, 30)], 128),
     Job("steps", inputs.JSON, STEPSTATS, [Peer(SIMDJSON, 1), Peer(HTA, 100)], 200),
+    Job("modes", inputs.JSON, Command("modestats", "modestats {input}"), [Peer(SIMDJSON, 1)], 200),
     Job("ops", inputs.JSON, Command("opstats", "opstats {input}"), [Peer(SIMDJSON, 1)], 200),
     Job(
         "key-averages", key_averages.RECORDING, key_averages.OURS, [Peer(key_averages.PYTORCH, 50)]

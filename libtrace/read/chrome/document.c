@@ -30,7 +30,7 @@ void document_release(struct document *document)
 	buffer_release(&document->key);
 }
 
-int document_refuse(struct document *document)
+static int refuse_as_no_trace(struct document *document)
 {
 	document->trace->not_a_trace = true;
 	return fail(document->trace->error,
@@ -42,7 +42,7 @@ int document_fail(struct document *document, enum batch_end end, uint64_t offset
 	if (end == BATCH_NO_MEMORY)
 		return fail_memory(document->trace->error);
 	if (!document->is_trace)
-		return document_refuse(document);
+		return refuse_as_no_trace(document);
 	return fail(document->trace->error,
 		    "the value at byte %llu nests more than %d deep, which is the limit",
 		    (unsigned long long)offset, JSON_DEPTH_LIMIT);
@@ -56,7 +56,7 @@ int document_take(struct document *document, const struct batch *batch)
 		const struct record *record = &batch->records.items[i];
 
 		if (!document->is_trace && record->members && !record->phase && !batch->skipped)
-			return document_refuse(document);
+			return refuse_as_no_trace(document);
 		document->is_trace |= record->phase != 0;
 		if (deliver_record(&document->delivery, record) < 0)
 			return -1;
@@ -91,7 +91,7 @@ static int read_start(struct document *document, const struct piece *piece, cons
 		return GO_ON;
 	}
 	if (**at != '{')
-		return document_refuse(document);
+		return refuse_as_no_trace(document);
 
 	/* An event's first key is near; an outer object that begins with a long one is no event. */
 	const char *key = json_space(*at + 1);
@@ -136,7 +136,7 @@ static int read_events(struct document *document, const struct piece *piece, con
 
 	if (c != '{' && c != ',' && c != ']')
 		return document->is_trace ? recovery_begin(document, piece_offset(piece, *at), true)
-					  : document_refuse(document);
+					  : refuse_as_no_trace(document);
 	document_count_commas(document, piece, *at);
 	if (c == ']') {
 		document->list_ended = document->is_trace = document->needs_comma = true;
@@ -181,7 +181,7 @@ static int read_step(struct document *document, const struct piece *piece, const
 		 */
 		return document->is_trace || (**at != '{' && **at != '[')
 			       ? recovery_begin(document, piece_offset(piece, *at), false)
-			       : document_refuse(document);
+			       : refuse_as_no_trace(document);
 	}
 }
 
@@ -226,7 +226,7 @@ int document_finish(struct document *document, uint64_t size, bool stream_was_cu
 	bool is_lost = document->place == PLACE_LOST;
 
 	if (!document->is_trace && (document->place == PLACE_END || is_lost))
-		return document_refuse(document);
+		return refuse_as_no_trace(document);
 	if (!document->is_trace)
 		return fail(document->trace->error, "cut short at byte %llu, before any event",
 			    (unsigned long long)size);

@@ -14,7 +14,6 @@ enum {
 	AT_LIMIT,
 };
 
-int document_refuse(struct document *document);
 int document_fail(struct document *document, enum batch_end end, uint64_t offset);
 void document_enter_list(struct document *document);
 /* Takes a comma, or checks that the right number came before what is at `at`. */
