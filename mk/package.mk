@@ -19,6 +19,7 @@ STATIC_TOOLS := $(filter-out mltrace-collect mltrace-serve,$(TOOL_NAMES))
 # Where the system has a static ISA-L, name it here.
 STATIC_ISAL ?= $(BUILD)/static/libisal.a
 LIBARCHIVE_LIBS := -larchive -lnettle -lacl -llzma -lzstd -llz4 -lbz2 -lz
+NETWORK_OBJECTS := $(patsubst %,$(BUILD)/libtrace/capture/%.o,collect grpc http serve)
 
 static: $(STATIC_TOOLS:%=$(BUILD)/static/bin/%)
 
@@ -27,7 +28,7 @@ $(BUILD)/static/libarchive.o: libtrace/base/libarchive.c $(BUILD)/libtrace/base/
 	$(CC) $(PRIVATE_CPPFLAGS) -DMLTRACE_LINK_LIBARCHIVE $(ALL_CFLAGS) -c -o $@ $<
 
 $(BUILD)/static/mltrace.o: $(BUILD)/static/libarchive.o \
-	$(filter-out %/base/libarchive.o $(BUILD)/libtrace/capture/%,$(LIB_OBJECTS))
+	$(filter-out %/base/libarchive.o $(NETWORK_OBJECTS),$(LIB_OBJECTS))
 
 $(BUILD)/static/bin/%: $(BUILD)/tools/%.o $(BUILD)/cli.a $(BUILD)/static/mltrace.o $(STATIC_ISAL)
 	@mkdir -p $(@D)
