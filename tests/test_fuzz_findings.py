@@ -3,6 +3,7 @@
 import pytest
 
 from support import kernel_totals, run
+from support.torch_trace import phase
 
 KERNEL = '{"ph":"X","cat":"kernel","name":"k","pid":0,"tid":7,"ts":5,"dur":1%s}'
 
@@ -45,3 +46,10 @@ def test_a_control_byte_in_a_list_ends_the_search_for_a_repair():
     assert kernel_totals("--kind=kernel,instant", stdin=text, status=3, timeout=20) == {
         "k": (2, 2000)
     }
+
+
+@pytest.mark.parametrize("size", [64, 4096])
+def test_joined_logs_that_each_have_a_byte_order_mark(size):
+    logs = "".join("\ufeff" + phase("dynamo", start, start + 5) for start in (10, 20, 30))
+    found = kernel_totals("--kind=op,annotation", stdin=logs, env={"MLTRACE_CHUNK_BYTES": size})
+    assert found == {"dynamo": (3, 15_000)}

@@ -32,6 +32,12 @@ struct scan {
 	bool after_line;
 };
 
+/* Logs that were joined can have one before any record. */
+static struct text without_mark(struct text text)
+{
+	return text_from(text, text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+}
+
 static int claim_chunk(void *context, void *job, struct error *error)
 {
 	return chunks_claim(&((struct scan *)context)->chunks, &((struct job *)job)->chunk, error);
@@ -53,16 +59,11 @@ static int parse_chunk(void *context, void *memory, struct error *error)
 	entries_clear(&job->entries);
 	job->first = job->last = next ? next : end;
 	while ((next = entry_next(text_between(job->last, end)))) {
-		entries_add(&job->entries, text_between(job->last, next),
+		entries_add(&job->entries, without_mark(text_between(job->last, next)),
 			    chunk->offset + (uint64_t)(job->last - chunk->bytes));
 		job->last = next;
 	}
 	return 0;
-}
-
-static struct text without_mark(struct text text)
-{
-	return text_from(text, text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 }
 
 static int extend_seam(struct scan *scan, struct text more, struct error *error)
