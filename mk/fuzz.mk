@@ -2,7 +2,8 @@
 # For a long search: make -j2 fuzz FUZZ_FLAGS=-max_total_time=900
 # A finding is saved under build/fuzz/, and `build/fuzz/fuzz_NAME FILE` replays it.
 
-FUZZ_FLAGS ?= -runs=5000 -seed=1
+# Compared values include addresses, which vary, so the short run does without them.
+FUZZ_FLAGS ?= -runs=5000 -seed=1 -use_cmp=0 -reload=0
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
@@ -12,6 +13,7 @@ fuzz: $(FUZZERS:%=fuzz-%)
 
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined \
+		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/fuzz.o $(INTERNAL)
@@ -22,7 +24,7 @@ fuzz-seeds: tools
 
 $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers fuzz-seeds
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
-	$(FUZZ_BUILD)/fuzz_$* -max_len=16384 -timeout=60 -verbosity=0 -print_final_stats=1 \
+	setarch --addr-no-randomize $(FUZZ_BUILD)/fuzz_$* -max_len=16384 -timeout=60 -verbosity=0 -print_final_stats=1 \
 		-dict=tests/fuzz/words.dict -artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_FLAGS) \
 		$(FUZZ_BUILD)/corpus/$* $(FUZZ_BUILD)/seeds/$(or $(filter state grpc,$*),traces)
 

@@ -19,6 +19,11 @@ void random_fill(void *bytes, size_t size)
 
 	uint64_t state = (uint64_t)now.tv_nsec ^ (uint64_t)now.tv_sec << 32;
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* A seeded search must take the same paths each time. */
+	secret = "sixteen bytes...";
+	state = 0;
+#endif
 	for (size_t at = 0; at < size; at += sizeof(state)) {
 		state = XXH3_64bits_withSeed(secret, 16, state);
 		memcpy((char *)bytes + at, &state,
