@@ -17,6 +17,7 @@ void trace_init(struct trace *trace, struct mltrace *session, const char *path, 
 		.path = path,
 		.index = index,
 		.places = 1,
+		.origin = { .spare_rank = (int64_t)index },
 		.file_step = NO_NUMBER,
 		.rank = NO_NUMBER,
 		.base_ns = NO_NUMBER,
@@ -69,7 +70,7 @@ int64_t trace_rank(const struct trace *trace, const struct process *process)
 {
 	if (process && process->rank != NO_NUMBER)
 		return process->rank;
-	return trace->rank != NO_NUMBER ? trace->rank : (int64_t)trace->index;
+	return trace->rank != NO_NUMBER ? trace->rank : trace->origin.spare_rank;
 }
 
 void trace_note(struct trace *trace, const struct cause *cause, uint64_t offset, struct text detail)

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "model/event.h"
+#include "model/origin.h"
 
 #define NO_NUMBER INT64_MIN
 #define TRACKS_LIMIT 1000000
@@ -114,6 +115,7 @@ struct trace {
 	int64_t file_step; /* the step that its file name gives, or NO_NUMBER */
 	/* It begins as Kineto's and Paddle's files do, whose flows only restate correlation ids. */
 	bool has_schema_version;
+	struct origin origin;
 
 	/* These are complete once one pass is over. */
 	const char *producer; /* "Kineto", "XLA", "Paddle", ..., or NULL */

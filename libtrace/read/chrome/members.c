@@ -1,7 +1,7 @@
 /* The members of the outer object: the header, and the key that opens the list of events. */
 #include "base/utf8.h"
 #include "read/chrome/document_steps.h"
-#include "read/chrome/metadata.h"
+#include "read/chrome/header.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
 
@@ -41,7 +41,7 @@ static int take_member(struct document *document, struct text key, struct text v
 {
 	struct buffer *early = &document->early_members;
 
-	metadata_apply_header(document->trace, key, value);
+	header_apply(document->trace, key, value);
 	if (!document->delivery.sink->header)
 		return 0;
 	if (document->is_trace || early->size + value.size > EARLY_MEMBERS_MAX)

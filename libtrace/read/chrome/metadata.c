@@ -73,21 +73,3 @@ int metadata_apply(const struct record *record, struct track *track, struct trac
 		take_number(record->args, "sort_index", &track->sort_index);
 	return scratch->failed ? fail_memory(trace->error) : status;
 }
-
-void metadata_apply_header(struct trace *trace, struct text key, struct text value)
-{
-	int64_t microseconds;
-
-	if (text_is(key, "baseTimeNanoseconds")) {
-		text_to_i64(json_content(value), &trace->base_ns);
-	} else if (text_is(key, "distributedInfo")) {
-		take_number(value, "rank", &trace->rank);
-	} else if (text_is(key, "beginningOfTime")) {
-		trace->producer = "clang";
-		if (text_to_i64(value, &microseconds) && microseconds >= 0 &&
-		    microseconds < INT64_MAX / 1000)
-			trace->base_ns = microseconds * 1000;
-	} else if (text_is(key, "span_indx") || text_is(key, "span_index")) {
-		trace->producer = "Paddle";
-	}
-}

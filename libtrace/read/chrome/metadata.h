@@ -1,4 +1,4 @@
-/* What a Chrome trace says about itself: its "M" events, and the members around its events. */
+/* What the "M" events of a Chrome trace say about its processes and threads. */
 #ifndef READ_CHROME_METADATA_H
 #define READ_CHROME_METADATA_H
 
@@ -6,8 +6,5 @@
 
 int metadata_apply(const struct record *record, struct track *track, struct trace *trace,
 		   struct buffer *scratch);
-
-/* `value` is valid, padded JSON. */
-void metadata_apply_header(struct trace *trace, struct text key, struct text value);
 
 #endif

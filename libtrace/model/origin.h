@@ -1,0 +1,12 @@
+/* Where a trace stands in its job, and among the inputs. */
+#ifndef MODEL_ORIGIN_H
+#define MODEL_ORIGIN_H
+
+#include <stdint.h>
+
+struct origin {
+	int64_t spare_rank; /* what it goes by if it records no rank */
+	int64_t world_size; /* how many ranks its job has, or 0; known once a pass is over */
+};
+
+#endif
