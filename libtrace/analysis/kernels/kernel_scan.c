@@ -3,7 +3,7 @@
  * those rows are then folded in: a file's rank may follow its events, and a name is shortened and
  * classed once, not for each launch.
  */
-#include "analysis/kernels/kernel_class.h"
+#include "analysis/kernel_class.h"
 #include "analysis/kernels/kernel_totals.h"
 #include "analysis/kernels/overrun.h"
 #include "analysis/owner.h"

@@ -1,6 +1,6 @@
 #include "analysis/steps/device_work.h"
 
-#include "analysis/kernels/kernel_class.h"
+#include "analysis/kernel_class.h"
 #include "base/map.h"
 #include "base/order.h"
 #include "model/launches.h"
