@@ -48,8 +48,7 @@ CLASSES = {
     ],
     "gemm": [
         "bmm_E4m3_E4m3E4m3_Fp32_t128x8x512",
-        "void cutlass::device_kernel<cutlass::gemm::kernel::GemmUniversal<"
-        "cutlass::gemm::collective::CollectiveMma<int> > >(P)",
+        "void cutlass::device_kernel<GemmUniversal<collective::CollectiveMma<int> > >(P)",
         "void cutlass::Kernel2<cutlass_80_simt_sgemm_128x64_8x5_nt_align1>(P)",
         "std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(P)",
         "triton_tem_fused_all_gather_into_tensor_mm_2",
