@@ -1,5 +1,6 @@
 """mltrace-serve as a web server. tests/interop opens its links in a real browser."""
 
+import contextlib
 import gzip
 import json
 import os
@@ -151,6 +152,24 @@ def test_once_waits_for_a_whole_download():
         size = int(fetch(site.port, site.path, "HEAD").headers["Content-Length"])
         assert fetch(site.port, site.path, Origin="null").status == 403
         assert len(fetch(site.port, site.path).body) == size
+        assert site.process.wait(60) == 0
+
+
+def test_once_with_a_local_ui_waits_for_its_engine(ui):
+    (ui / "v1/trace_processor.wasm").write_bytes(b"engine")
+    with serve(XPLANE, "--once", "--ui", ui) as site:
+        assert fetch(site.port, site.path).status == 200
+        assert fetch(site.port, "/v1/trace_processor.wasm").body == b"engine"
+        assert fetch(site.port, "/v1/engine.wasm").body == b"code"
+        assert site.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("start", [b"", b"GET / HT"])
+def test_idle_connections_do_not_block_the_server(start):
+    with serve(XPLANE, "--once") as site, contextlib.ExitStack() as idle:
+        for _ in range(400):
+            idle.enter_context(socket.create_connection(("127.0.0.1", site.port))).sendall(start)
+        assert fetch(site.port, site.path).status == 200
         assert site.process.wait(60) == 0
 
 

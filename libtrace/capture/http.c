@@ -10,11 +10,75 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/text.h"
+#include "capture/clock.h"
 
-#define CONNECTIONS_MAX 128U
+#define CLIENTS_MAX 128U
 #define IDLE_SECONDS_MAX 600U
+/* A UI asks for its engine once it has the trace, and for fonts once it has parsed that. */
+#define ENGINE_WAIT_MS 10000
+#define QUIET_MS 3000
+#define PARSED_BYTES_PER_MS 2000
+
+/* What a client is being sent. The later, the more it deserves its connection. */
+enum sending {
+	SENDING_NOTHING,
+	SENDING_UI_FILE,
+	SENDING_ENGINE,
+	SENDING_TRACE,
+};
+
+struct client {
+	struct MHD_Connection *connection;
+	enum sending sending;
+};
+
+static struct client *find_client(const struct http_server *server,
+				  const struct MHD_Connection *connection)
+{
+	for (size_t i = 0; i < server->clients.count; i++)
+		if (server->clients.items[i].connection == connection)
+			return &server->clients.items[i];
+	return NULL;
+}
+
+static void forget_client(struct http_server *server, struct client *client)
+{
+	const struct client *last = &server->clients.items[--server->clients.count];
+
+	memmove(client, client + 1, (size_t)(last - client) * sizeof(*client));
+}
+
+static void hang_up_on_idlest(struct http_server *server)
+{
+	struct client *idlest = server->clients.items;
+
+	for (size_t i = 1; i < server->clients.count; i++)
+		if (server->clients.items[i].sending < idlest->sending)
+			idlest = &server->clients.items[i];
+	shutdown(MHD_get_connection_info(idlest->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+			 ->connect_fd,
+		 SHUT_RDWR);
+	forget_client(server, idlest);
+}
+
+/* A newcomer always gets in, since it may be the one with the link. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **unused,
+			  enum MHD_ConnectionNotificationCode what)
+{
+	struct http_server *server = context;
+	struct client *known = find_client(server, connection);
+
+	(void)unused;
+	if (known)
+		forget_client(server, known);
+	if (what != MHD_CONNECTION_NOTIFY_STARTED)
+		return;
+	if (server->clients.count == CLIENTS_MAX)
+		hang_up_on_idlest(server);
+	server->clients.items[server->clients.count++] =
+		(struct client){ .connection = connection };
+}
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
@@ -144,12 +208,27 @@ static int open_ui_file(const struct http_server *server, const char *path)
 	return open(resolved, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
+/* The time that this takes does not tell how much of a guess was right. */
 static bool asks_for_trace(const struct http_server *server, const char *path)
 {
-	return !strcmp(path, server->trace_path);
+	size_t size = strlen(server->trace_path);
+	unsigned differences = 0;
+
+	if (strlen(path) != size)
+		return false;
+	for (size_t i = 0; i < size; i++)
+		differences |= (unsigned)(path[i] ^ server->trace_path[i]);
+	return !differences;
 }
 
-static enum MHD_Result route(const struct http_server *server, struct MHD_Connection *connection,
+static enum sending ui_file_role(const char *path)
+{
+	return strstr(path, "/trace_processor") && text_ends(text_of(path), ".wasm")
+		       ? SENDING_ENGINE
+		       : SENDING_UI_FILE;
+}
+
+static enum MHD_Result route(struct http_server *server, struct MHD_Connection *connection,
 			     const char *path, const char *method)
 {
 	if (!strcmp(method, "OPTIONS") && asks_for_trace(server, path))
@@ -157,43 +236,59 @@ static enum MHD_Result route(const struct http_server *server, struct MHD_Connec
 	/* The UI posts to /status on this port, and takes "not found" for "no trace processor". */
 	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
 		return not_found(connection);
-	if (asks_for_trace(server, path))
-		return send_file(connection, fcntl(server->trace_fd, F_DUPFD_CLOEXEC, 0),
-				 "application/octet-stream");
-	if (!server->ui_root)
+
+	bool is_trace = asks_for_trace(server, path);
+
+	if (!is_trace && !server->ui_root)
 		return not_found(connection);
 	if (!strcmp(path, "/"))
 		path = "/index.html";
-	return send_file(connection, open_ui_file(server, path), content_type(path));
+
+	int fd =
+		is_trace ? fcntl(server->trace_fd, F_DUPFD_CLOEXEC, 0) : open_ui_file(server, path);
+	struct client *client = find_client(server, connection);
+
+	if (client && fd >= 0 && !strcmp(method, "GET")) {
+		client->sending = is_trace ? SENDING_TRACE : ui_file_role(path);
+		if (is_trace)
+			server->engine_downloads = 0;
+	}
+	return send_file(connection, fd,
+			 is_trace ? "application/octet-stream" : content_type(path));
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): libmicrohttpd sets the signature. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
 				  const char *path, const char *method, const char *version,
-				  const char *upload, size_t *upload_size, void **download)
+				  const char *upload, size_t *upload_size, void **unused)
 /* NOLINTEND(readability-non-const-parameter) */
 {
 	struct http_server *server = context;
 	const char *host = header(connection, "Host");
 	const char *origin = header(connection, "Origin");
 
-	(void)version, (void)upload, (void)upload_size;
+	(void)version, (void)upload, (void)upload_size, (void)unused;
 	if (!host_is_loopback(host))
 		return refuse(connection, MHD_HTTP_FORBIDDEN, "Ask for 127.0.0.1 or localhost.\n");
 	if (origin && !origin_is_ui(server, origin, host))
 		return refuse(connection, MHD_HTTP_FORBIDDEN, "Only the Perfetto UI may ask.\n");
-	if (!strcmp(method, "GET") && asks_for_trace(server, path))
-		*download = server;
 	return route(server, connection, path, method);
 }
 
-static void on_completion(void *context, struct MHD_Connection *connection, void **download,
+static void on_completion(void *context, struct MHD_Connection *connection, void **unused,
 			  enum MHD_RequestTerminationCode how)
 {
 	struct http_server *server = context;
+	struct client *client = find_client(server, connection);
+	bool is_whole = how == MHD_REQUEST_TERMINATED_COMPLETED_OK;
 
-	(void)connection;
-	server->downloads += *download && how == MHD_REQUEST_TERMINATED_COMPLETED_OK;
+	(void)unused;
+	if (!client || client->sending == SENDING_NOTHING)
+		return;
+	server->downloads += is_whole && client->sending == SENDING_TRACE;
+	server->engine_downloads += is_whole && client->sending == SENDING_ENGINE;
+	server->sent_at_ms = clock_ms(CLOCK_MONOTONIC);
+	client->sending = SENDING_NOTHING;
 }
 
 static int find_ui(struct http_server *server, const char *ui, struct error *error)
@@ -241,6 +336,8 @@ int http_listen(struct http_server *server, unsigned port, const char *ui, struc
 		return fail_usage(error, "there is no port %u; the last is 65535", port);
 	if (ui && find_ui(server, ui, error) < 0)
 		return -1;
+	if (!array_reserve(&server->clients, CLIENTS_MAX))
+		return fail_memory(error);
 
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
@@ -250,10 +347,12 @@ int http_listen(struct http_server *server, unsigned port, const char *ui, struc
 		close(fd);
 		return -1;
 	}
+	/* The limit leaves room for those that we have hung up on, until they are closed. */
 	server->daemon = MHD_start_daemon(
 		MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
-		MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_CONNECTION_LIMIT,
-		CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS_MAX, MHD_OPTION_END);
+		MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_NOTIFY_CONNECTION,
+		on_connection, server, MHD_OPTION_CONNECTION_LIMIT, 2 * CLIENTS_MAX,
+		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS_MAX, MHD_OPTION_END);
 	return server->daemon ? 0 : fail(error, "cannot start the web server");
 }
 
@@ -262,9 +361,25 @@ int http_advance(struct http_server *server, int wait_ms, struct error *error)
 	return MHD_run_wait(server->daemon, wait_ms) ? 0 : fail(error, "the web server failed");
 }
 
+bool http_ui_has_loaded(const struct http_server *server)
+{
+	uint64_t quiet_ms = server->engine_downloads ? QUIET_MS : ENGINE_WAIT_MS;
+	struct stat trace;
+
+	if (!server->downloads || !server->ui_root)
+		return server->downloads > 0;
+	for (size_t i = 0; i < server->clients.count; i++)
+		if (server->clients.items[i].sending != SENDING_NOTHING)
+			return false;
+	if (!fstat(server->trace_fd, &trace))
+		quiet_ms += (uint64_t)trace.st_size / PARSED_BYTES_PER_MS;
+	return clock_ms(CLOCK_MONOTONIC) - server->sent_at_ms >= quiet_ms;
+}
+
 void http_release(struct http_server *server)
 {
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
+	array_release(&server->clients);
 	free(server->ui_root);
 }

@@ -3,11 +3,11 @@
 #include <mltrace/convert.h>
 #include <mltrace/serve.h>
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/options.h"
-#include "base/random.h"
 #include "base/spool.h"
 #include "base/wire.h"
 #include "capture/http.h"
@@ -99,16 +99,23 @@ static int convert(struct service *service)
 	return mltrace_convert(service->session, &options) < 0 ? -1 : 0;
 }
 
+/* Every user of the machine can reach loopback, so the link holds a secret. */
+static int begin_path(struct service *service)
+{
+	unsigned long long secret[2];
+
+	if (getrandom(secret, sizeof(secret), 0) != sizeof(secret))
+		return fail_system(service->error, "cannot make a secret for the link");
+	buffer_printf(&service->path, "/%016llx%016llx/", secret[0], secret[1]);
+	return 0;
+}
+
 static int open_input(struct service *service)
 {
 	const struct mltrace *session = service->session;
 	bool wants_chrome = !strcmp(service->options.format, "chrome");
-	unsigned long long secret[2];
 
-	/* Every user of the machine can reach loopback, so the link holds a secret. */
-	random_fill(secret, sizeof(secret));
-	buffer_printf(&service->path, "/%016llx%016llx/trace.%s", secret[0], secret[1],
-		      wants_chrome ? "json" : "pftrace");
+	buffer_add_string(&service->path, wants_chrome ? "trace.json" : "trace.pftrace");
 	if (!input_is_native(session))
 		return convert(service);
 	if (wants_chrome || session->selection.kinds || selection_narrows(&session->selection))
@@ -123,7 +130,6 @@ static int open_file(struct service *service)
 	const char *file = service->options.file;
 	const char *slash = strrchr(file, '/');
 
-	buffer_add_byte(&service->path, '/');
 	for (const char *at = slash ? slash + 1 : file; *at; at++)
 		buffer_add(&service->path, strchr(URL_CHARACTERS, *at) ? at : "_", 1);
 	return open_as_is(service, file);
@@ -159,6 +165,7 @@ static int answer_requests(struct service *service)
 		if (http_advance(server, TICK_MS, service->error) < 0)
 			return -1;
 		status.downloads = server->downloads;
+		status.loaded = http_ui_has_loaded(server);
 	}
 	return 0;
 }
@@ -186,6 +193,7 @@ static int serve(struct service *service)
 
 	if (check_options(options, service->error) < 0 ||
 	    http_listen(&service->server, options->port, options->ui, service->error) < 0 ||
+	    begin_path(service) < 0 ||
 	    (options->file ? open_file(service) : open_input(service)) < 0)
 		return -1;
 	return answer_requests(service);

@@ -59,6 +59,16 @@ def test_local_ui(tmp_path, derived, to, source):
         page.screenshot(BUILD / f"screenshots/{source}-{to}.png")
 
 
+def test_once_outlasts_the_loading_of_a_local_ui(tmp_path):
+    with (
+        served("mltrace-serve", "--port", 0, "--ui", UI, "--once", KINETO) as site,
+        browser(tmp_path / "profile", {f"127.0.0.1:{site.port}": site.port}) as page,
+    ):
+        check_loads(page, site.link, KINETO)
+        assert site.process.wait(120) == 0
+        assert not page.evaluate("document.querySelector('.pf-modal-dialog, .modal-dialog')")
+
+
 def test_public_origin_through_a_forwarded_port(tmp_path):
     """We play ui.perfetto.dev, and the browser's routes play the SSH forward that is suggested."""
     key = tmp_path / "key.pem"

@@ -38,7 +38,7 @@ static bool watch(void *context, const struct mltrace_serve_status *status)
 		interrupt_catch();
 		announce(viewer, status);
 	}
-	return interrupt_came() || (viewer->once && status->downloads);
+	return interrupt_came() || (viewer->once && status->loaded);
 }
 
 int viewer_serve(struct cli *cli, struct mltrace_serve_options options, bool once)

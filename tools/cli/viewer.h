@@ -7,7 +7,7 @@
 #define VIEWER_DEFAULT_PORT 9001
 
 /*
- * Serves until Ctrl-C or, with `once`, the first download. Here a port of 0 is any free one.
+ * Serves until Ctrl-C or, with `once`, until the UI has loaded. Here a port of 0 is any free one.
  * Returns the result for cli_finish().
  */
 int viewer_serve(struct cli *cli, struct mltrace_serve_options options, bool once);

@@ -17,13 +17,14 @@ struct mltrace_serve_status {
 	unsigned forwarded_port;
 	const char *forwarded_link;
 	uint64_t downloads; /* of the whole trace, so far */
+	bool loaded;        /* the UI has the trace, and has stopped asking for files of its own */
 };
 
 struct mltrace_serve_options {
 	size_t size;
 	const char
 		*format;  /* to convert the handle's trace to: "perfetto" (the default), "chrome" */
-	const char *file; /* serve this as it is instead, under its own name */
+	const char *file; /* serve this as it is instead */
 	const char *ui;   /* a directory with a build of the UI; NULL: ui.perfetto.dev */
 	unsigned port;    /* 0: 9001, the only one that ui.perfetto.dev reads from */
 	bool any_port;    /* let the system choose */
