@@ -133,6 +133,96 @@ def test_quick_runs_do_not_overwrite_each_other(tmp_path):
     assert len({call.message[SESSION] for call in server.calls}) == 3
 
 
+def test_runs_that_start_together_get_a_directory_each(tmp_path):
+    both_asked = threading.Barrier(2, timeout=PATIENCE_S)
+
+    def behaviour(call):
+        both_asked.wait()
+        call.reply(field(8, TRACE))
+
+    flags = 5, "--log_dir", tmp_path, "--no_perfetto_link"
+    a, b = Profiler(behaviour), Profiler(behaviour)
+    with a, b, start(a.port, *flags) as first, start(b.port, *flags) as second:
+        assert (first.wait(PATIENCE_S), second.wait(PATIENCE_S)) == (0, 0)
+    assert len({path.parent for path in tmp_path.rglob("*.xplane.pb")}) == 2
+
+
+@pytest.mark.parametrize(
+    "again", ["--log_dir . --session_id mine", "-o {trace}", "-o link", "-o {json}.link"]
+)
+def test_an_earlier_capture_is_not_replaced(tmp_path, again):
+    with Profiler(sends(TRACE)) as server:
+        collect(tmp_path, server.port, 5, "--session_id", "mine")
+        trace, as_json = files(tmp_path)
+        (tmp_path / "link").symlink_to(trace)
+        Path(f"{as_json}.link").hardlink_to(as_json)
+        words = again.format(trace=trace, json=as_json).split()
+        result = run(TOOL, server.port, 5, *words, status=1, cwd=tmp_path)
+    assert "is there already" in result.stderr
+    assert len(server.calls) == 1
+    assert trace.read_bytes() == TRACE
+
+
+def test_another_host_may_join_a_named_run(tmp_path):
+    flags = 5, "--session_id", "mine", "--log_dir", tmp_path, "--perfetto-port", 0
+    with Profiler(sends(TRACE)) as first, Profiler(sends(OTHER_TRACE)) as second:
+        with served(TOOL, first.port, *flags):
+            before = {path: path.read_bytes() for path in files(tmp_path)}
+        with served(TOOL, second.port, *flags) as site:
+            body = fetch(site.port, site.path).body
+    assert {path: path.read_bytes() for path in before} == before
+    (added,) = set(files(tmp_path)) - set(before)
+    assert added.read_bytes() == OTHER_TRACE
+    assert body == run("mltrace-convert", "--to", "perfetto", added).stdout
+
+
+def test_a_name_that_is_taken_during_the_capture(tmp_path):
+    path = tmp_path / "t.xplane.pb.gz"
+
+    def behaviour(call):
+        path.write_bytes(b"theirs")
+        call.reply(field(8, TRACE))
+
+    with Profiler(behaviour) as server:
+        result = run(TOOL, server.port, 5, "-o", path)
+    ours = tmp_path / "t_2.xplane.pb.gz"
+    assert files(tmp_path) == [path, ours]
+    assert (path.read_bytes(), unpacked(ours)) == (b"theirs", TRACE)
+    assert str(ours) in result.stderr
+
+
+def test_an_empty_file_takes_the_trace_and_stays_private(tmp_path):
+    path = tmp_path / "tmp.Ab3"
+    path.touch(0o600)
+    with Profiler(sends(TRACE)) as server:
+        run(TOOL, server.port, 5, "-o", path)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (TRACE, 0o600)
+
+
+def test_runs_in_a_bucket_never_share_a_directory():
+    with Profiler(lambda call: call.reply(b"")) as server:
+        for _ in range(2):
+            result = run(TOOL, server.port, 5, "--log_dir", "gs://b", "--session_id", "mine")
+    first, second = (call.message[SESSION].decode() for call in server.calls)
+    assert first != second
+    assert f"gs://b/plugins/profile/{second}\n" in result.stderr
+
+
+def test_a_taken_viewer_port_does_not_fail_the_capture(tmp_path):
+    with Profiler(sends(TRACE)) as server:
+        result = run(TOOL, server.port, 5, "--log_dir", tmp_path, "--perfetto-port", server.port)
+    (trace,) = tmp_path.rglob("*.xplane.pb")
+    assert f"port {server.port} is taken" in result.stderr
+    assert f"mltrace-serve --port 0 {trace}" in result.stderr
+
+
+def test_a_bad_ui_fails_before_the_capture(tmp_path):
+    with Profiler(sends(TRACE)) as server:
+        result = run(TOOL, server.port, 5, "--ui", tmp_path, status=1)
+    assert "no index.html" in result.stderr
+    assert not server.calls
+
+
 def test_default_directory_is_kept_only_with_a_trace(tmp_path):
     with closed_port() as port:
         run(TOOL, port, 5, env={"TMPDIR": tmp_path}, status=1)
@@ -148,8 +238,9 @@ def test_perfetto_copy_is_served_once(tmp_path):
     with Profiler(sends(TRACE)) as server:
         args = server.port, 5, "--log_dir", tmp_path, "--perfetto-port", 0
         with served(TOOL, *args) as site:
-            assert site.path == "/perfetto_trace.json.gz"
-            assert fetch(site.port, "/remote.trace.json.gz").status == 404
+            assert re.fullmatch(r"/[0-9a-f]{32}/perfetto_trace\.json\.gz", site.path)
+            for name in ("/perfetto_trace.json.gz", "/remote.trace.json.gz"):
+                assert fetch(site.port, name).status == 404
             body = fetch(site.port, site.path).body
             assert site.process.wait(PATIENCE_S) == 0
     (copy,) = tmp_path.rglob("perfetto_trace.json.gz")
@@ -387,6 +478,7 @@ def test_interrupt_that_also_ends_the_pipes_reader(tmp_path):
     (kept,) = files(tmp_path)
     assert kept.read_bytes() == TRACE
     assert f"the trace is in {kept}" in message
+    assert kept.parent.stat().st_mode & 0o077 == 0
 
 
 def test_second_interrupt_gives_up(tmp_path):
@@ -472,6 +564,10 @@ def test_bad_destination_fails_before_the_capture(save, flag):
         ("{port} 5 --attempts 0", "--attempts"),
         ("{port} 5 --session_id ../up", "cannot be a file's name"),
         ("{port} 5 --override_hostnames a,b", "one name for each"),
+        ("{port} localhost:{port} 5 --override_hostnames a:1 --override_hostnames a_1", "one file"),
+        ("{port} 5 -o trace.json.gz", "an XPlane, not .json"),
+        ("{port} 5 -o trace.pftrace", "mltrace-convert"),
+        ("{port} 5 --perfetto-port 70000", "65535"),
     ],
 )
 def test_usage_errors(tmp_path, line, words):

@@ -97,6 +97,13 @@ static void read_operands(struct cli *cli)
 	options.target_count = targets.count;
 }
 
+static bool exists(const char *path)
+{
+	struct stat file;
+
+	return !stat(path, &file);
+}
+
 static void complete_options(struct cli *cli)
 {
 	if (host_names)
@@ -104,6 +111,12 @@ static void complete_options(struct cli *cli)
 	if (host_names && names.count != targets.count)
 		cli_exit(cli, CLI_EXIT_USAGE,
 			 "--override-hostnames takes one name for each target");
+	if (link.port > UINT16_MAX)
+		cli_exit(cli, CLI_EXIT_USAGE, "there is no port %u; the last is 65535", link.port);
+	if (link.ui && !no_link && !options.path &&
+	    !exists(words_add(&paths, "%s/index.html", link.ui)))
+		cli_exit(cli, CLI_EXIT_FAILED,
+			 "%s has no index.html; name the top of a Perfetto UI build", link.ui);
 	if (!options.attempts)
 		cli_exit(cli, CLI_EXIT_USAGE, "--attempts must be 1 or more");
 	words_add(&settings, "host_tracer_level=%s", host_level);
@@ -150,7 +163,17 @@ static const char *sibling(const char *xplane, const char *name)
 	return words_add(&paths, "%.*s/%s", ancestor_size(xplane, 1), xplane, name);
 }
 
-/* The JSON files and the link that the script makes of the first trace. */
+/* The capture is safe by now, so a link that cannot be offered does not fail it. */
+static int offer_link(struct cli *cli, const char *xplane)
+{
+	if (viewer_serve(cli, link, true) < 0) {
+		cli_say(cli, "no link: %s", mltrace_error(cli->handle));
+		cli_say(cli, "the trace is saved; to open it: mltrace-serve --port 0 %s", xplane);
+	}
+	return MLTRACE_OK;
+}
+
+/* The JSON files and the link that the script makes of the first trace. Earlier files stay. */
 static int present(struct cli *cli, const char *xplane)
 {
 	struct mltrace_convert_options json = { .size = sizeof(json),
@@ -163,21 +186,27 @@ static int present(struct cli *cli, const char *xplane)
 		    0 ||
 	    fflush(stdout))
 		cli_exit(cli, CLI_EXIT_FAILED, "cannot write to standard output; see %s", xplane);
-	if (strstr(xplane, "://"))
+	if (strstr(xplane, "://")) {
+		if (options.run)
+			cli_say(cli, "the run is %.*s", ancestor_size(xplane, 1), xplane);
 		return MLTRACE_OK;
+	}
 	json.derived = !stat(xplane, &file) && file.st_size <= DERIVED_SIZE_MAX;
 	cli->input.paths = &xplane;
 	cli->input.path_count = 1;
 	cli_open(cli);
 
-	int result = mltrace_convert(cli->handle, &json);
+	int result = exists(json.path) ? MLTRACE_OK : mltrace_convert(cli->handle, &json);
 
 	if (result < 0 || no_link)
 		return result;
-	json.path = link.file = sibling(xplane, "perfetto_trace.json.gz");
+	json.path = sibling(xplane, "perfetto_trace.json.gz");
 	json.no_lanes = json.keep_times = false;
-	result = mltrace_convert(cli->handle, &json);
-	return result < 0 ? result : viewer_serve(cli, link, true);
+	if (!exists(json.path)) {
+		link.file = json.path;
+		result = mltrace_convert(cli->handle, &json);
+	}
+	return result < 0 ? result : offer_link(cli, xplane);
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,8 @@
 /* One capture from all targets at once, tried again while it comes back empty. */
 #include <mltrace/collect.h>
-#include <time.h>
 
 #include "base/options.h"
+#include "capture/clock.h"
 #include "capture/target.h"
 #include "model/session.h"
 #include "model/table.h"
@@ -11,7 +11,6 @@
 #define LEAST_DEFAULT_TIMEOUT_MS 60000
 #define TIME_MAX_MS ((uint64_t)30 * 24 * 3600 * 1000)
 #define TICK_MS 100
-#define NS_PER_MS 1000000
 
 enum {
 	COLUMN_TARGET,
@@ -39,17 +38,45 @@ struct collection {
 	bool was_stopped;
 };
 
-static uint64_t clock_ms(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
-}
-
 static uint64_t excess(uint64_t value, uint64_t over)
 {
 	return value > over ? value - over : 0;
+}
+
+static int check_suffix(const char *path, struct error *error)
+{
+	static const char *const foreign[] = {
+		".json",
+		".jsonl",
+		".ndjson",
+		".pftrace",
+		".perfetto-trace",
+		".csv",
+		".tsv",
+		".md",
+		".txt",
+		".html",
+		".svg",
+		".folded",
+		".pprof",
+		".state",
+		".sqlite",
+		".riegeli",
+		".paddle_trace.pb",
+		".tar",
+		".tgz",
+		".txz",
+		".zip",
+		".lz4",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(foreign); i++)
+		if (text_ends(output_plain_name(path), foreign[i]))
+			return fail_usage(error,
+					  "a capture is an XPlane, not %s: name it .xplane.pb, or "
+					  "pipe it to mltrace-convert",
+					  foreign[i]);
+	return 0;
 }
 
 static int check_options(struct mltrace_collect_options *options, struct error *error)
@@ -65,6 +92,8 @@ static int check_options(struct mltrace_collect_options *options, struct error *
 	if (options->path && options->target_count > 1)
 		return fail_usage(error, "one output holds one target's trace; use --log_dir, and "
 					 "join its files with mltrace-merge");
+	if (options->path && check_suffix(options->path, error) < 0)
+		return -1;
 	if (!options->attempts)
 		options->attempts = DEFAULT_ATTEMPTS;
 	if (!options->timeout_ms)
@@ -85,11 +114,14 @@ static int add_target(struct collection *collection, size_t index)
 	if (target_check_address(target->address, collection->error) < 0 ||
 	    run_check_name(target->host_name, "host name", collection->error) < 0)
 		return -1;
-	for (const struct target *other = collection->targets.items; other < target; other++)
-		if (!strcmp(other->address, target->address) ||
-		    !strcmp(other->host_name, target->host_name))
-			return fail_usage(collection->error, "%s is given twice",
-					  target->host_name);
+	for (const struct target *other = collection->targets.items; other < target; other++) {
+		if (!strcmp(other->address, target->address))
+			return fail_usage(collection->error, "%s is given twice", target->address);
+		if (run_same_file(other->host_name, target->host_name))
+			return fail_usage(collection->error,
+					  "the names '%s' and '%s' would make one file",
+					  other->host_name, target->host_name);
+	}
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 #include "base/spool.h"
 
 #define NAME_SIZE_MAX 200
+#define DIRECTORY_MAX (PATH_MAX + NAME_MAX)
 
 int run_check_name(const char *name, const char *what, struct error *error)
 {
@@ -29,6 +30,19 @@ int run_file(char path[PATH_MAX], const char *root, const char *directory, const
 	for (char *colon = strrchr(path, '/'); (colon = strchr(colon, ':'));)
 		*colon = '_';
 	return 0;
+}
+
+static int file_character(char c)
+{
+	return c == ':' ? '_' : c;
+}
+
+bool run_same_file(const char *host, const char *other_host)
+{
+	for (; file_character(*host) == file_character(*other_host); host++, other_host++)
+		if (!*host)
+			return true;
+	return false;
 }
 
 static int use_log_dir(struct run *run, const char *log_dir, struct error *error)
@@ -49,14 +63,19 @@ static int use_log_dir(struct run *run, const char *log_dir, struct error *error
 		       : 0;
 }
 
+int run_make_private_directory(char path[PATH_MAX], struct error *error)
+{
+	snprintf(path, PATH_MAX, "%s/mltrace-XXXXXX", spool_directory());
+	if (!mkdtemp(path))
+		return fail_system(error, "cannot create a directory in %s", spool_directory());
+	return 0;
+}
+
 static int use_new_log_dir(struct run *run, struct error *error)
 {
 	char log_dir[PATH_MAX];
 
-	snprintf(log_dir, sizeof(log_dir), "%s/mltrace-XXXXXX", spool_directory());
-	if (!mkdtemp(log_dir))
-		return fail_system(error, "cannot create a directory in %s", spool_directory());
-	if (use_log_dir(run, log_dir, error) < 0)
+	if (run_make_private_directory(log_dir, error) < 0 || use_log_dir(run, log_dir, error) < 0)
 		return -1;
 	run->is_temporary = true;
 	return 0;
@@ -75,26 +94,36 @@ static int set_root(struct run *run, const struct mltrace_collect_options *optio
 	return 0;
 }
 
-static bool name_is_taken(const struct run *run)
+static const char *directory_path(const struct run *run, char path[DIRECTORY_MAX])
 {
-	char path[sizeof(run->root) + sizeof(run->name)];
-
-	snprintf(path, sizeof(path), "%s/%s", run->root, run->name);
-	return !access(path, F_OK);
+	snprintf(path, DIRECTORY_MAX, "%s/%s", run->root, run->name);
+	return path;
 }
 
-/* The local time. A second run within one second gets "_2". */
-static void invent_name(struct run *run)
+/* Making it is what claims the name. A second run within one second gets "_2". */
+static int make_directory(struct run *run, bool may_exist, struct error *error)
+{
+	size_t size = strlen(run->name);
+	char path[DIRECTORY_MAX];
+
+	for (unsigned number = 2; mkdir(directory_path(run, path), ACCESSPERMS) < 0; number++) {
+		if (errno != EEXIST)
+			return fail_system(error, "cannot create %s", path);
+		if (may_exist)
+			return 0;
+		snprintf(run->name + size, sizeof(run->name) - size, "_%u", number);
+	}
+	run->made_directory = true;
+	return 0;
+}
+
+static void name_by_time(struct run *run)
 {
 	time_t now = time(NULL);
 	struct tm parts = { 0 };
 
 	localtime_r(&now, &parts);
-
-	size_t size = strftime(run->name, sizeof(run->name), "%Y_%m_%d_%H_%M_%S", &parts);
-
-	for (unsigned number = 2; name_is_taken(run); number++)
-		snprintf(run->name + size, sizeof(run->name) - size, "_%u", number);
+	strftime(run->name, sizeof(run->name), "%Y_%m_%d_%H_%M_%S", &parts);
 }
 
 int run_init(struct run *run, const struct mltrace_collect_options *options, struct error *error)
@@ -107,17 +136,22 @@ int run_init(struct run *run, const struct mltrace_collect_options *options, str
 	if (options->run)
 		snprintf(run->name, sizeof(run->name), "%s", options->run);
 	else
-		invent_name(run);
+		name_by_time(run);
+	if (!options->path && !run->is_remote &&
+	    make_directory(run, options->run != NULL, error) < 0)
+		return -1;
 	random_fill(&salt, sizeof(salt));
-	if (run->is_remote)
-		snprintf(run->id, sizeof(run->id), "%s", run->name);
-	else
-		snprintf(run->id, sizeof(run->id), "%s_%08x", run->name, salt);
+	snprintf(run->id, sizeof(run->id), "%s_%08x", run->name, salt);
 	return 0;
 }
 
 void run_release(struct run *run)
 {
+	char path[DIRECTORY_MAX];
+
+	/* Each call fails unless the directory is empty. */
+	if (run->made_directory)
+		rmdir(directory_path(run, path));
 	if (run->is_temporary && !rmdir(run->root) && !rmdir(dirname(run->root)))
 		rmdir(dirname(run->root));
 }

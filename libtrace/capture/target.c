@@ -76,10 +76,12 @@ int target_init(struct target *target, const char *path)
 
 	target->profile = (struct grpc_call){ .receive = receive, .context = target };
 	if (path)
-		return arrival_init(&target->arrival, target->session, path, false);
-	if (run_file(in_run, run->root, run->name, target->host_name, &target->session->error) < 0)
+		return arrival_init(&target->arrival, target->session, path, ARRIVAL_NAMED);
+	if (run_file(in_run, run->root, run->is_remote ? run->id : run->name, target->host_name,
+		     &target->session->error) < 0)
 		return -1;
-	return arrival_init(&target->arrival, target->session, in_run, true);
+	return arrival_init(&target->arrival, target->session, in_run,
+			    run->is_remote ? ARRIVAL_REMOTE : ARRIVAL_IN_RUN);
 }
 
 void target_release(struct target *target, struct grpc_client *client)
@@ -183,11 +185,13 @@ static int check_call(const struct grpc_call *call, struct error *error)
 /* Ctrl-C reaches a whole pipeline, so the reader is often gone just when the data is wanted. */
 static int rescue(struct target *target)
 {
-	const struct run *run = target->run;
 	struct error *error = &target->session->error;
-	char path[sizeof(run->root) + sizeof(run->id) + 32];
+	char directory[PATH_MAX];
+	char path[PATH_MAX + 32];
 
-	snprintf(path, sizeof(path), "%s/mltrace-%s.xplane.pb", run->root, run->id);
+	if (run_make_private_directory(directory, error) < 0)
+		return -1;
+	snprintf(path, sizeof(path), "%s/trace.xplane.pb", directory);
 	if (arrival_divert(&target->arrival, path) < 0)
 		return -1;
 	return fail(error, "the pipe closed, so the trace is in %s", path);
