@@ -111,6 +111,26 @@ def test_selection(draw, option, start):
     assert draw(TWO_COMPILES, SAMPLES, option) == wanted
 
 
+@pytest.mark.parametrize("closed", [1000, 950], ids=["recording-stops", "id-is-used-again"])
+@pytest.mark.parametrize("last_seen", [100, 600], ids=["in-its-compile", "after-it"])
+def test_a_thread_that_has_ended_is_in_no_later_compile(draw, last_seen, closed):
+    ended = call(("trace", COMPILER[1]), last_seen, closed, tid=2)
+    stacks = draw(TWO_COMPILES, call("main", 1, 1000, call(COMPILER, 810, 900)) + ended)
+    later = {stack: weight for stack, weight in stacks.items() if stack.startswith("0/1")}
+    assert later == {f"0/1;entire_frame_compile;{INSIDE}": 90}
+    assert sum(stacks.values()) == (490 if last_seen == 100 else 90)
+
+
+def test_an_ended_thread_does_not_get_a_compile_that_was_never_sampled(draw):
+    events = call("main", 1, 1000) + call(COMPILER, 100, 1000, tid=2)
+    assert {stack.split(";")[0] for stack in draw(TWO_COMPILES, events)} == {"0/0"}
+
+
+def test_a_living_thread_may_compile_twice_between_two_samples(draw):
+    events = call("main", 1, 1000, call(COMPILER, 100, 950))
+    assert sum(draw(TWO_COMPILES, events).values()) == 500
+
+
 def test_limits(draw):
     log = edge("entire_frame_compile", "B", 100)
     events = call("main", 1, 5_000_000, call(COMPILER, 100, 5_000_000, call("a", 200, 300)))

@@ -3,6 +3,7 @@
 
 #include "analysis/compiles/phase_timeline.h"
 #include "base/options.h"
+#include "base/order.h"
 #include "model/session.h"
 #include "model/stack_tree.h"
 #include "model/store.h"
@@ -26,10 +27,12 @@ struct question {
 struct samples {
 	struct question *question;
 	struct store store;
-	wide_picos zero;      /* the Unix time of its clock's */
-	uint32_t *compiling;  /* by span: NO_SPAN unless the compiler is on its stack */
-	picos *placed;        /* by span: how much of it has been dealt with */
-	ARRAY(uint32_t) path; /* of the span at hand, innermost first */
+	wide_picos zero;         /* the Unix time of its clock's */
+	uint32_t *compiling;     /* by span: NO_SPAN unless the compiler is on its stack */
+	picos *placed;           /* by span: how much of it has been dealt with */
+	ARRAY(uint32_t) path;    /* of the span at hand, innermost first */
+	ARRAY(wide_picos) calls; /* when any thread was seen to make one in the compiler; sorted */
+	wide_picos last_end;
 };
 
 static int add_log(void *context, struct trace *trace)
@@ -157,11 +160,43 @@ static int add_stack(struct samples *samples, uint32_t leaf, const struct timeli
 	return 0;
 }
 
+static bool has_call_between(const struct samples *samples, wide_picos start, wide_picos end)
+{
+	size_t low = 0;
+
+	for (size_t high = samples->calls.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (samples->calls.items[middle] < start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < samples->calls.count && samples->calls.items[low] < end;
+}
+
+/*
+ * py-spy does not say when a thread ends. Its last stack stays until the recording stops or a new
+ * thread gets its id. So a stack that stands still from `since` to `end` is no part of a compile
+ * that begins meanwhile, if it never changes again or another thread is seen doing that compile.
+ */
+static bool is_left_over(const struct samples *samples, const struct timeline_phase *phase,
+			 wide_picos since, wide_picos end)
+{
+	wide_picos compile_start = phase->compile_start - samples->zero;
+	wide_picos compile_end = phase->compile_end - samples->zero;
+
+	return since < compile_start &&
+	       (end == samples->last_end ||
+		has_call_between(samples, compile_start, compile_end < end ? compile_end : end));
+}
+
 /* Adds the time from where a span was last dealt with until `end`, in which it is the leaf. */
 static int place(struct samples *samples, uint32_t index, wide_picos end)
 {
 	const struct span *span = &samples->store.spans.items[index];
-	wide_picos time = samples->zero + span->start + samples->placed[index];
+	wide_picos since = span->start + samples->placed[index];
+	wide_picos time = samples->zero + since;
 
 	if (samples->compiling[index] == NO_SPAN)
 		return 0;
@@ -170,10 +205,32 @@ static int place(struct samples *samples, uint32_t index, wide_picos end)
 		const struct timeline_phase *phase = timeline_at(
 			&samples->question->timeline, pid_of(samples, span), time, &until);
 
-		if (phase && add_stack(samples, index, phase, until - time) < 0)
+		if (phase && !is_left_over(samples, phase, since, end) &&
+		    add_stack(samples, index, phase, until - time) < 0)
 			return -1;
 		time = until;
 	}
+	return 0;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return ORDER(*(const wide_picos *)a, *(const wide_picos *)b);
+}
+
+static int list_calls(struct samples *samples)
+{
+	for (size_t i = 0; i < samples->store.spans.count; i++) {
+		const struct span *span = &samples->store.spans.items[i];
+
+		if (!i || span_end(span) > samples->last_end)
+			samples->last_end = span_end(span);
+		if (samples->compiling[i] != NO_SPAN && !array_push(&samples->calls, span->start))
+			return fail_memory(samples->question->error);
+	}
+	if (samples->calls.count)
+		qsort(samples->calls.items, samples->calls.count, sizeof(wide_picos),
+		      compare_times);
 	return 0;
 }
 
@@ -186,7 +243,7 @@ static int place_all(struct samples *samples)
 		samples->compiling[i] =
 			is_compiler(names_text(&samples->question->labels, spans[i].tag)) ? i
 											  : NO_SPAN;
-	if (store_inherit(&samples->store, samples->compiling) < 0)
+	if (store_inherit(&samples->store, samples->compiling) < 0 || list_calls(samples) < 0)
 		return -1;
 	align(samples);
 	for (uint32_t i = 0; i < count; i++) {
@@ -225,6 +282,7 @@ static int add_samples(void *context, struct trace *trace)
 	free(samples.compiling);
 	free(samples.placed);
 	array_release(&samples.path);
+	array_release(&samples.calls);
 	store_release(&samples.store);
 	return status;
 }

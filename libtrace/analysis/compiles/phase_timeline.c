@@ -27,15 +27,21 @@ static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
 	struct timeline *timeline = context;
 	uint32_t pid = (uint32_t)phase->track->process->pid.number;
 	enum landmark landmark = landmark_of_phase(names_text(&timeline->names, phase->name));
-	wide_picos deadline = phase->parent == NO_TAG
-				      ? phase->start + timeline->limit
-				      : timeline->phases.items[phase->parent].deadline;
+	struct timeline_phase kept =
+		phase->parent == NO_TAG
+			? (struct timeline_phase){ .compile_start = phase->start,
+						   .deadline = phase->start + timeline->limit }
+			: timeline->phases.items[phase->parent];
+	wide_picos deadline = kept.deadline;
 	/* Samples go on after the log of a killed process stops. */
 	wide_picos end = phase->is_unfinished ? deadline : phase->start + phase->duration;
 
+	kept.frame = phase->frame;
+	kept.name = phase->name;
+	if (phase->parent == NO_TAG)
+		kept.compile_end = end;
 	*tag = (uint32_t)timeline->phases.count;
-	if (!array_push(&timeline->phases,
-			(struct timeline_phase){ phase->frame, phase->name, deadline }))
+	if (!array_push(&timeline->phases, kept))
 		return fail_memory(timeline->error);
 	if (landmark &&
 	    add_mark(timeline, (struct timeline_mark){ pid, landmark, end, phase->start }) < 0)

@@ -15,7 +15,10 @@ enum landmark {
 struct timeline_phase {
 	uint32_t frame; /* these two are in `names` */
 	uint32_t name;
-	wide_picos deadline; /* of its compile */
+	/* Of its compile, which is the outermost phase around it. */
+	wide_picos compile_start;
+	wide_picos compile_end;
+	wide_picos deadline;
 };
 
 struct timeline_mark {
