@@ -180,7 +180,7 @@ static int check_options(struct job *job)
 	return result == MLTRACE_INVALID ? result : MLTRACE_OK;
 }
 
-static int record(struct job *job)
+static int record(struct job *job, char **argv)
 {
 	struct cli *cli = &job->cli;
 	struct mltrace_compile_recording recording = { 0 };
@@ -196,10 +196,11 @@ static int record(struct job *job)
 							  .folder = job->folder,
 							  .rate = job->rate,
 							  .max_seconds = job->stacks.max_seconds,
-							  .signal = relay_take };
+							  .prepare_child = relay_prepare_child,
+							  .follow = relay_follow };
 	int result = check_options(job);
 
-	relay_catch();
+	relay_catch(cli, argv, options.command);
 	if (result == MLTRACE_OK)
 		result = mltrace_compile_record(cli->handle, &options, &recording);
 	if (result == MLTRACE_OK && recording.has_logs)
@@ -254,9 +255,10 @@ int main(int argc, char **argv)
 	};
 	struct cli *cli = &job.cli;
 
+	relay_remember();
 	cli_parse(cli, &tool, argc, argv);
 	if (job.records)
-		return record(&job);
+		return record(&job, argv);
 	if (job.rate || job.directory)
 		cli_exit(cli, CLI_EXIT_USAGE, "--rate and --dir need --record");
 	if (!job.stacks_path && (job.stacks.max_stack || job.stacks.max_seconds))

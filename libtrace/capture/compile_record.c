@@ -215,10 +215,13 @@ static int follow_program(struct recorder *recorder, int *exit_status)
 {
 	const struct mltrace_compile_record_options *options = &recorder->options;
 	int status = 0;
+	siginfo_t ended = { 0 };
 	int ending;
-	pid_t ended;
 
-	while (!(ended = waitpid(recorder->program, &ending, WNOHANG))) {
+	if (options->follow)
+		options->follow(options->signal_context, recorder->program);
+	while (!waitid(P_PID, (id_t)recorder->program, &ended, WEXITED | WNOHANG | WNOWAIT) &&
+	       !ended.si_pid) {
 		int number = options->signal ? options->signal(options->signal_context) : 0;
 
 		if (number)
@@ -227,7 +230,9 @@ static int follow_program(struct recorder *recorder, int *exit_status)
 			status = look_around(recorder);
 		wait_a_tick(recorder);
 	}
-	if (ended < 0)
+	if (options->follow)
+		options->follow(options->signal_context, 0);
+	if (waitpid(recorder->program, &ending, 0) < 0)
 		return fail_system(&recorder->session->error, "cannot wait for the program");
 	*exit_status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
 	return status < 0 ? -1 : look_at_logs(recorder);
@@ -290,7 +295,7 @@ int mltrace_compile_record(struct mltrace *handle,
 	if (options_copy(&recorder.options, sizeof(recorder.options), options, error) < 0 ||
 	    check_options(&recorder.options, error) < 0 || make_folder(&recorder) < 0)
 		return error->code;
-	recorder.program = program_start(recorder.options.command, recorder.setting, error);
+	recorder.program = program_start(&recorder.options, recorder.setting, error);
 
 	int status = recorder.program < 0 ? -1 : record(&recorder, result);
 

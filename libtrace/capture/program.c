@@ -38,12 +38,19 @@ static const char **environment_with(const char *setting)
 }
 
 /* If the command cannot be run, errno goes to `report`. */
-static _Noreturn void become(const char *const *command, const char **environment, int report)
+static _Noreturn void become(const struct mltrace_compile_record_options *options,
+			     const char **environment, int report)
 {
+	const char *const *command = options->command;
+
+	/* We cannot pass on a SIGKILL that was meant for the program, but the kernel can. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	/* Where Yama lets a process trace only its descendants, a sibling needs this consent. */
 	prctl(PR_SET_PTRACER, (unsigned long)getppid(), 0, 0, 0);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
+	if (options->prepare_child)
+		options->prepare_child(options->signal_context);
 	execvpe(command[0], (char *const *)command, (char *const *)environment);
 
 	int cause = errno;
@@ -51,8 +58,10 @@ static _Noreturn void become(const char *const *command, const char **environmen
 	_exit(write(report, &cause, sizeof(cause)) < 0 ? 126 : 127);
 }
 
-pid_t program_start(const char *const *command, const char *setting, struct error *error)
+pid_t program_start(const struct mltrace_compile_record_options *options, const char *setting,
+		    struct error *error)
 {
+	const char *const *command = options->command;
 	const char **environment = environment_with(setting);
 	int report[2];
 
@@ -65,7 +74,7 @@ pid_t program_start(const char *const *command, const char *setting, struct erro
 	int cause = errno;
 
 	if (!pid)
-		become(command, environment, report[1]);
+		become(options, environment, report[1]);
 	free((void *)environment);
 	close(report[1]);
 	if (pid > 0 && file_read(report[0], &cause, sizeof(cause)) > 0) {

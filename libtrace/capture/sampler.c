@@ -25,18 +25,28 @@ static const char *path_of(const struct sampler *sampler, const char *suffix, ch
 	return path;
 }
 
-/* An errno. In a process group of its own, it outlives a Ctrl-C and sees the program end. */
+/*
+ * An errno. It outlives a Ctrl-C, in a process group of its own, and a scheduler's signals to all
+ * processes, which it blocks. So it sees the program end, and only our SIGINT stops it before.
+ */
 static int spawn(pid_t *pid, const char *const *command, const char *messages)
 {
+	static const int for_the_program[] = { SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
+	sigset_t blocked;
 	int cause = posix_spawn_file_actions_init(&actions);
 
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < COUNT_OF(for_the_program); i++)
+		sigaddset(&blocked, for_the_program[i]);
 	if (cause)
 		return cause;
 	cause = posix_spawnattr_init(&attributes);
 	if (!cause) {
-		if (posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP) ||
+		if (posix_spawnattr_setflags(&attributes,
+					     POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK) ||
+		    posix_spawnattr_setsigmask(&attributes, &blocked) ||
 		    posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0) ||
 		    posix_spawn_file_actions_addopen(&actions, 1, messages, O_WRONLY | O_CREAT,
 						     0666) ||

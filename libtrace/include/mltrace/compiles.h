@@ -23,7 +23,11 @@ struct mltrace_compile_record_options {
 	unsigned max_seconds; /* sampling pauses once a log has been still this long; 0: never */
 	/* Optional, and called many times a second: a signal to send to the program, or 0. */
 	int (*signal)(void *context);
-	void *signal_context;
+	void *signal_context; /* also for these two, which are optional too */
+	/* Called in the new process, just before it becomes the program. */
+	void (*prepare_child)(void *context);
+	/* Called with the program's pid once it runs, and with 0 before that pid is given up. */
+	void (*follow)(void *context, int pid);
 };
 
 struct mltrace_compile_recording {
@@ -48,7 +52,8 @@ int mltrace_compiles(struct mltrace *handle, const struct mltrace_compiles_optio
 
 /*
  * Runs a program to its end with TORCH_TRACE set, and samples it with py-spy. If that cannot be
- * done, a warning says how to fix it. SIGCHLD must not be ignored.
+ * done, a warning says how to fix it. SIGCHLD must not be ignored. If the calling thread
+ * dies meanwhile, the program is killed.
  */
 int mltrace_compile_record(struct mltrace *handle,
 			   const struct mltrace_compile_record_options *options,
