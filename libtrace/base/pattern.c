@@ -5,9 +5,13 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/buffer.h"
+#include "base/utf8.h"
+
 struct pattern {
 	pcre2_code *code;
 	pcre2_match_data *match;
+	struct buffer shown;
 };
 
 int pattern_compile(struct pattern **pattern, const char *source, const char *option,
@@ -21,9 +25,9 @@ int pattern_compile(struct pattern **pattern, const char *source, const char *op
 	if (!source)
 		return 0;
 
-	pcre2_code *code =
-		pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
-			      PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &problem, &offset, NULL);
+	/* With PCRE2_MATCH_INVALID_UTF, the JIT of 10.42 fails \S, \D and \W beyond ASCII. */
+	pcre2_code *code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED, PCRE2_UTF,
+					 &problem, &offset, NULL);
 
 	if (!code) {
 		if (problem == PCRE2_ERROR_HEAP_FAILED)
@@ -43,16 +47,45 @@ int pattern_compile(struct pattern **pattern, const char *source, const char *op
 		pcre2_code_free(code);
 		return fail_memory(error);
 	}
-	**pattern = (struct pattern){ code, match };
+	**pattern = (struct pattern){ .code = code, .match = match };
 	return 0;
+}
+
+/* A name is matched as it is shown: with U+FFFD for what is not UTF-8. */
+static struct text as_shown(struct buffer *shown, struct text text)
+{
+	if (utf8_is_valid(text))
+		return text;
+	shown->size = 0;
+	while (text.size) {
+		const char *first = text.data;
+		bool is_valid = utf8_next(&text) != UTF8_INVALID;
+
+		buffer_add_text(shown,
+				is_valid ? text_between(first, text.data) : TEXT(UTF8_REPLACEMENT));
+	}
+	return buffer_text(shown);
+}
+
+static int run(const struct pattern *pattern, struct text text, uint32_t options)
+{
+	return pcre2_match(pattern->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0,
+			   options | PCRE2_NO_UTF_CHECK, pattern->match, NULL);
 }
 
 int pattern_match(struct pattern *pattern, struct text text, struct error *error)
 {
 	PCRE2_UCHAR reason[256];
-	int found = pcre2_match(pattern->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size,
-				0, 0, pattern->match, NULL);
 
+	text = as_shown(&pattern->shown, text);
+
+	int found = pattern->shown.failed ? PCRE2_ERROR_NOMEMORY : run(pattern, text, 0);
+
+	/* The JIT has a small stack of a fixed size, and the interpreter has the heap. */
+	if (found == PCRE2_ERROR_JIT_STACKLIMIT)
+		found = run(pattern, text, PCRE2_NO_JIT);
+	if (found == PCRE2_ERROR_NOMEMORY)
+		return fail_memory(error);
 	if (found >= 0 || found == PCRE2_ERROR_NOMATCH)
 		return found >= 0;
 	pcre2_get_error_message(found, reason, sizeof(reason));
@@ -66,5 +99,6 @@ void pattern_free(struct pattern *pattern)
 		return;
 	pcre2_match_data_free(pattern->match);
 	pcre2_code_free(pattern->code);
+	buffer_release(&pattern->shown);
 	free(pattern);
 }
