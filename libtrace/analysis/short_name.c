@@ -1,42 +1,8 @@
 #include "analysis/short_name.h"
 
-#include <setjmp.h>
+#include "analysis/demangle.h"
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
-/* The demangler works on the stack, and a short name can expand without bound. */
-#define MANGLED_MAX 1000
-#define DEMANGLED_MAX (64 << 10)
 #define ANONYMOUS "(anonymous namespace)::"
-
-struct demangling {
-	struct buffer *out;
-	jmp_buf too_long;
-};
-
-static void take_demangled(const char *part, size_t size, void *context)
-{
-	struct demangling *demangling = context;
-
-	buffer_add(demangling->out, part, size);
-	if (demangling->out->size > DEMANGLED_MAX || demangling->out->failed)
-		longjmp(demangling->too_long, 1);
-}
-
-static bool demangle(struct text name, struct buffer *out)
-{
-	struct demangling demangling = { .out = out };
-	char mangled[MANGLED_MAX + 1];
-
-	if (!text_starts(name, "_Z") || name.size > MANGLED_MAX)
-		return false;
-	memcpy(mangled, name.data, name.size);
-	mangled[name.size] = '\0';
-	if (setjmp(demangling.too_long))
-		return false;
-	return cplus_demangle_v3_callback(mangled, DMGL_NO_OPTS, take_demangled, &demangling);
-}
 
 /* Past the bracket that closes the one at `at`; NULL if none does. */
 static const char *past_brackets(const char *at, const char *end)
@@ -95,7 +61,7 @@ void short_name(struct buffer *out, struct text name)
 
 	/* AMD names a kernel by its descriptor. */
 	plain.size -= text_ends(plain, ".kd") ? strlen(".kd") : 0;
-	if (demangle(plain, &demangled))
+	if (demangle_name(&demangled, plain))
 		plain = buffer_text(&demangled);
 	plain.size -= text_ends(plain, " [clone .kd]") ? strlen(" [clone .kd]") : 0;
 	trim(out, text_from(plain, text_starts(plain, "void ") ? strlen("void ") : 0));
