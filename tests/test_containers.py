@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import random
+import subprocess
 import tarfile
 import zipfile
 
@@ -149,6 +150,31 @@ def test_a_cut_archive_is_partial(save, kind):
     for found in (kernel_totals(save(cut), status=3), kernel_totals(stdin=cut, status=3)):
         assert found["b"] == (10, 10000)
         assert 2000 < found["a"][0] < 2600
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress])
+def test_a_tar_that_is_cut_between_members_is_partial(save, pack):
+    whole = tar({"a.json": json("a"), "b.json": json("b")})
+    for size, found, status in (1024, "a", 3), (2048, "ab", 3), (2560, "ab", 0):
+        data = pack(whole[:size])
+        assert "".join(kernel_totals(save(data), status=status)) == found
+        assert "".join(kernel_totals(stdin=data, status=status)) == found
+    assert "cut short" in run("kstats", stdin=pack(whole + whole[:1024]), status=3).stderr
+
+
+def test_a_tar_of_the_oldest_kind(save):
+    path = save(json("a"), "a.json")
+    data = subprocess.check_output(["tar", "--format=v7", "-cC", path.parent, path.name])
+    assert kernel_totals(stdin=data) == {"a": (1, 1000)}
+
+
+def test_a_zip_method_that_is_not_read_is_not_called_damage(save):
+    data = bytearray(zipped({"a.trace.json": json("a"), "b.trace.json": json("b")}))
+    deflate64 = 9
+    data[8] = data[data.index(b"PK\1\2") + 10] = deflate64
+    assert kernel_totals(save(data), status=3) == {"b": (1, 1000)}
+    (warning,) = run("kstats", save(data), status=3).stderr.splitlines()
+    assert "a.trace.json: packed by a method that libarchive lacks" in warning
 
 
 def test_wrong_checksums_in_archives(save):

@@ -53,6 +53,7 @@ CODECS = {
     "xz": lambda data: lzma.compress(data, preset=0),
     "bzip2": lambda data: bz2.compress(data, 1),
     "zstd": zstd,
+    "lzma": lambda data: lzma.compress(data, lzma.FORMAT_ALONE, preset=0),
     "twice": lambda data: gzip.compress(lzma.compress(data, preset=0), 1),
 }
 
@@ -115,6 +116,23 @@ def test_gzip_members_headers_and_padding():
     assert "follows" in run("kstats", stdin=packed + b"log line\n", status=3).stderr
 
 
+def test_zstd_with_a_long_window_frames_and_padding():
+    long = subprocess.check_output(["zstd", "-q", "--long=31"], input=LARGE[:5000])
+    skipped = b"\x5e\x2a\x4d\x18\x03\0\0\0abc"
+    packed = skipped + long + skipped + zstd(LARGE[5000:])
+    for tail in (b"", bytes(3), bytes(300000)):
+        assert kernel_totals("--strict", stdin=packed + tail) == totals(COUNT)
+    assert "follows" in run("kstats", stdin=packed + b"log line\n", status=3).stderr
+
+
+def test_zstd_that_is_corrupt_and_zstd_that_needs_a_dictionary():
+    packed = bytearray(subprocess.check_output(["zstd", "-q"], input=LARGE))
+    packed[-1] ^= 1
+    assert "checksum" in run("kstats", stdin=bytes(packed), status=1).stderr
+    with_dictionary = b"\x28\xb5\x2f\xfd\x01\x38\x07" + zstd(SMALL)[6:]
+    assert "dictionary" in run("kstats", stdin=with_dictionary, status=1).stderr
+
+
 def test_redirected_standard_input_starts_at_its_offset_and_needs_no_spool(save):
     with save(b"skip" + XPLANE * 2).open("rb", buffering=0) as file:
         file.seek(4)
@@ -160,6 +178,25 @@ def test_a_full_temporary_directory(tmp_path):
     assert "TMPDIR" in result.stderr
     assert not result.stdout
     assert not list(tmp_path.iterdir())
+
+
+def file_size_limit(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def test_a_spool_stops_short_of_the_room_that_there_is():
+    result = run("kstats", stdin=XPLANE * 20, preexec_fn=file_size_limit(3 << 20), status=1)
+    assert "which has room for 3.00 MiB: set TMPDIR" in result.stderr
+
+
+def test_a_file_that_would_unpack_to_far_more_is_refused_at_its_start(save):
+    planes = gzip.compress(XPLANE * 20, 1)
+    path = save(planes * 40)
+    limit = file_size_limit(40 << 20)
+    message = run("kstats", path, preexec_fn=limit, status=1).stderr
+    size = float(message.split("would take about ")[1].split(" GiB")[0]) * 2**30
+    assert size == pytest.approx(800 * len(XPLANE), rel=0.2)
+    assert kernel_totals(save(planes), preexec_fn=limit)["k"][0] == 20 * COUNT
 
 
 def test_a_gzip_bomb_needs_little_memory():

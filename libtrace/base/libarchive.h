@@ -1,12 +1,14 @@
 /*
  * libarchive brings a dozen other libraries with it, so it is loaded only when a file needs it,
- * unless MLTRACE_LINK_LIBARCHIVE is defined.
+ * unless MLTRACE_LINK_LIBARCHIVE is defined. So is libzstd, which is one of them.
  */
 #ifndef BASE_LIBARCHIVE_H
 #define BASE_LIBARCHIVE_H
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/error.h"
 
@@ -16,23 +18,30 @@
 	X(entry_hardlink)                                                                          \
 	X(entry_is_encrypted)                                                                      \
 	X(entry_mtime)                                                                             \
+	X(entry_mtime_nsec)                                                                        \
 	X(entry_new)                                                                               \
 	X(entry_pathname)                                                                          \
 	X(entry_set_filetype)                                                                      \
 	X(entry_size)                                                                              \
 	X(entry_size_is_set)                                                                       \
+	X(entry_symlink)                                                                           \
 	X(errno)                                                                                   \
+	X(error_string)                                                                            \
+	X(filter_bytes)                                                                            \
 	X(read_data_block)                                                                         \
 	X(read_free)                                                                               \
+	X(read_header_position)                                                                    \
 	X(read_new)                                                                                \
 	X(read_next_header)                                                                        \
 	X(read_open2)                                                                              \
 	X(read_set_options)                                                                        \
 	X(read_set_seek_callback)                                                                  \
 	X(read_support_filter_bzip2)                                                               \
+	X(read_support_filter_compress)                                                            \
+	X(read_support_filter_lzip)                                                                \
+	X(read_support_filter_lzma)                                                                \
 	X(read_support_filter_lz4)                                                                 \
 	X(read_support_filter_xz)                                                                  \
-	X(read_support_filter_zstd)                                                                \
 	X(read_support_format_raw)                                                                 \
 	X(read_support_format_tar)                                                                 \
 	X(read_support_format_zip)                                                                 \
@@ -54,6 +63,19 @@ struct libarchive {
 	LIBARCHIVE_FUNCTIONS(LIBARCHIVE_DECLARE)
 };
 
+#define LIBZSTD_FUNCTIONS(X)                                                                       \
+	X(DCtx_setParameter)                                                                       \
+	X(createDCtx)                                                                              \
+	X(decompressStream)                                                                        \
+	X(freeDCtx)                                                                                \
+	X(getErrorCode)
+
+struct libzstd {
+#define LIBZSTD_DECLARE(name) __typeof__(ZSTD_##name) *ZSTD_##name;
+	LIBZSTD_FUNCTIONS(LIBZSTD_DECLARE)
+};
+
 int libarchive_load(struct libarchive *library, struct error *error);
+int libzstd_load(struct libzstd *library, struct error *error);
 
 #endif

@@ -5,11 +5,16 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/human.h"
 
 #define MEMORY_LIMIT ((size_t)1 << 20)
+/* Left free for other programs: this much, or a twentieth of a smaller file system. */
+#define RESERVE_MAX ((uint64_t)256 << 20)
 
 const char *spool_directory(void)
 {
@@ -49,6 +54,41 @@ static int create_file(struct spool *spool, struct error *error)
 	return spool->has_file ? 0 : -1;
 }
 
+uint64_t spool_room(const struct spool *spool)
+{
+	uint64_t in_file = spool->size - spool->tail.size;
+	uint64_t room = UINT64_MAX;
+	struct statvfs disk;
+	struct rlimit limit;
+
+	/* Some file systems give no size. */
+	if (spool->has_file && !fstatvfs(spool->fd, &disk) && disk.f_blocks) {
+		uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
+		uint64_t reserve = (uint64_t)disk.f_blocks * disk.f_frsize / 20;
+
+		if (reserve > RESERVE_MAX)
+			reserve = RESERVE_MAX;
+		room = in_file + (available > reserve ? available - reserve : 0);
+	}
+	/* Writing past this limit would kill the process. */
+	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < room ? limit.rlim_cur : room;
+}
+
+int spool_refuse(const struct spool *spool, const char *how_much, uint64_t size,
+		 struct error *error)
+{
+	struct buffer sizes = { 0 };
+
+	human_bytes(&sizes, size < INT64_MAX ? (int64_t)size : INT64_MAX);
+	buffer_printf(&sizes, " in %s, which has room for ", spool_directory());
+	human_bytes(&sizes, (int64_t)spool_room(spool));
+	fail(error, "a temporary file would take %s %s: set TMPDIR to a place with more space",
+	     how_much, buffer_string(&sizes));
+	error->has_subject = true;
+	buffer_release(&sizes);
+	return -1;
+}
+
 static int write_all(const struct spool *spool, struct text bytes, struct error *error)
 {
 	while (bytes.size) {
@@ -68,8 +108,11 @@ int spool_append(struct spool *spool, const void *bytes, size_t size, struct err
 		if (spool->tail.failed)
 			return fail_memory(error);
 	} else {
-		if ((!spool->has_file && create_file(spool, error) < 0) ||
-		    write_all(spool, buffer_text(&spool->tail), error) < 0 ||
+		if (!spool->has_file && create_file(spool, error) < 0)
+			return -1;
+		if (spool->size + size > spool_room(spool))
+			return spool_refuse(spool, "at least", spool->size + size, error);
+		if (write_all(spool, buffer_text(&spool->tail), error) < 0 ||
 		    write_all(spool, (struct text){ bytes, size }, error) < 0)
 			return -1;
 		spool->tail.size = 0;

@@ -14,11 +14,18 @@ struct spool {
 	bool has_file;
 };
 
+/* It fails before $TMPDIR is quite full. */
 int spool_append(struct spool *spool, const void *bytes, size_t size, struct error *error);
 /* Exactly `size` bytes. Several threads may read at once, while none appends. */
 int spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size,
 	       struct error *error);
 void spool_release(struct spool *spool);
+
+/* The size that it can reach; UINT64_MAX if that is unknown. */
+uint64_t spool_room(const struct spool *spool);
+/* Fails because it would take `how_much` ("about") `size` bytes. */
+int spool_refuse(const struct spool *spool, const char *how_much, uint64_t size,
+		 struct error *error);
 
 /* $TMPDIR, or /tmp. */
 const char *spool_directory(void);

@@ -113,6 +113,9 @@ static int list_member(struct archive *archive, const struct member *member)
 		return fail(archive->error, "more than %d files in an archive, which is the limit",
 			    MEMBERS_LIMIT);
 
+	if (!entry.obstacle)
+		entry.obstacle = unpacker_try(archive->unpacker);
+
 	int is_wanted = may_hold_trace(archive, member);
 
 	if (is_wanted <= 0)

@@ -41,19 +41,23 @@ static struct source *filter_open(const struct codec *codec, struct stream *pack
 static const struct codec codecs[] = {
 	{ "gzip", TEXT_INIT("\x1F\x8B\x08"), gzip_open },
 	{ "xz", TEXT_INIT("\xFD\x37zXZ\0"), filter_open },
-	{ "zstd", TEXT_INIT("\x28\xB5\x2F\xFD"), filter_open },
-	{ "zstd", TEXT_INIT("\x50\x2A\x4D\x18"), filter_open }, /* pzstd's leading frame */
 	{ "bzip2", TEXT_INIT("BZh"), filter_open },
 	{ "lz4", TEXT_INIT("\x04\x22\x4D\x18"), filter_open },
+	{ "lz4", TEXT_INIT("\x02\x21\x4C\x18"), filter_open }, /* its first format */
+	{ "lzma", TEXT_INIT("\x5D\0\0"), filter_open },
+	{ "lzip", TEXT_INIT("LZIP\1"), filter_open },
+	{ "compress", TEXT_INIT("\x1F\x9D"), filter_open },
 };
 
 const struct codec *codec_find(struct text head)
 {
+	static const struct codec zstd = { .name = "zstd", .open = zstd_open };
+
 	for (size_t i = 0; i < COUNT_OF(codecs); i++) {
 		struct text magic = codecs[i].magic;
 
 		if (head.size >= magic.size && !memcmp(head.data, magic.data, magic.size))
 			return &codecs[i];
 	}
-	return NULL;
+	return zstd_begins(head) ? &zstd : NULL;
 }

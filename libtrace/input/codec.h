@@ -16,5 +16,7 @@ struct codec {
 const struct codec *codec_find(struct text head);
 
 struct source *gzip_open(const struct codec *codec, struct stream *packed, struct error *error);
+struct source *zstd_open(const struct codec *codec, struct stream *packed, struct error *error);
+bool zstd_begins(struct text head);
 
 #endif

@@ -9,7 +9,8 @@
 
 static struct text without_compression(const char *name)
 {
-	static const char *const suffixes[] = { ".gz", ".xz", ".zst", ".bz2", ".lz4" };
+	static const char *const suffixes[] = { ".gz",   ".xz",   ".zst", ".bz2", ".lz4",
+						".zstd", ".lzma", ".lz",  ".Z" };
 	struct text text = text_of(name);
 
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++)

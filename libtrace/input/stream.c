@@ -16,6 +16,9 @@
 
 #define LAYERS_LIMIT 4
 #define COPY_SIZE ((size_t)1 << 20)
+/* The parts of a file compress differently, so a forecast needs a sample and a margin. */
+#define FORECAST_FROM ((uint64_t)16 << 20)
+#define FORECAST_MARGIN 4
 
 struct stream {
 	uint64_t position;
@@ -295,6 +298,24 @@ bool stream_is_random(const struct stream *stream)
 	return is_plain_file(stream) || (stream->drained && !has_lost_bytes(stream));
 }
 
+/* Refuses at once what would fill $TMPDIR in the end, going by how much its start has grown. */
+static int check_forecast(const struct stream *stream, struct error *error)
+{
+	uint64_t done;
+	uint64_t total;
+
+	stream_progress(stream, &done, &total);
+	if (stream->spool.size < FORECAST_FROM || !done || !total)
+		return 0;
+
+	double size = (double)stream->spool.size / (double)done * (double)total;
+
+	if (size / FORECAST_MARGIN <= (double)spool_room(&stream->spool))
+		return 0;
+	return spool_refuse(&stream->spool, "about", size < 0x1p63 ? (uint64_t)size : UINT64_MAX,
+			    error);
+}
+
 int stream_unpack(struct stream *stream, struct error *error)
 {
 	if (stream_is_random(stream))
@@ -306,7 +327,9 @@ int stream_unpack(struct stream *stream, struct error *error)
 	ssize_t got = bytes ? 0 : fail_memory(error);
 
 	while (got >= 0 && !stream->drained)
-		got = draw(stream, bytes, COPY_SIZE, true, error);
+		got = check_forecast(stream, error) < 0
+			      ? -1
+			      : draw(stream, bytes, COPY_SIZE, true, error);
 	free(bytes);
 	return got < 0 ? -1 : 0;
 }

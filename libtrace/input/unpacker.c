@@ -7,6 +7,7 @@
 #include "base/libarchive.h"
 
 #define BLOCK_SIZE ((size_t)64 << 10)
+#define TAR_BLOCK_SIZE 512
 
 struct unpacker {
 	struct libarchive call;
@@ -21,7 +22,9 @@ struct unpacker {
 	bool failed;  /* reading `packed` did */
 	struct error failure;
 
+	bool is_tar;
 	bool broken;
+	int first_status;   /* of unpacker_try(), for this member */
 	struct text unread; /* of libarchive's last block */
 	int64_t position;   /* in the member, of what follows `unread` */
 };
@@ -99,7 +102,9 @@ static bool enable(struct unpacker *unpacker, const char *kind)
 		{ "bzip2", call->archive_read_support_filter_bzip2, true },
 		{ "lz4", call->archive_read_support_filter_lz4, true },
 		{ "xz", call->archive_read_support_filter_xz, true },
-		{ "zstd", call->archive_read_support_filter_zstd, true },
+		{ "lzma", call->archive_read_support_filter_lzma, true },
+		{ "lzip", call->archive_read_support_filter_lzip, true },
+		{ "compress", call->archive_read_support_filter_compress, true },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -136,7 +141,8 @@ static int start(struct unpacker *unpacker, const char *kind, struct error *erro
 	if (!enable(unpacker, kind))
 		return fail(error, "the installed libarchive cannot read %s: unpack it first",
 			    kind);
-	if (!strcmp(kind, "tar")) /* or the second of two joined archives would go unseen */
+	unpacker->is_tar = !strcmp(kind, "tar");
+	if (unpacker->is_tar) /* or the second of two joined archives would go unseen */
 		call->archive_read_set_options(unpacker->archive, "read_concatenated_archives");
 	if (unpacker->seeks)
 		call->archive_read_set_seek_callback(unpacker->archive, on_seek);
@@ -191,6 +197,16 @@ static void describe(const struct libarchive *call, struct archive_entry *entry,
 		member->obstacle = "encrypted: extract it first";
 }
 
+/* A tar ends in blocks of zeros, but libarchive is content if it stops after any member. */
+static bool lacks_end(const struct unpacker *unpacker)
+{
+	const struct libarchive *call = &unpacker->call;
+	la_int64_t last_member_end = call->archive_read_header_position(unpacker->archive);
+
+	return unpacker->is_tar &&
+	       call->archive_filter_bytes(unpacker->archive, 0) - last_member_end < TAR_BLOCK_SIZE;
+}
+
 int unpacker_next(struct unpacker *unpacker, struct member *member, struct error *error)
 {
 	struct archive_entry *entry;
@@ -207,7 +223,8 @@ int unpacker_next(struct unpacker *unpacker, struct member *member, struct error
 	uselocale(callers);
 	unpacker->unread.size = 0;
 	unpacker->position = 0;
-	unpacker->broken = !found && status != ARCHIVE_EOF;
+	unpacker->first_status = ARCHIVE_OK;
+	unpacker->broken = !found && (status != ARCHIVE_EOF || lacks_end(unpacker));
 	return unpacker->broken ? check_system(unpacker, error) : found;
 }
 
@@ -238,11 +255,26 @@ static int next_block(struct unpacker *unpacker)
 	return ARCHIVE_OK;
 }
 
+static bool method_is_unknown(const struct unpacker *unpacker)
+{
+	const char *complaint = unpacker->call.archive_error_string(unpacker->archive);
+
+	return complaint && strstr(complaint, "Unsupported ZIP compression method");
+}
+
+const char *unpacker_try(struct unpacker *unpacker)
+{
+	unpacker->first_status = next_block(unpacker);
+	return unpacker->first_status < ARCHIVE_OK && method_is_unknown(unpacker)
+		       ? "packed by a method that libarchive lacks, such as Deflate64: extract it first, with unzip or 7z"
+		       : NULL;
+}
+
 ssize_t unpacker_read(struct unpacker *unpacker, void *bytes, size_t size,
 		      enum stream_ending *ending, struct error *error)
 {
 	while (!unpacker->unread.size) {
-		int status = next_block(unpacker);
+		int status = unpacker->first_status ? unpacker->first_status : next_block(unpacker);
 
 		if (status == ARCHIVE_EOF)
 			return 0;

@@ -26,6 +26,8 @@ void unpacker_close(struct unpacker *unpacker);
 int unpacker_next(struct unpacker *unpacker, struct member *member, struct error *error);
 /* Whether damage, rather than the end of the archive, is why no more can be found. */
 bool unpacker_is_broken(const struct unpacker *unpacker);
+/* Before a member's first read: why its bytes cannot be had although they may be sound, or NULL. */
+const char *unpacker_try(struct unpacker *unpacker);
 /* Some of the member's bytes; 0 at their end, with `ending` set; or -1. */
 ssize_t unpacker_read(struct unpacker *unpacker, void *bytes, size_t size,
 		      enum stream_ending *ending, struct error *error);

@@ -43,18 +43,35 @@ static int blame(const char *path, struct error *error)
 	return -1;
 }
 
+/* The oldest kind of tar has no magic number, so all are known by the sum of a header's bytes. */
+static bool is_tar(struct text head)
+{
+	enum {
+		HEADER_SIZE = 512,
+		SUM_AT = 148,
+		SUM_SIZE = 8
+	};
+	char digits[SUM_SIZE + 1] = "";
+	unsigned long sum = SUM_SIZE * ' ';
+
+	if (head.size < HEADER_SIZE)
+		return false;
+	/* Both spellings end in a NUL, which text that happens to say "ustar" lacks. */
+	if (!memcmp(head.data + 257, "ustar", 6) || !memcmp(head.data + 257, "ustar  ", 8))
+		return true;
+	for (size_t i = 0; i < HEADER_SIZE; i++)
+		sum += i < SUM_AT || i >= SUM_AT + SUM_SIZE ? (unsigned char)head.data[i] : 0;
+	memcpy(digits, head.data + SUM_AT, SUM_SIZE);
+	return strlen(digits) < SUM_SIZE && strtoul(digits, NULL, 8) == sum;
+}
+
 static const char *archive_kind(struct text head)
 {
-	if (text_starts(head, "PK\3\4") || text_starts(head, "PK\5\6"))
+	/* The last begins a zip that was to be split, and needed only one part. */
+	if (text_starts(head, "PK\3\4") || text_starts(head, "PK\5\6") ||
+	    text_starts(head, "PK00PK\3\4"))
 		return "zip";
-
-	/* Both spellings end in a NUL, which text that happens to say "ustar" lacks. */
-	struct text magic = text_from(head, 257);
-
-	if (magic.size >= 8 &&
-	    (!memcmp(magic.data, "ustar", 6) || !memcmp(magic.data, "ustar  ", 8)))
-		return "tar";
-	return NULL;
+	return is_tar(head) ? "tar" : NULL;
 }
 
 static int walk_stream(const struct found *file, int depth, const struct walker *walker)

@@ -32,6 +32,7 @@ static const struct {
 	{ TEXT_INIT("7z\xBC\xAF\x27\x1C"), "a 7-Zip archive: extract it first" },
 	{ TEXT_INIT("\x80\x04\x95"), "a Python pickle, such as a memory snapshot, not a trace" },
 	{ TEXT_INIT("PERFILE2"), "a recording of Linux perf, not a trace: use 'perf report'" },
+	{ TEXT_INIT("PK\7\x08"), "a part of a split zip: join the parts with 'zip -s 0'" },
 	{ TEXT_INIT("Rar!\x1A\x07"), "a RAR archive: extract it first" },
 };
 
