@@ -44,6 +44,8 @@ def test_recording():
         zip(steps, starts, [8595.109, 2419.266, 2997.793, 924.641], strict=True)
     )
     runs = list(zip(starts, [264.352, 264.256, 262.656, 263.233], strict=True))
+    assert len(lines.pop("Framework Name Scope - from #14")) > 100
+    assert sum(name == "dot_general" for name, *_ in lines.pop("Framework Ops - from #14")) == 104
     assert lines == {
         "XLA Modules - from #14": [("jit_train_step(9945)", *each) for each in runs],
         "XLA Ops - from #14": [("command_buffer_1", *each) for each in runs],
@@ -59,7 +61,7 @@ def test_nothing_else_changes_and_nothing_counts_twice(flags):
     output = run("xplane2json", "--derived", *flags, stdin=H200.read_bytes()).stdout
     assert [e for e in events(output) if e.get("cat") != "derived"] == events(plain)
     assert kernel_totals(stdin=output) == kernel_totals(H200)
-    assert sum(row["count"] for row in rows("kstats", "--kind", "derived", stdin=output)) == 12
+    assert sum(row["count"] for row in rows("kstats", "--kind", "derived", stdin=output)) == 556
     assert kernel_totals("--step", 2, stdin=output) == kernel_totals("--step", 2, H200)
 
 

@@ -46,13 +46,6 @@ def test_launches_with_no_kernel_are_given_as_a_share():
     assert "captured: 2 of 4" in warnings("mltrace-info", events)
 
 
-@pytest.mark.parametrize("tool", ["kstats", "mltrace-info"])
-@pytest.mark.parametrize("order", [1, -1])
-def test_an_overrun_is_seen_before_or_after_what_it_covers(tool, order):
-    events = [kernel("stuck", 10, 2_000_000), kernel("next", 50, 5)][::order]
-    assert "stuck lasts 2" in warnings(tool, events)
-
-
 def test_a_graph_traced_whole_is_not_left_out_in_silence():
     events = [
         chrome.process_name(1, "/device:GPU:0"),

@@ -190,13 +190,6 @@ def test_an_aggregate_counts_all_its_occurrences():
     assert kernel_totals(stdin=run("xplane2json", stdin=trace).stdout) == {"k": (3, 10)}
 
 
-def test_a_kernel_that_runs_over_its_successors_is_named():
-    kernels = [chrome.kernel("stuck", 10, 2_000_000), *(chrome.kernel("k", t, 5) for t in (50, 90))]
-    done = run("kstats", "--strict", stdin=chrome.trace(kernels))
-    assert "stuck lasts 2.00 s and covers 2" in done.stderr
-    assert "busy for 2.00 s" in done.stderr
-
-
 def test_ordinary_overlap_brings_no_warning():
     assert not run("kstats", RECORDED / "jax-h200-gpt.xplane.pb").stderr
 

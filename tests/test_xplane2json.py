@@ -11,7 +11,7 @@ from support.protobuf import field
 from support.xplane import Ref, Uint, event, gpu, host, kernel, line, plane, space, stream, tpu
 
 H200 = RECORDED / "jax-h200-gpt.xplane.pb"
-DROPPED_BY_JAX = {"_pt", "_p", "_ct", "_c", "_r", "flops", "program_id", "symbol_id"}
+NOT_IN_JAX = {"_pt", "_p", "_ct", "_c", "_r", "flops", "program_id", "symbol_id", "framework_op"}
 
 
 def convert(data, *args):
@@ -24,7 +24,7 @@ def only_slice(*planes):
 
 
 def as_jax_has_it(slice_):
-    args = {k: v for k, v in slice_.get("args", {}).items() if k not in DROPPED_BY_JAX}
+    args = {k: v for k, v in slice_.get("args", {}).items() if k not in NOT_IN_JAX}
     times = (round(slice_[key] * 10**6) for key in ("ts", "dur"))
     return slice_["pid"], slice_["tid"], slice_["name"], *times, *sorted(args.items())
 

@@ -2,6 +2,8 @@
 
 #include <jansson.h>
 
+#include "model/audit/audit.h"
+
 #define HEADER_VALUE_MAX ((size_t)4 << 20)
 #define DEVICE_NAMES_MAX 8
 
@@ -37,6 +39,16 @@ static int see_step(struct census *census, const struct event *event)
 		       : fail_memory(census->trace->error);
 }
 
+static int see_device_step(struct census *census, const struct event *event)
+{
+	if (details_read(&census->details, event, DETAIL_BIT(DETAIL_STEP)) < 0)
+		return -1;
+	if (!map_insert(&census->device_steps,
+			(uint64_t)details_number(&census->details, DETAIL_STEP)))
+		return fail_memory(census->trace->error);
+	return 0;
+}
+
 static int see_links(struct census *census, const struct event *event)
 {
 	const struct details *details = &census->details;
@@ -55,11 +67,7 @@ static int see_links(struct census *census, const struct event *event)
 
 static int see_device_work(struct census *census, const struct event *event)
 {
-	uint32_t name;
-
-	if (see_links(census, event) < 0 ||
-	    names_intern(&census->kernel_names, event->name, &name, census->trace->error) < 0 ||
-	    overruns_watch(&census->overruns, event, name) < 0)
+	if (see_links(census, event) < 0)
 		return -1;
 	if (!details_have(&census->details, DETAIL_DEVICE))
 		return 0;
@@ -84,6 +92,8 @@ static int see_event(void *context, const struct event *event)
 		return see_links(census, event);
 	if (event->kind == KIND_STEP)
 		return see_step(census, event);
+	if (event->flags & EVENT_DEVICE_STEP)
+		return see_device_step(census, event);
 	return KIND_BIT(event->kind) & KINDS_DEVICE ? see_device_work(census, event) : 0;
 }
 
@@ -142,13 +152,16 @@ static void conclude(struct census *census)
 	census->steps += (int64_t)census->step_numbers.count;
 	if (!census->steps)
 		census->steps = (int64_t)census->groups.count;
+	if (!census->steps)
+		census->steps = (int64_t)census->device_steps.count;
 	if (census->trace->file_step != NO_NUMBER) {
 		census->steps = 1;
 		census->first_step = census->last_step = census->trace->file_step;
 	}
 }
 
-int census_take(struct census *census, struct trace *trace)
+/* 1 if some times were false, 0 or -1. */
+static int count(struct census *census, struct trace *trace)
 {
 	struct sink sink = {
 		.context = census,
@@ -166,10 +179,20 @@ int census_take(struct census *census, struct trace *trace)
 		.world_size = NO_NUMBER,
 		.latest_end = -INSTANT_MAX,
 	};
-	if (trace_scan(trace, &sink) < 0)
+	return trace_scan_audited(trace, &sink, AUDIT_ALL);
+}
+
+int census_take(struct census *census, struct trace *trace)
+{
+	int status = count(census, trace);
+
+	if (status > 0) {
+		census_release(census);
+		status = count(census, trace);
+	}
+	if (status < 0)
 		return -1;
 	conclude(census);
-	overruns_report(&census->overruns, trace, &census->kernel_names);
 	/* It links by flows, and may leave out the calls that launch. */
 	if (trace->producer && !strcmp(trace->producer, "Ascend"))
 		return 0;
@@ -181,9 +204,8 @@ void census_release(struct census *census)
 	map_release(&census->devices);
 	map_release(&census->step_numbers);
 	map_release(&census->groups);
+	map_release(&census->device_steps);
 	unpaired_release(&census->unpaired);
-	array_release(&census->overruns.streams);
-	names_release(&census->kernel_names);
 	names_release(&census->device_names);
 	details_release(&census->details);
 }

@@ -2,7 +2,6 @@
 #ifndef ANALYSIS_CENSUS_H
 #define ANALYSIS_CENSUS_H
 
-#include "analysis/kernels/overrun.h"
 #include "analysis/unpaired.h"
 #include "base/map.h"
 #include "model/details.h"
@@ -31,8 +30,7 @@ struct census {
 	struct details details;
 	struct repeats repeats;
 	struct unpaired unpaired;
-	struct overruns overruns;
-	struct names kernel_names;
+	struct map device_steps; /* by number: those on a device's own line of steps */
 };
 
 /* Release the census even if this fails. */

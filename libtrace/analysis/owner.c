@@ -29,11 +29,14 @@ uint32_t *owners_find(const struct store *store)
 	return NULL;
 }
 
-struct text owner_from_details(const struct details *details)
+struct text owner_from_details(const struct details *details, const struct event *event)
 {
 	if (details_have(details, DETAIL_SCOPE))
 		return buffer_text(&details->scope);
-	return details_have(details, DETAIL_HLO_OP) ? buffer_text(&details->hlo_op) : TEXT("");
+	if (details_have(details, DETAIL_HLO_OP))
+		return buffer_text(&details->hlo_op);
+	/* A TPU's event is the HLO op. */
+	return event->flags & EVENT_NESTS ? event->name : TEXT("");
 }
 
 struct text owner_name(const struct store *store, const uint32_t *owners, uint32_t span)

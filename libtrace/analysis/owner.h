@@ -17,7 +17,7 @@
 uint32_t *owners_find(const struct store *store);
 
 /* The op that an event names in its OWNER_DETAILS; empty if it names none. */
-struct text owner_from_details(const struct details *details);
+struct text owner_from_details(const struct details *details, const struct event *event);
 
 /* The name of a span's owner, or UNATTRIBUTED. `span` may be NO_SPAN. */
 struct text owner_name(const struct store *store, const uint32_t *owners, uint32_t span);

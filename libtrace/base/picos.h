@@ -19,6 +19,18 @@ __extension__ typedef __int128 wide_picos __attribute__((aligned(8)));
 #define DURATION_MAX ((picos)1 << 62) /* 53 days */
 /* Readers keep every start within this of zero, which leaves room to add and subtract. */
 #define INSTANT_MAX ((wide_picos)1 << 90)
+#define LONG_AGO (-2 * INSTANT_MAX)
+#define NEVER (2 * INSTANT_MAX)
+
+static inline wide_picos earlier(wide_picos a, wide_picos b)
+{
+	return a < b ? a : b;
+}
+
+static inline wide_picos later(wide_picos a, wide_picos b)
+{
+	return a > b ? a : b;
+}
 
 /*
  * Reads a decimal number, with optional sign, fraction and exponent, in units of 10^`scale` ps

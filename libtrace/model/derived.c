@@ -332,14 +332,14 @@ int derived_load(struct derived *derived, struct trace *trace)
 				   .next_tid = FIRST_TID };
 	struct store_options options = { .kinds = KIND_BIT(KIND_DERIVED),
 					 .again = true,
+					 .reads_ops = true,
 					 .inspect = labels_inspect,
 					 .context = &deriver.labels };
 	int status = 0;
 
 	derived->trace = trace;
 	if (labels_init(&deriver.labels, trace->error) < 0 ||
-	    store_load(&deriver.store, trace, &options) < 0 ||
-	    labels_consult_programs(&deriver.labels, trace) < 0 || follow_launches(&deriver) < 0 ||
+	    store_load(&deriver.store, trace, &options) < 0 || follow_launches(&deriver) < 0 ||
 	    derive_step_lines(&deriver) < 0 || derive_stream_lines(&deriver) < 0)
 		status = -1;
 	labels_release(&deriver.labels);

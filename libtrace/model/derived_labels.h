@@ -8,18 +8,16 @@
 
 /* The texts are numbers in `texts`, where 0 is the empty one. */
 struct label {
-	uint32_t module;   /* "jit_f(12)" */
-	uint32_t hlo_op;   /* "while::fusion.1" */
-	uint32_t inner_op; /* "fusion.1" */
-	uint32_t path;     /* "jit(f)/layer/dot_general" */
-	uint64_t range;    /* tells one run of an op from the next; 0 if the profiler does not */
+	uint32_t module; /* "jit_f(12)" */
+	uint32_t hlo_op; /* "while::fusion.1" */
+	uint32_t path;   /* "jit(f)/layer/dot_general" */
+	uint64_t range;  /* tells one run of an op from the next; 0 if the profiler does not */
 };
 
 struct labels {
 	ARRAY(struct label) by_tag; /* the first is empty */
 	struct names texts;
 	struct map drawn; /* the indexes of the processes that have derived lines already */
-	struct map paths; /* by module and op: the path that the program gives, in `texts` */
 	struct error *error;
 	struct details details;
 	struct buffer scratch;
@@ -31,10 +29,4 @@ void labels_release(struct labels *labels);
 
 /* For store_options, with the labels as its context. */
 int labels_inspect(void *context, const struct event *event, uint32_t *tag);
-/*
- * Afterwards, one more pass. A fusion's own arguments give only the scope that all its parts share,
- * so the path from its program is the better one.
- */
-int labels_consult_programs(struct labels *labels, struct trace *trace);
-
 #endif

@@ -114,6 +114,25 @@ static void read_dimension(const struct reading *reading, const struct known_key
 		dimensions_of(reading->details, known->detail)[known->part] = value;
 }
 
+static void read_grid_unit(const struct reading *reading, const struct known_key *known,
+			   const struct arg *arg)
+{
+	(void)known;
+	reading->details->grid_counts_threads =
+		arg->type == ARG_STRING && text_is(arg->text, "threads");
+}
+
+static void count_blocks(struct details *details)
+{
+	if (!details_have(details, DETAIL_GRID) || !details_have(details, DETAIL_BLOCK)) {
+		details->found &= ~DETAIL_BIT(DETAIL_GRID);
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(details->grid); i++)
+		if (details->block[i] && details->grid[i])
+			details->grid[i] = (details->grid[i] - 1) / details->block[i] + 1;
+}
+
 static void read_token(struct details *details, struct text key, struct text value)
 {
 	uint64_t number;
@@ -157,9 +176,10 @@ static void read_tokens(const struct reading *reading, const struct known_key *k
 
 static void set_text(struct details *details, enum detail detail, struct text text)
 {
-	struct buffer *buffer = detail == DETAIL_MODULE   ? &details->module
-				: detail == DETAIL_HLO_OP ? &details->hlo_op
-							  : &details->scope;
+	struct buffer *buffer = detail == DETAIL_MODULE     ? &details->module
+				: detail == DETAIL_CATEGORY ? &details->category
+				: detail == DETAIL_HLO_OP   ? &details->hlo_op
+							    : &details->scope;
 
 	buffer->size = 0;
 	buffer_add_text(buffer, text);
@@ -177,7 +197,8 @@ static void read_text(const struct reading *reading, const struct known_key *kno
 static void read_scope(const struct reading *reading, const struct known_key *known,
 		       const struct arg *arg)
 {
-	if (arg->type != ARG_STRING || !(reading->event->flags & EVENT_XLA))
+	if (arg->type != ARG_STRING || !(reading->event->flags & EVENT_XLA) ||
+	    reading->details->scope_is_certain)
 		return;
 
 	struct text path = { arg->text.data, arg->text.size - text_ends(arg->text, ":") };
@@ -185,6 +206,14 @@ static void read_scope(const struct reading *reading, const struct known_key *kn
 	if (path.size && !text_is(path, "XlaModule") && !text_is(path, "kernel") &&
 	    (text_is(arg->key, "name") || !details_have(reading->details, DETAIL_SCOPE)))
 		set_text(reading->details, known->detail, path);
+}
+
+/* The program's word outranks the event's, which for a fusion is only what its parts share. */
+static void read_program_scope(const struct reading *reading, const struct known_key *known,
+			       const struct arg *arg)
+{
+	read_text(reading, known, arg);
+	reading->details->scope_is_certain = details_have(reading->details, DETAIL_SCOPE);
 }
 
 static const struct known_key known_keys[] = {
@@ -212,6 +241,14 @@ static const struct known_key known_keys[] = {
 	{ TEXT_INIT("theoretical achieved occupancy %"), read_percent, DETAIL_OCCUPANCY, 0 },
 	{ TEXT_INIT("bytes"), read_number, DETAIL_BYTES, 0 },
 	{ TEXT_INIT("size"), read_spare_number, DETAIL_BYTES, 0 },
+	{ TEXT_INIT("Python parent id"), read_number, DETAIL_CALLER, 0 },
+	{ TEXT_INIT("Sequence number"), read_number, DETAIL_SEQUENCE, 0 },
+	{ TEXT_INIT("program_id"), read_number, DETAIL_PROGRAM, 0 },
+	{ TEXT_INIT("run_id"), read_number, DETAIL_RUN, 0 },
+	{ TEXT_INIT("device_ordinal"), read_number, DETAIL_RUN_DEVICE, 0 },
+	{ TEXT_INIT("_arrow_tail"), read_number, DETAIL_ARROW_TAIL, 0 },
+	{ TEXT_INIT("_arrow_head"), read_number, DETAIL_ARROW_HEAD, 0 },
+	{ TEXT_INIT("grid_unit"), read_grid_unit, DETAIL_GRID, 0 },
 	{ TEXT_INIT("grid"), read_dimensions, DETAIL_GRID, 0 },
 	{ TEXT_INIT("block"), read_dimensions, DETAIL_BLOCK, 0 },
 	{ TEXT_INIT("grid_x"), read_dimension, DETAIL_GRID, 0 },
@@ -229,12 +266,16 @@ static const struct known_key known_keys[] = {
 	{ TEXT_INIT("name"), read_scope, DETAIL_SCOPE, 0 },
 	{ TEXT_INIT("tf_op"), read_scope, DETAIL_SCOPE, 0 },
 	{ TEXT_INIT("level 0"), read_scope, DETAIL_SCOPE, 0 },
+	{ TEXT_INIT("framework_op"), read_program_scope, DETAIL_SCOPE, 0 },
+	{ TEXT_INIT("hlo_category"), read_text, DETAIL_CATEGORY, 0 },
 };
 
 static void choose_keys(struct details *details, unsigned wanted)
 {
 	details->wanted = wanted;
 	details->keys = details->key_sizes = 0;
+	if (wanted & DETAIL_BIT(DETAIL_GRID))
+		wanted |= DETAIL_BIT(DETAIL_BLOCK);
 	for (size_t i = 0; i < COUNT_OF(known_keys); i++) {
 		const struct known_key *known = &known_keys[i];
 
@@ -298,6 +339,7 @@ static void fall_back_on_name(struct details *details, struct text name)
 void details_begin(struct details *details, unsigned wanted)
 {
 	details->found = 0;
+	details->grid_counts_threads = details->scope_is_certain = false;
 	if (wanted && wanted != details->wanted)
 		choose_keys(details, wanted);
 }
@@ -317,10 +359,13 @@ int details_read(struct details *details, const struct event *event, unsigned wa
 	if (event_each_arg(event, read_arg, &reading) < 0)
 		return -1;
 	fall_back_on_track(details, event);
-	if (event->kind == KIND_STEP)
+	if (details->grid_counts_threads)
+		count_blocks(details);
+	if (event->kind == KIND_STEP || (event->flags & EVENT_DEVICE_STEP))
 		fall_back_on_name(details, event->name);
 	details->found &= wanted;
-	if (details->module.failed || details->hlo_op.failed || details->scope.failed)
+	if (details->module.failed || details->hlo_op.failed || details->scope.failed ||
+	    details->category.failed)
 		return fail_memory(event->trace->error);
 	return 0;
 }
@@ -330,5 +375,6 @@ void details_release(struct details *details)
 	buffer_release(&details->module);
 	buffer_release(&details->hlo_op);
 	buffer_release(&details->scope);
+	buffer_release(&details->category);
 	*details = (struct details){ 0 };
 }

@@ -2,7 +2,7 @@
 #ifndef MODEL_DETAILS_H
 #define MODEL_DETAILS_H
 
-#include "model/event.h"
+#include "model/trace.h"
 
 enum detail {
 	DETAIL_CORRELATION, /* shared by a launch and its device work, within one rank */
@@ -22,12 +22,20 @@ enum detail {
 	DETAIL_SHARED_MEMORY,
 	DETAIL_OCCUPANCY, /* in millionths of a percent */
 	DETAIL_BYTES,
+	DETAIL_CALLER,     /* of a Python frame: the id of the frame that called it */
+	DETAIL_PROGRAM,    /* tells XLA programs of one name apart */
+	DETAIL_SEQUENCE,   /* shared by a PyTorch op and the task that runs its backward function */
+	DETAIL_RUN,        /* shared by the call that runs an XLA program and by its work */
+	DETAIL_RUN_DEVICE, /* which such a call is for, since each TPU numbers its own runs */
+	DETAIL_ARROW_TAIL, /* the id of a flow from an op to its work, as an XPlane keeps it */
+	DETAIL_ARROW_HEAD,
 	DETAIL_NUMBERS,
 	DETAIL_GRID = DETAIL_NUMBERS,
 	DETAIL_BLOCK,
 	DETAIL_MODULE, /* the XLA program */
 	DETAIL_HLO_OP,
-	DETAIL_SCOPE, /* the framework's path to the op: "jit(f)/layer/dot_general" */
+	DETAIL_SCOPE,    /* the framework's path to the op: "jit(f)/layer/dot_general" */
+	DETAIL_CATEGORY, /* XLA's word for what an op does: "all-reduce", "loop fusion" */
 };
 
 #define DETAIL_BIT(detail) (1U << (detail))
@@ -41,6 +49,9 @@ struct details {
 	struct buffer module;
 	struct buffer hlo_op;
 	struct buffer scope;
+	struct buffer category;
+	bool grid_counts_threads;
+	bool scope_is_certain;
 
 	/* Which of the known keys the last `wanted` calls for, and their lengths, as bits. */
 	unsigned wanted;
@@ -61,6 +72,12 @@ void details_release(struct details *details);
 static inline bool details_have(const struct details *details, enum detail detail)
 {
 	return details->found & DETAIL_BIT(detail);
+}
+
+/* NO_NUMBER if it was not found. */
+static inline int64_t details_number(const struct details *details, enum detail detail)
+{
+	return details_have(details, detail) ? details->number[detail] : NO_NUMBER;
 }
 
 #endif

@@ -4,7 +4,13 @@
 
 int event_each_arg(const struct event *event, arg_visitor *visit, void *context)
 {
-	return event->trace->each_arg(event, visit, context);
+	static const struct arg in_threads = { .key = TEXT_INIT("grid_unit"),
+					       .type = ARG_STRING,
+					       .text = TEXT_INIT("threads") };
+	int status = event->trace->each_arg(event, visit, context);
+
+	return status || !(event->flags & EVENT_GRID_IN_THREADS) ? status
+								 : visit(context, &in_threads);
 }
 
 int event_each_extra(const struct event *event, arg_visitor *visit, void *context)

@@ -28,6 +28,17 @@ enum event_flags {
 	EVENT_ON_HOST = 1 << 8,
 	/* Its raw JSON is two records: a B and its E. */
 	EVENT_PAIRED = 1 << 9,
+	/* Its times were false, and are no longer those in `raw`. See model/audit/. */
+	EVENT_RETIMED = 1 << 10,
+	/* A kernel whose arguments give its grid in threads, not blocks. */
+	EVENT_GRID_IN_THREADS = 1 << 11,
+	/* Device work on a track that is not one stream, where it may overlap in any way. */
+	EVENT_UNQUEUED = 1 << 12,
+	/* Derived spans that say more: one run of an XLA program, and a step as a device ran it. */
+	EVENT_PROGRAM_RUN = 1 << 13,
+	EVENT_DEVICE_STEP = 1 << 14,
+	/* A kernel that communicates, whatever its name. */
+	EVENT_COLLECTIVE = 1 << 15,
 };
 
 struct event {
@@ -83,7 +94,8 @@ typedef int arg_visitor(void *context, const struct arg *arg);
 /*
  * Parses the arguments, in file order. Of a repeated key the last counts. For an XPlane they are
  * "long_name" where the event is shown under another, the metadata's stats, then its own.
- * The sink must have set `reads_args`. -1 may also mean that memory is short.
+ * Last come those that the rest of the file implies. Unless the sink has set `reads_args`, they
+ * may stop early at damage. -1 may also mean that memory is short.
  */
 int event_each_arg(const struct event *event, arg_visitor *visit, void *context);
 
@@ -109,6 +121,13 @@ static inline bool event_is_on_gpu(const struct event *event)
 {
 	return (KIND_BIT(event->kind) & KINDS_DEVICE) &&
 	       !(event->flags & (EVENT_NESTS | EVENT_ON_HOST));
+}
+
+/* Whether a sink that asked for these kinds gets it. */
+static inline bool event_is_wanted(const struct event *event, unsigned kinds)
+{
+	return (kinds & KIND_BIT(event->kind)) ||
+	       ((event->flags & EVENT_STAND_IN) && (kinds & KIND_BIT(KIND_KERNEL)));
 }
 
 static inline wide_picos event_end(const struct event *event)

@@ -21,6 +21,34 @@ struct pairing {
 	struct spool early;       /* work that seems to precede its launch, as clocks differ */
 };
 
+bool launch_asks_for_kernels(struct text name)
+{
+	return text_find(name, "LaunchKernel") || text_find(name, "KernelLaunch") ||
+	       text_find(name, "LaunchCooperativeKernel") || text_find(name, "GraphLaunch") ||
+	       text_is(name, "cudaLaunch") || text_starts(name, "cuLaunchGrid");
+}
+
+static int read_flow_id(void *id, const struct arg *member)
+{
+	return text_is(member->key, "id") && arg_to_u64(member, id);
+}
+
+int arrow_read(const struct event *flow, struct details *details, int64_t *id, bool *is_tail)
+{
+	if (flow->phase != 'X') {
+		*is_tail = flow->phase == 's';
+		if (!text_is(flow->category, "async_npu") && !text_is(flow->category, "api_op"))
+			return 0;
+		return event_each_extra(flow, read_flow_id, id);
+	}
+	if (details_read(details, flow,
+			 DETAIL_BIT(DETAIL_ARROW_TAIL) | DETAIL_BIT(DETAIL_ARROW_HEAD)) < 0)
+		return -1;
+	*is_tail = details_have(details, DETAIL_ARROW_TAIL);
+	*id = details_number(details, *is_tail ? DETAIL_ARROW_TAIL : DETAIL_ARROW_HEAD);
+	return details->found != 0;
+}
+
 int launches_add(struct launches *launches, const struct event *event, uint32_t lane)
 {
 	struct error *error = event->trace->error;

@@ -30,10 +30,20 @@ static inline bool launches_want(const struct event *event)
 }
 
 /* Whether a runtime call of this name should have a kernel. */
-static inline bool launch_asks_for_kernels(struct text name)
+bool launch_asks_for_kernels(struct text name);
+
+/* Whether it takes its grid in threads, which Kineto then passes on as if they were blocks. */
+static inline bool launch_counts_threads(struct text name)
 {
-	return text_find(name, "LaunchKernel") || text_find(name, "GraphLaunch");
+	return text_starts(name, "hipExtModuleLaunchKernel") ||
+	       text_starts(name, "hipHccModuleLaunchKernel");
 }
+
+/*
+ * Whether a flow is one end of an arrow from a host's span to its device work, in a trace that has
+ * no other link between the two: 1, 0 or -1. `details` is for scratch.
+ */
+int arrow_read(const struct event *flow, struct details *details, int64_t *id, bool *is_tail);
 
 /* Not for work whose id is below that of every launch: it was queued before recording began. */
 extern const struct cause cause_no_launch;

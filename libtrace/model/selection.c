@@ -13,19 +13,40 @@ int selection_parse_time(const char *given, const char *option, wide_picos *time
 	return 0;
 }
 
-static int parse_steps(struct selection *selection, const char *given, struct error *error)
+bool number_set_has(const struct number_set *set, int64_t number)
 {
-	const char *dash = strchr(given, '-');
-	struct text first = dash ? text_between(given, dash) : text_of(given);
-	struct text last = dash ? text_of(dash + 1) : first;
+	for (size_t i = 0; i < set->ranges.count; i++)
+		if (number >= set->ranges.items[i].first && number <= set->ranges.items[i].last)
+			return true;
+	return false;
+}
 
-	selection->has_steps = true;
-	if (!text_to_i64(first, &selection->first_step) ||
-	    !text_to_i64(last, &selection->last_step) ||
-	    selection->first_step > selection->last_step)
-		return fail_usage(error, "--step '%s': give a number or a range, such as 5 or 5-8",
-				  given);
-	return 0;
+static bool parse_range(struct text text, struct number_range *range)
+{
+	const char *dash = text_find(text, "-");
+
+	return text_to_i64(dash ? text_between(text.data, dash) : text, &range->first) &&
+	       text_to_i64(dash ? text_between(dash + 1, text_end(text)) : text, &range->last) &&
+	       range->first <= range->last;
+}
+
+/* With NULL, `set` stays empty. */
+static int parse_numbers(struct number_set *set, const char *given, const char *option,
+			 struct error *error)
+{
+	struct text rest = text_of(given ? given : "");
+	bool is_sound = !given || (*given && !text_ends(rest, ","));
+	struct number_range range;
+
+	for (struct text item; is_sound && text_split(&rest, ',', &item);) {
+		is_sound = parse_range(item, &range);
+		if (is_sound && !array_push(&set->ranges, range))
+			return fail_memory(error);
+	}
+	if (is_sound)
+		return 0;
+	return fail_usage(error, "%s '%s': give numbers or ranges, such as 5 or 1,5-8", option,
+			  given);
 }
 
 static int spell_flags(struct buffer *out, const struct mltrace_selection *options,
@@ -36,7 +57,7 @@ static int spell_flags(struct buffer *out, const struct mltrace_selection *optio
 		{ "kind", options->kind },       { "step", options->step },
 		{ "start", options->start },     { "end", options->end },
 		{ "min-dur", options->min_dur }, { "device", options->device },
-		{ "within", options->within },
+		{ "within", options->within },   { "comm", options->comm },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(flags); i++) {
@@ -54,6 +75,7 @@ int selection_parse(struct selection *selection, const struct mltrace_selection 
 	selection->has_window = options->start || options->end;
 	selection->end = 2 * INSTANT_MAX;
 	selection->has_device = options->device;
+	selection->has_steps = options->step;
 
 	if (pattern_compile(&selection->name, options->name, "--name", error) < 0 ||
 	    pattern_compile(&selection->exclude, options->exclude, "--exclude", error) < 0 ||
@@ -63,14 +85,12 @@ int selection_parse(struct selection *selection, const struct mltrace_selection 
 	    selection_parse_time(options->start, "--start", &selection->start, error) < 0 ||
 	    selection_parse_time(options->end, "--end", &selection->end, error) < 0 ||
 	    (options->kind && kinds_parse(options->kind, "--kind", &selection->kinds, error) < 0) ||
-	    (options->step && parse_steps(selection, options->step, error) < 0))
+	    pattern_compile(&selection->comm, options->comm, "--comm", error) < 0 ||
+	    parse_numbers(&selection->steps, options->step, "--step", error) < 0 ||
+	    parse_numbers(&selection->devices, options->device, "--device", error) < 0)
 		return -1;
 	if (selection->end < selection->start)
 		return fail_usage(error, "--end is before --start");
-	if (options->device &&
-	    (!text_to_i64(text_of(options->device), &selection->device) || selection->device < 0))
-		return fail_usage(error, "--device '%s': give the device's number",
-				  options->device);
 	return spell_flags(&selection->flags, options, error);
 }
 
@@ -79,6 +99,9 @@ void selection_release(struct selection *selection)
 	pattern_free(selection->name);
 	pattern_free(selection->exclude);
 	pattern_free(selection->within);
+	pattern_free(selection->comm);
+	array_release(&selection->steps.ranges);
+	array_release(&selection->devices.ranges);
 	buffer_release(&selection->flags);
 	*selection = (struct selection){ 0 };
 }

@@ -2,9 +2,21 @@
 #ifndef MODEL_SELECTION_H
 #define MODEL_SELECTION_H
 
+#include "base/array.h"
 #include "base/pattern.h"
 #include "base/picos.h"
 #include "model/kind.h"
+
+struct number_range {
+	int64_t first;
+	int64_t last;
+};
+
+struct number_set {
+	ARRAY(struct number_range) ranges;
+};
+
+bool number_set_has(const struct number_set *set, int64_t number);
 
 /* All zeros selects everything. */
 struct selection {
@@ -17,11 +29,11 @@ struct selection {
 	wide_picos start; /* from the trace's earliest event; the end is not included */
 	wide_picos end;
 	bool has_steps;
-	int64_t first_step;
-	int64_t last_step;
+	struct number_set steps;
 	bool has_device;
-	int64_t device;
-	struct buffer flags; /* as they would be typed; a saved state records them */
+	struct number_set devices;
+	struct pattern *comm; /* no condition: more kernels that communicate */
+	struct buffer flags;  /* as they would be typed; a saved state records them */
 };
 
 int selection_parse(struct selection *selection, const struct mltrace_selection *options,
@@ -49,15 +61,14 @@ static inline bool selection_accepts_time(const struct selection *selection, wid
 /* --step, for a step that has this number. */
 static inline bool selection_accepts_step(const struct selection *selection, int64_t number)
 {
-	return !selection->has_steps ||
-	       (number >= selection->first_step && number <= selection->last_step);
+	return !selection->has_steps || number_set_has(&selection->steps, number);
 }
 
 /* --device, which spares the host but not its kernels. A negative `device` is none. */
 static inline bool selection_accepts_device(const struct selection *selection, enum kind kind,
 					    int64_t device)
 {
-	return !selection->has_device || device == selection->device ||
+	return !selection->has_device || number_set_has(&selection->devices, device) ||
 	       (device < 0 && !(KIND_BIT(kind) & KINDS_DEVICE));
 }
 

@@ -1,5 +1,6 @@
 #include "model/selector.h"
 
+#include "model/audit/audit.h"
 #include "model/earliest.h"
 #include "model/session.h"
 
@@ -16,7 +17,13 @@ static int find_earliest(struct selector *selector)
 		.context = &earliest, .kinds = KINDS_EVENTS, .again = true, .event = see_start
 	};
 
-	if (trace_scan(selector->trace, &sink) < 0)
+	int status = trace_scan_audited(selector->trace, &sink, AUDIT_DEVICE);
+
+	if (status > 0) {
+		earliest = (struct earliest){ 0 };
+		status = trace_scan(selector->trace, &sink);
+	}
+	if (status < 0)
 		return -1;
 	selector->earliest = earliest_time(&earliest);
 	return 0;

@@ -70,15 +70,18 @@ int store_load(struct store *store, struct trace *trace, const struct store_opti
 	loader.options.kinds |= KINDS_HOST | KINDS_DEVICE;
 
 	bool failed = loader_collect(&loader) < 0 || list_ranks(store) < 0 ||
-		      loader_order(&loader) < 0 || loader_link(&loader) < 0 ||
-		      loader_assign_steps(&loader) < 0 || loader_select(&loader) < 0 ||
-		      index_spans(&loader) < 0;
+		      loader_order(&loader) < 0 || loader_find_hosts(&loader) < 0 ||
+		      loader_link(&loader) < 0 || loader_assign_steps(&loader) < 0 ||
+		      loader_select(&loader) < 0 || index_spans(&loader) < 0;
 
 	for (size_t kind = 0; kind < LABEL_KINDS; kind++)
 		array_release(&loader.labels[kind]);
 	array_release(&loader.offsets);
 	array_release(&loader.fine_times);
 	array_release(&loader.arrow_ends);
+	array_release(&loader.processes);
+	array_release(&loader.named_spans);
+	audit_release(&loader.audit);
 	self_times_release(&loader.self_times);
 	details_release(&loader.details);
 	return failed ? -1 : 0;
@@ -91,6 +94,7 @@ void store_release(struct store *store)
 	if (index) {
 		array_release(&index->ranks);
 		array_release(&index->rank_places);
+		array_release(&index->scopes);
 		cover_release(&index->steps);
 		cover_release(&index->within);
 		cover_release(&index->spans);

@@ -23,14 +23,14 @@ struct span {
 	/*
 	 * The innermost span that wholly encloses it on its track, or NO_SPAN. Python frames
 	 * straddle other spans, so they nest only among themselves, as do derived spans and TPU
-	 * ops. GPU work has no parent. Paddle's JSON cuts starts to whole microseconds, so there a
-	 * child can seem to outlast its parent by less than one.
+	 * ops. GPU work has no parent. Where times are cut to whole ticks of a clock, a
+	 * child can seem to outlast its parent by one.
 	 */
 	uint32_t parent;
 	/*
 	 * GPU work: its launch, if that was recorded; on Ascend, its op. An outermost TPU op: the
-	 * derived span of its program. An XLA consumer: its producer, unless that encloses it. Else
-	 * NO_SPAN.
+	 * derived span of its program. An XLA consumer: its producer, unless that encloses it.
+	 * Other work with a run's id: the call that began the run. Else NO_SPAN.
 	 */
 	uint32_t cause;
 	uint32_t step;      /* in store->steps, or NO_STEP; device work has that of its launch */
@@ -48,7 +48,9 @@ struct span {
 struct step {
 	int64_t number; /* the producer's; else its place within the rank, from 0 */
 	int64_t rank;
-	uint32_t span; /* its marker, or NO_SPAN if the file's name gives the step */
+	uint32_t span; /* its first marker; NO_SPAN if only the file's name gives the step */
+	/* From the start of that to the end of its last, if it is marked several times. */
+	picos length;
 };
 
 enum {
@@ -64,6 +66,7 @@ struct store_options {
 	struct pattern *step_marker; /* host spans that are steps, instead of the producer's */
 	bool again;                  /* another pass will follow, and may use store_locate() */
 	bool finds_earliest;         /* look at events of every kind, for store->earliest */
+	bool reads_ops;              /* as in struct sink */
 	bool warns_of_no_launch;     /* see cause_no_launch */
 	/*
 	 * Optional. It sees each event of those kinds, and may read its arguments. For a span it
@@ -80,7 +83,7 @@ struct store {
 	struct trace *trace;
 	/* By track, then start, then longest first, then file order: parents precede children. */
 	ARRAY(struct span) spans;
-	ARRAY(struct step) steps; /* by rank, then time */
+	ARRAY(struct step) steps; /* by the process or rank that marks them, then time */
 	struct names names;
 	/* What --start and --end are measured from, given either of them or `finds_earliest`. */
 	wide_picos earliest;
@@ -135,7 +138,7 @@ struct step_counts {
 /* Adds the chosen steps that have a span of these kinds, whatever its name. */
 int store_count_steps(const struct store *store, unsigned kinds, struct step_counts *counts);
 
-/* The step that a track's rank is in at some moment, or NO_STEP. */
+/* The step that a track's process is in at some moment, or NO_STEP. */
 uint32_t store_step_at(const struct store *store, const struct track *track, wide_picos time);
 
 /*

@@ -1,17 +1,20 @@
 /* The store's one pass: from events to spans and their labels. */
+#include "model/launches.h"
 #include "model/selection.h"
 #include "model/store_loader.h"
 
 #define SPANS_LIMIT 4000000000U
 #define KINDS_WITHIN (KINDS_HOST | KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_OTHER))
+#define KINDS_MOVABLE (KINDS_DEVICE | KIND_BIT(KIND_FLOW) | KIND_BIT(KIND_DERIVED))
 #define DETAILS_XLA_LINKS                                                                          \
 	(DETAIL_BIT(DETAIL_GROUP) | DETAIL_BIT(DETAIL_PRODUCER) |                                  \
 	 DETAIL_BIT(DETAIL_PRODUCER_TYPE) | DETAIL_BIT(DETAIL_CONSUMER) |                          \
-	 DETAIL_BIT(DETAIL_CONSUMER_TYPE))
+	 DETAIL_BIT(DETAIL_CONSUMER_TYPE) | DETAIL_BIT(DETAIL_RUN) |                               \
+	 DETAIL_BIT(DETAIL_RUN_DEVICE))
 #define DETAILS_FINE (DETAIL_BIT(DETAIL_FINE_START) | DETAIL_BIT(DETAIL_FINE_END))
 
 /* Parsing arguments is most of the cost of a span, and most of PyTorch's need none. */
-static unsigned details_wanted(const struct event *event)
+static unsigned details_wanted(const struct loader *loader, const struct event *event)
 {
 	unsigned kind = KIND_BIT(event->kind);
 	unsigned wanted = 0;
@@ -22,8 +25,10 @@ static unsigned details_wanted(const struct event *event)
 		wanted |= DETAILS_XLA_LINKS;
 	if (event->flags & EVENT_NESTS)
 		wanted |= DETAILS_CLOCK;
-	if (event->kind == KIND_STEP)
+	if (event->kind == KIND_STEP || (event->flags & EVENT_DEVICE_STEP))
 		wanted |= DETAIL_BIT(DETAIL_STEP);
+	if (event->kind == KIND_OP && !(event->flags & EVENT_XLA) && loader->selection->within)
+		wanted |= DETAIL_BIT(DETAIL_SEQUENCE);
 	if (event->kind == KIND_LAUNCH && !(event->flags & EVENT_STAND_IN))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION);
 	if (((kind & KINDS_HOST) || (event->flags & EVENT_ON_HOST)) &&
@@ -59,6 +64,8 @@ static int label_links(struct loader *loader, const struct event *event)
 		  0 },
 		{ LABEL_PRODUCER, DETAIL_PRODUCER, number_or(details, DETAIL_PRODUCER_TYPE, 0) },
 		{ LABEL_CONSUMER, DETAIL_CONSUMER, number_or(details, DETAIL_CONSUMER_TYPE, 0) },
+		{ LABEL_RUN, DETAIL_RUN, details_number(details, DETAIL_RUN_DEVICE) },
+		{ LABEL_SEQUENCE, DETAIL_SEQUENCE, 0 },
 		{ LABEL_GROUP, DETAIL_GROUP, 0 },
 	};
 
@@ -77,10 +84,10 @@ static int label_marker(struct loader *loader, const struct event *event)
 	if (loader->options.step_marker &&
 	    (KIND_BIT(event->kind) & (KINDS_HOST | KIND_BIT(KIND_PYTHON))))
 		is_marker = pattern_match(loader->options.step_marker, event->name, loader->error);
-	if (is_marker <= 0)
+	if (is_marker < 0 || (!is_marker && !(event->flags & EVENT_DEVICE_STEP)))
 		return is_marker;
-	return add_label(loader, LABEL_MARKER, number_or(&loader->details, DETAIL_STEP, NO_NUMBER),
-			 0);
+	return add_label(loader, is_marker ? LABEL_MARKER : LABEL_DEVICE_STEP,
+			 details_number(&loader->details, DETAIL_STEP), 0);
 }
 
 static int keep_fine_times(struct loader *loader)
@@ -113,6 +120,22 @@ static int label_span(struct loader *loader, const struct event *event)
 	     add_label(loader, LABEL_KERNEL_NAME, name, 0) < 0))
 		return -1;
 	return label_marker(loader, event);
+}
+
+static int note_process(struct loader *loader, const struct event *event)
+{
+	uint32_t index = event->track->process->index;
+
+	if (!array_extend(&loader->processes, (size_t)index + 1))
+		return fail_memory(loader->error);
+
+	struct process_facts *process = &loader->processes.items[index];
+
+	if (!process->arrival)
+		process->arrival = (uint32_t)loader->store->spans.count + 1;
+	process->has_ops |= (event->kind == KIND_OP || event->kind == KIND_ANNOTATION) &&
+			    !(event->flags & EVENT_XLA);
+	return 0;
 }
 
 static int add_span(struct loader *loader, const struct event *event, uint32_t tag, bool is_within)
@@ -160,7 +183,9 @@ static int note_within(struct loader *loader, const struct event *event)
 
 	if (matches <= 0 || (event->flags & EVENT_UNTIMED))
 		return matches;
-	return cover_add(&loader->store->index->within, interval, loader->error) < 0 ? -1 : 1;
+	if (!array_push(&loader->named_spans, (struct named_span){ interval, event->offset }))
+		return fail_memory(loader->error);
+	return 1;
 }
 
 /* Whether to keep a span of a kind that was not asked for, by its details: 1, 0 or -1. */
@@ -170,31 +195,36 @@ static int is_needed(struct loader *loader, const struct event *event)
 
 	if (event->kind == KIND_PYTHON && loader->options.step_marker)
 		return pattern_match(loader->options.step_marker, event->name, loader->error);
+	if (event->flags & (EVENT_PROGRAM_RUN | EVENT_DEVICE_STEP))
+		return 1;
 	if (event->kind != KIND_DERIVED || !(event->flags & EVENT_XLA))
 		return 0;
 	return details_read(&loader->details, event, links) < 0 ? -1
 								: !!(loader->details.found & links);
 }
 
-static int read_flow_id(void *id, const struct arg *member)
-{
-	return text_is(member->key, "id") && arg_to_u64(member, id);
-}
-
 static int keep_arrow_end(struct loader *loader, const struct event *event)
 {
-	uint64_t id = 0;
+	struct arrow_end end = { .time = event->start, .track = event->track->index };
+	int is_arrow = arrow_read(event, &loader->details, &end.id, &end.is_tail);
 
-	if (event->kind != KIND_FLOW || !text_is(event->category, "async_npu"))
-		return 0;
-
-	int has_id = event_each_extra(event, read_flow_id, &id);
-	struct arrow_end end = { event->start, (int64_t)id, event->track->index,
-				 event->phase == 's' };
-
-	if (has_id <= 0)
-		return has_id;
+	if (is_arrow <= 0)
+		return is_arrow;
 	return array_push(&loader->arrow_ends, end) ? 0 : fail_memory(loader->error);
+}
+
+static int take_span(struct loader *loader, const struct event *event, int is_kept, uint32_t tag)
+{
+	int is_within = note_within(loader, event);
+	unsigned wanted = is_kept > 0 ? details_wanted(loader, event) : 0;
+	bool has_id = wanted & DETAIL_BIT(DETAIL_CORRELATION);
+
+	loader->details.found = 0;
+	if (is_within < 0 || is_kept < 0 || note_process(loader, event) < 0 ||
+	    (wanted && details_read(&loader->details, event, wanted) < 0) ||
+	    audit_see(&loader->audit, event, has_id ? &loader->details : NULL) < 0)
+		return -1;
+	return is_kept ? add_span(loader, event, tag, is_within) : 0;
 }
 
 static int take_event(void *context, const struct event *event)
@@ -207,23 +237,61 @@ static int take_event(void *context, const struct event *event)
 		is_wanted && options->inspect ? options->inspect(options->context, event, &tag) : 0;
 
 	earliest_see(&loader->earliest, event);
-	if (verdict < 0)
+	if (!(KIND_BIT(event->kind) & KINDS_MOVABLE))
+		earliest_see(&loader->earliest_unmoved, event);
+	if (verdict < 0 || (event->kind == KIND_FLOW && keep_arrow_end(loader, event) < 0))
 		return -1;
 	if (event->phase != 'X') {
 		loader->has_other_events |= is_wanted;
-		return keep_arrow_end(loader, event);
+		return 0;
 	}
+	return take_span(loader, event,
+			 is_wanted ? verdict != STORE_SKIP : is_needed(loader, event), tag);
+}
 
-	int is_within = note_within(loader, event);
-	int is_kept = is_wanted ? verdict != STORE_SKIP : is_needed(loader, event);
-	unsigned wanted = details_wanted(event);
+static void amend(const struct store *store, enum kind kind, uint64_t offset, uint32_t track,
+		  wide_picos *start, picos *duration)
+{
+	struct event event = { .start = *start,
+			       .duration = *duration,
+			       .kind = kind,
+			       .phase = 'X',
+			       .track = store->trace->tracks.items[track],
+			       .offset = offset };
 
-	if (is_within < 0 || is_kept <= 0)
-		return is_within < 0 ? -1 : is_kept;
-	loader->details.found = 0;
-	if (wanted && details_read(&loader->details, event, wanted) < 0)
-		return -1;
-	return add_span(loader, event, tag, is_within);
+	amendments_apply(&store->trace->amendments, &event);
+	*start = event.start;
+	*duration = event.duration;
+}
+
+/* What the audit has only now found. No span that --within names, or that nests, can move. */
+static void amend_times(struct loader *loader)
+{
+	struct store *store = loader->store;
+
+	loader->earliest = loader->earliest_unmoved;
+	for (size_t i = 0; i < store->spans.count; i++) {
+		struct span *span = &store->spans.items[i];
+		picos recorded = span->duration;
+
+		if (!(span->flags & EVENT_RETIMED))
+			amend(store, span->kind, loader->offsets.items[i], span->track,
+			      &span->start, &span->duration);
+		span->cost -= recorded - span->duration;
+		earliest_see(&loader->earliest,
+			     &(struct event){ .start = span->start, .flags = span->flags });
+	}
+	for (size_t i = 0; i < loader->named_spans.count; i++) {
+		struct named_span *named = &loader->named_spans.items[i];
+
+		amend(store, KIND_PYTHON, named->offset, named->interval.group,
+		      &named->interval.start, &named->interval.duration);
+	}
+	for (size_t i = 0; i < loader->arrow_ends.count; i++) {
+		struct arrow_end *end = &loader->arrow_ends.items[i];
+
+		amend(store, KIND_FLOW, NO_OFFSET, end->track, &end->time, &(picos){ 0 });
+	}
 }
 
 static int set_cost(void *context, uint32_t span, picos self_time)
@@ -271,6 +339,7 @@ int loader_collect(struct loader *loader)
 			     .skims_torch_args =
 				     !loader->options.inspect || loader->options.skims_torch_args,
 			     .reads_args_of = loader->options.reads_args_of,
+			     .reads_ops = loader->options.reads_ops,
 			     .again = loader->options.again,
 			     .event = take_event };
 
@@ -282,10 +351,22 @@ int loader_collect(struct loader *loader)
 		sink.kinds |= KIND_BIT(KIND_PYTHON);
 	if (loader->options.finds_earliest || loader->selection->has_window)
 		sink.kinds |= KINDS_EVENTS;
+	audit_begin(&loader->audit, store->trace,
+		    sink.kinds & KIND_BIT(KIND_PYTHON) ? AUDIT_ALL : AUDIT_DEVICE);
 	if (trace_scan(store->trace, &sink) < 0 ||
 	    self_times_finish(&loader->self_times, set_cost, store, loader->error) < 0)
 		return -1;
 	self_times_release(&loader->self_times);
+
+	int has_false_times = audit_finish(&loader->audit);
+
+	audit_release(&loader->audit);
+	if (has_false_times < 0)
+		return -1;
+	if (has_false_times)
+		amend_times(loader);
+	if (!array_extend(&loader->processes, store->trace->processes.count))
+		return fail_memory(loader->error);
 	store->earliest = earliest_time(&loader->earliest);
 	complete_spans(loader);
 	return 0;

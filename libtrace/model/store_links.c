@@ -90,6 +90,79 @@ static void link_labels(struct store *store, struct labels *causes, const struct
 	}
 }
 
+/*
+ * A CPU's kernels follow the first span of their run: the call that began it, or where the trace
+ * gives that no id, the first kernel.
+ */
+static void link_host_runs(struct store *store, struct labels *runs)
+{
+	struct span *spans = store->spans.items;
+	const struct label *first = NULL;
+
+	for (const struct label *run = runs->items; run < runs->items + runs->count; run++) {
+		struct span *span = &spans[run->span];
+		bool is_kernel = span->kind == KIND_KERNEL;
+
+		if (!first || compare_ids(first, run) ||
+		    (!is_kernel && span->name == spans[first->span].name))
+			first = run;
+		else if (is_kernel && span->cause == NO_SPAN &&
+			 (span->parent == NO_SPAN || spans[span->parent].kind != KIND_KERNEL) &&
+			 !is_enclosed(span, &spans[first->span]))
+			span->cause = first->span;
+	}
+}
+
+/* The order in which a TPU's run takes a call with its id. */
+enum run_match {
+	CALL_FOR_ALL_DEVICES,
+	CALL_FOR_ITS_DEVICE,
+	ANY_CALL,
+	RUN_MATCHES,
+};
+
+static bool pick_runs(const struct store *store, const struct labels *runs, enum run_match match,
+		      struct labels *calls, struct labels *work)
+{
+	calls->count = work->count = 0;
+	for (size_t i = 0; i < runs->count; i++) {
+		struct label run = runs->items[i];
+		const struct span *span = &store->spans.items[run.span];
+		bool is_call = span_layer(span) == LAYER_HOST;
+
+		if (is_call && match != ANY_CALL &&
+		    (span->kind == KIND_KERNEL ||
+		     (match == CALL_FOR_ALL_DEVICES && run.type != NO_NUMBER)))
+			continue;
+		run.type = match != CALL_FOR_ITS_DEVICE ? 0 : is_call ? run.type : span->device;
+		struct labels *list = is_call ? calls : work;
+
+		if (!array_push(list, run))
+			return false;
+	}
+	return true;
+}
+
+/* JAX's own JSON has no flow ids, and on a CPU no trace has them for kernels. */
+static int link_runs(struct loader *loader)
+{
+	struct store *store = loader->store;
+	struct labels calls = { 0 };
+	struct labels work = { 0 };
+	bool has_room = true;
+
+	for (enum run_match match = 0; match < RUN_MATCHES && has_room; match++) {
+		has_room = pick_runs(store, &loader->labels[LABEL_RUN], match, &calls, &work);
+		if (has_room)
+			link_labels(store, &calls, &work);
+	}
+	if (has_room && calls.count)
+		link_host_runs(store, &calls);
+	array_release(&calls);
+	array_release(&work);
+	return has_room ? 0 : fail_memory(loader->error);
+}
+
 static int cover_programs(struct loader *loader, enum label_kind kind, struct cover *programs)
 {
 	const struct store *store = loader->store;
@@ -113,6 +186,7 @@ static int link_programs(struct loader *loader)
 	struct store *store = loader->store;
 	struct cover programs = { 0 };
 	bool failed = cover_programs(loader, LABEL_CONSUMER, &programs) < 0 ||
+		      cover_programs(loader, LABEL_RUN, &programs) < 0 ||
 		      cover_programs(loader, LABEL_GROUP, &programs) < 0 ||
 		      cover_seal(&programs, loader->error) < 0;
 
@@ -167,7 +241,8 @@ static void warn_of_no_launch(struct loader *loader)
 
 		size_t before = count_before(store, launches, work);
 
-		if (!launches->count || (before && launches->items[before - 1].rank == work->rank))
+		if (!launches->count || (before && launches->items[before - 1].rank == work->rank &&
+					 launches->items[before - 1].type == work->type))
 			trace_note(store->trace, &cause_no_launch, NO_OFFSET, TEXT(""));
 	}
 }
@@ -189,5 +264,5 @@ int loader_link(struct loader *loader)
 	link_labels(store, &labels[LABEL_PRODUCER], &labels[LABEL_CONSUMER]);
 	if (loader->options.warns_of_no_launch)
 		warn_of_no_launch(loader);
-	return link_programs(loader);
+	return link_runs(loader) < 0 ? -1 : link_programs(loader);
 }

@@ -3,6 +3,7 @@
 #define MODEL_STORE_LOADER_H
 
 #include "base/map.h"
+#include "model/audit/audit.h"
 #include "model/earliest.h"
 #include "model/nesting.h"
 #include "model/store.h"
@@ -31,7 +32,10 @@ enum label_kind {
 	LABEL_CONSUMER,
 	LABEL_ARROW_TAIL, /* see struct arrow_end */
 	LABEL_ARROW_HEAD,
+	LABEL_RUN,      /* its type is the device, or NO_NUMBER */
+	LABEL_SEQUENCE, /* only for --within */
 	LABEL_GROUP,
+	LABEL_DEVICE_STEP, /* as LABEL_MARKER */
 	LABEL_MARKER,      /* of a step: its number, or NO_NUMBER */
 	LABEL_KERNEL_NAME, /* of a stand-in, in store->names */
 	LABEL_OCCURRENCES, /* of an aggregate */
@@ -69,11 +73,27 @@ struct store_index {
 	ARRAY(int64_t) ranks;        /* ascending */
 	ARRAY(uint32_t) rank_places; /* for each process, where its rank is in `ranks` */
 	bool step_is_file;           /* then a rank's place is also its step's */
-	struct cover steps;          /* grouped by rank's place */
+	bool has_device_steps;       /* some are marked on a device, and not on the host */
+	ARRAY(uint32_t) scopes;      /* for each process, whose steps it is in: see store_steps.c */
+	struct cover steps;          /* by scope */
 	struct cover within;         /* host spans that --within names, by track */
 	struct cover spans;          /* by track; only if there are other events to locate */
 	struct map span_at_offset;
 	struct map occurrences; /* by span */
+};
+
+#define NO_PROCESS UINT32_MAX
+
+struct process_facts {
+	uint32_t arrival; /* of its first span, from 1 */
+	bool has_ops;     /* other than XLA's, whose processes are only planes of one */
+	uint32_t host;    /* of a device: the process that drives it, if its rank has several */
+};
+
+/* A span that --within names. It need not be in the store. */
+struct named_span {
+	struct interval interval;
+	uint64_t offset;
 };
 
 struct loader {
@@ -86,7 +106,11 @@ struct loader {
 	struct labels labels[LABEL_KINDS];
 	ARRAY(struct arrow_end) arrow_ends;
 	struct self_times self_times;
+	ARRAY(struct process_facts) processes;
+	ARRAY(struct named_span) named_spans;
+	struct audit audit;
 	struct earliest earliest;
+	struct earliest earliest_unmoved; /* of the events that no audit moves */
 	struct details details;
 	bool has_other_events;
 };
@@ -98,6 +122,11 @@ static inline enum layer span_layer(const struct span *span)
 	if (KIND_BIT(span->kind) & KINDS_DEVICE)
 		return span->on_device ? LAYER_DEVICE : LAYER_HOST;
 	return span->kind == KIND_DERIVED || span->on_device ? LAYER_DERIVED : LAYER_HOST;
+}
+
+static inline uint32_t span_process(const struct store *store, uint32_t span)
+{
+	return store_track(store, &store->spans.items[span])->process->index;
 }
 
 static inline bool span_is_timed(const struct span *span)
@@ -114,9 +143,13 @@ static inline uint32_t store_rank_place(const struct store *store, const struct 
 int loader_collect(struct loader *loader);
 /* Sorts the spans and gives them parents. */
 int loader_order(struct loader *loader);
-/* Gives them causes. */
+/* Where a file has the processes of several jobs or ranks, tells their ids apart. */
+int loader_find_hosts(struct loader *loader);
+/* Gives the spans causes. */
 int loader_link(struct loader *loader);
 int loader_assign_steps(struct loader *loader);
+/* Adds to `named_spans` the work that autograd's threads do while one of those waits. */
+int loader_follow_autograd(struct loader *loader, const struct cover *named);
 int loader_select(struct loader *loader);
 
 #endif

@@ -1,6 +1,10 @@
 /* Putting a store's spans in order, and nesting them. */
 #include "model/store_loader.h"
 
+static const struct cause cause_one_tick = {
+	SEVERITY_NOTICE, "a span ends one microsecond after its caller, and still counts inside it"
+};
+
 static struct fine_times fine_times_of(const struct loader *loader, uint32_t arrival)
 {
 	return arrival < loader->fine_times.count ? loader->fine_times.items[arrival]
@@ -106,16 +110,44 @@ static bool can_nest(const struct span *span)
 	       (span_layer(span) != LAYER_DEVICE || (span->flags & EVENT_NESTS));
 }
 
-static bool is_child(const struct loader *loader, uint32_t inner, uint32_t outer)
+/* A start and a duration that are rounded apart can carry a child one tick past its parent. */
+static bool is_one_tick_over(const struct span *inner, const struct span *outer)
+{
+	wide_picos excess = span_end(inner) - span_end(outer);
+
+	if (inner->start + excess > span_end(outer) ||
+	    ((inner->flags | outer->flags) & EVENT_NESTS))
+		return false;
+	return excess <= PICOS_PER_NS || (excess == PICOS_PER_US && !(inner->duration % excess) &&
+					  !(outer->duration % excess));
+}
+
+static bool is_child(const struct loader *loader, const uint32_t *order, uint32_t inner,
+		     uint32_t outer)
 {
 	const struct span *spans = loader->store->spans.items;
+	const struct span *child = &spans[inner];
+	const struct span *parent = &spans[outer];
 	struct fine_times fine = fine_times_of(loader, inner);
 	picos outer_end = fine_times_of(loader, outer).end;
 
 	/* Late in a long trace, the floats can make one moment of a span and its parent's end. */
 	if (fine.end && outer_end && (fine.start != outer_end || fine.end != outer_end))
 		return nests_in(fine.start, fine.end, outer_end);
-	return nests_in(spans[inner].start, span_end(&spans[inner]), span_end(&spans[outer]));
+	if (child->start >= span_end(parent))
+		return false;
+	/* Nothing begins in the tick by which a span is over. */
+	if (!outer_end && parent->parent != NO_SPAN &&
+	    child->start >= span_end(&spans[order[parent->parent]]))
+		return false;
+	if (span_end(child) <= span_end(parent))
+		return true;
+	if (!is_one_tick_over(child, parent))
+		return false;
+	if (span_end(child) - span_end(parent) > PICOS_PER_NS)
+		trace_note(loader->store->trace, &cause_one_tick, loader->offsets.items[inner],
+			   TEXT(""));
+	return true;
 }
 
 /* In each layer, the chain of parents from the latest span serves as the stack. */
@@ -132,7 +164,7 @@ static void nest(struct loader *loader, const uint32_t *order)
 			continue;
 		if (*open != NO_SPAN && spans[order[*open]].track != span->track)
 			*open = NO_SPAN;
-		while (*open != NO_SPAN && !is_child(loader, order[i], order[*open]))
+		while (*open != NO_SPAN && !is_child(loader, order, order[i], order[*open]))
 			*open = spans[order[*open]].parent;
 		span->parent = *open;
 		*open = (uint32_t)i;

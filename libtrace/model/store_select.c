@@ -21,6 +21,23 @@ static bool is_covered(const struct store *store, uint32_t track, wide_picos sta
 	return cover_find(&store->index->within, track, start, duration) != NOT_COVERED;
 }
 
+static int cover_named(const struct loader *loader, struct cover *cover)
+{
+	for (size_t i = 0; i < loader->named_spans.count; i++)
+		if (cover_add(cover, loader->named_spans.items[i].interval, loader->error) < 0)
+			return -1;
+	return cover_seal(cover, loader->error);
+}
+
+static int cover_within(struct loader *loader)
+{
+	struct cover named = { 0 };
+	bool failed = cover_named(loader, &named) < 0 || loader_follow_autograd(loader, &named) < 0;
+
+	cover_release(&named);
+	return failed ? -1 : cover_named(loader, &loader->store->index->within);
+}
+
 /* So far `in_scope` marks the spans that --within names. This adds all that is inside them. */
 static int spread_within(struct loader *loader)
 {
@@ -32,7 +49,7 @@ static int spread_within(struct loader *loader)
 
 	/* Where starts are coarse, only the parents can be trusted. */
 	bool has_exact_times = !loader->fine_times.count;
-	int status = cover_seal(&store->index->within, loader->error);
+	int status = cover_within(loader);
 
 	for (size_t i = 0; i < store->spans.count && !status; i++) {
 		const struct span *span = &store->spans.items[i];

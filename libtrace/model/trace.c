@@ -29,15 +29,18 @@ void trace_release(struct trace *trace)
 	array_release(&trace->processes);
 	array_release(&trace->tracks);
 	array_release(&trace->notes);
+	amendments_release(&trace->amendments);
 	names_release(&trace->process_keys);
 	names_release(&trace->track_keys);
 	names_release(&trace->texts);
 	arena_release(&trace->arena);
 }
 
-static int refuse_flaws(struct trace *trace)
+int trace_check_strictly(struct trace *trace)
 {
-	for (size_t i = 0; i < trace->notes.count; i++) {
+	if (trace->note_lost)
+		return fail_memory(trace->error);
+	for (size_t i = 0; i < trace->notes.count && trace->session->input.strict; i++) {
 		struct buffer flaw = { 0 };
 
 		if (trace->notes.items[i].cause->severity == SEVERITY_NOTICE)
@@ -50,20 +53,39 @@ static int refuse_flaws(struct trace *trace)
 	return 0;
 }
 
+static int pass_amended(void *context, const struct event *event)
+{
+	const struct sink *sink = context;
+	struct event amended = *event;
+
+	amendments_apply(&event->trace->amendments, &amended);
+	return sink->event(sink->context, &amended);
+}
+
+static int pass_header(void *context, const struct process *process, const struct arg *arg)
+{
+	const struct sink *sink = context;
+
+	return sink->header(sink->context, process, arg);
+}
+
 int trace_scan(struct trace *trace, const struct sink *sink)
 {
+	struct sink given = *sink;
 	struct sink pass = *sink;
-	bool strict = trace->session->input.strict;
 
-	pass.checks_all |= strict && !trace->passes;
+	pass.checks_all |= trace->session->input.strict && !trace->passes;
+	if (trace->amendments.items.count) {
+		pass.context = &given;
+		pass.event = pass_amended;
+		pass.header = sink->header ? pass_header : NULL;
+	}
 	for (size_t i = 0; i < trace->notes.count; i++)
 		trace->notes.items[i].count_in_pass = 0;
 	if (trace->scan(trace, &pass) < 0)
 		return -1;
 	trace->passes++;
-	if (trace->note_lost)
-		return fail_memory(trace->error);
-	return strict ? refuse_flaws(trace) : 0;
+	return trace_check_strictly(trace);
 }
 
 int64_t trace_rank(const struct trace *trace, const struct process *process)

@@ -3,6 +3,7 @@
 #define MODEL_TRACE_H
 
 #include "base/names.h"
+#include "model/audit/amendments.h"
 #include "model/event.h"
 #include "model/origin.h"
 
@@ -81,6 +82,8 @@ struct sink {
 	bool skims_torch_args;
 	/* Optional: the names that are excepted from that. Many threads call it at once. */
 	bool (*reads_args_of)(struct text name);
+	bool reads_ops;  /* XLA's kernels get "framework_op" from the file's programs, which costs
+			    time */
 	bool checks_all; /* check every byte, even if the session is not strict */
 	bool again;      /* another pass will follow, so a pipe must be spooled */
 	/*
@@ -94,11 +97,6 @@ struct sink {
 	 * "warnings" with none, once per string.
 	 */
 	int (*header)(void *context, const struct process *process, const struct arg *arg);
-	/*
-	 * Optional: the framework's path, perhaps empty, to each HLO op of the programs in an
-	 * XPlane. `module` is like "jit_f(12)".
-	 */
-	int (*op_path)(void *context, struct text module, struct text hlo_op, struct text path);
 	/* A saved state has no events. Its bytes go here, and without this it is refused. */
 	struct buffer *saved_state;
 };
@@ -123,9 +121,11 @@ struct trace {
 	int64_t base_ns;      /* the Unix time of the clock's zero, or NO_NUMBER */
 	/* Those met, wanted or not. Of an XPlane's, only those on the lines that were read. */
 	unsigned kinds_seen;
+	bool has_collective_rows; /* the readers' own */
 	ARRAY(struct process *) processes;
 	ARRAY(struct track *) tracks;
 	ARRAY(struct note) notes;
+	struct amendments amendments;
 	unsigned passes; /* finished so far */
 	/* A reader sets this when it fails, having called no sink, on a file of some other kind. */
 	bool not_a_trace;
@@ -151,6 +151,9 @@ void trace_release(struct trace *trace);
 
 /* One pass over the events. In a strict session it fails if the file has any flaw. */
 int trace_scan(struct trace *trace, const struct sink *sink);
+
+/* Fails in a strict session if the trace has shown a flaw. */
+int trace_check_strictly(struct trace *trace);
 
 /* The process's own rank, else the file's, else the file's place. `process` may be NULL. */
 int64_t trace_rank(const struct trace *trace, const struct process *process);

@@ -38,6 +38,25 @@ static void refine_mtia(struct event *event)
 		event->kind = KIND_OTHER;
 }
 
+static void refine_by_line(struct event *event)
+{
+	if (event->track->role == TRACK_PROGRAMS)
+		event->flags |= EVENT_PROGRAM_RUN;
+	else if (event->track->role == TRACK_STEPS)
+		event->flags |= EVENT_DEVICE_STEP;
+}
+
+/* Whatever else a producer puts on a device's rows, it is no work of the host. */
+static void refine_unknown(struct event *event)
+{
+	if (!dialect_is_device(event->track->process)) {
+		refine_step(event);
+		return;
+	}
+	event->kind = KIND_OTHER;
+	event->portable_category = inferred_categories[KIND_OTHER].name;
+}
+
 static void warn_of_graph(struct event *event)
 {
 	static const struct cause cause = {
@@ -71,7 +90,7 @@ const struct category inferred_categories[INFERRED_COUNT] = {
 	[XLA_ANNOTATION] = ROW("xla_annotation", ANNOTATION, XLA(0)),
 	[XLA_PYTHON] = ROW("xla_python", PYTHON, XLA(0)),
 	[XLA_STEP] = ROW("xla_step", STEP, XLA(0)),
-	[XLA_DERIVED] = ROW("xla_derived", DERIVED, XLA(0)),
+	[XLA_DERIVED] = ROW("xla_derived", DERIVED, XLA(0), .refine = refine_by_line),
 	[XLA_OTHER] = ROW("xla_other", OTHER, XLA(0)),
 	[TF_KERNEL] = ROW("tf_kernel", KERNEL, XLA(0)),
 	[TF_EAGER_KERNEL] = ROW("tf_eager_kernel", KERNEL, XLA(EVENT_EAGER)),
@@ -81,6 +100,9 @@ const struct category inferred_categories[INFERRED_COUNT] = {
 			  .refine = warn_of_graph),
 	[TF1_KERNEL] = ROW("tf1_kernel", KERNEL, .flags = EVENT_STATIC),
 	[TF1_MEMCPY] = ROW("tf1_memcpy", MEMCPY, .flags = EVENT_STATIC),
+	[LEGACY_KERNEL] = ROW("torch_legacy_kernel", KERNEL, .flags = EVENT_UNQUEUED),
+	[HCCL_COLLECTIVE] =
+		ROW("hccl_collective", KERNEL, .flags = EVENT_UNQUEUED | EVENT_COLLECTIVE),
 };
 
 /* The most frequent come first. */
@@ -101,9 +123,16 @@ static const struct category producers_categories[] = {
 	ROW("external_correlation", OTHER, KINETO),
 	ROW("collective_comm", OTHER, KINETO),
 	ROW("mtia_runtime", LAUNCH, KINETO),
-	ROW("mtia_ccp_events", KERNEL, KINETO,
+	ROW("mtia_ccp_events", KERNEL, KINETO, .flags = EVENT_UNQUEUED,
 	    .other_kinds = KIND_BIT(KIND_MEMCPY) | KIND_BIT(KIND_OTHER), .refine = refine_mtia),
 	ROW("mtia_insight", OTHER, KINETO),
+	ROW("mtia_counters", OTHER, KINETO),
+	ROW("hardware_counters", OTHER, KINETO),
+	ROW("graph_host_node", OTHER, KINETO),
+	ROW("graph_event_node", OTHER, KINETO),
+	ROW("hpu_op", OTHER, KINETO),
+	ROW("xpu_sync", OTHER, KINETO),
+	ROW("xpu_scope_profiler", OTHER, KINETO),
 	ROW("xpu_runtime", LAUNCH, KINETO),
 	ROW("xpu_driver", LAUNCH, KINETO),
 	ROW("glow_runtime", LAUNCH, KINETO),
@@ -138,13 +167,16 @@ static const struct category producers_categories[] = {
 	ROW("Session", ANNOTATION, .producer = "ONNX Runtime"),
 	ROW("enqueue", OTHER, .producer = "Ascend"),
 	ROW("dequeue", OTHER, .producer = "Ascend"),
+	ROW("Iteration Time", DERIVED, .producer = "Ascend", .flags = EVENT_DEVICE_STEP),
 	ROW("FEE", OP, .producer = "VizTracer"),
 	ROW("dynamo_timed", ANNOTATION, .producer = "TorchDynamo"),
 	ROW("py-spy", OP, .producer = "py-spy"),
 };
 
-/* Any other span is an op, and keeps its category when it is converted. */
-static const struct category unknown_category = ROW("", OP, OR_STEP);
+/* Any other span on the host is an op, and keeps its category when it is converted. */
+static const struct category unknown_category =
+	ROW("", OP, .other_kinds = KIND_BIT(KIND_STEP) | KIND_BIT(KIND_OTHER),
+	    .refine = refine_unknown);
 
 static const struct category *find(const struct category *table, size_t count, struct text name)
 {

@@ -62,6 +62,22 @@ static enum process_role tensorflow1_role(struct text name)
 	return text_find(name, "/stream:") ? PROCESS_STREAMS : PROCESS_PLAIN;
 }
 
+/* ROCm's rpd calls a device "GPU2". */
+static bool is_rpd_device(struct text name)
+{
+	uint64_t number;
+
+	return text_starts(name, "GPU") && text_to_u64(text_from(name, strlen("GPU")), &number);
+}
+
+/* TraceLens fuses the ranks of a job into one file, as processes like "RANK 3 - GPU". */
+static int64_t fused_rank(struct text name)
+{
+	bool is_fused = text_starts(name, "RANK ") && text_find(name, " - ");
+
+	return is_fused ? number_after(name, "RANK ") : NO_NUMBER;
+}
+
 static enum process_role role_of_process(struct text name, const char **producer)
 {
 	static const struct {
@@ -78,7 +94,7 @@ static enum process_role role_of_process(struct text name, const char **producer
 		{ "Ascend Hardware", PROCESS_STREAMS, "Ascend" },
 		{ "CANN", PROCESS_CALLS, "Ascend" },
 		{ "Overlap Analysis", PROCESS_COPY, "Ascend" },
-		{ "HCCL", PROCESS_COPY, "Ascend" },
+		{ "HCCL", PROCESS_COLLECTIVES, "Ascend" },
 		{ "CPU functions", PROCESS_PLAIN, "PyTorch legacy" },
 		{ "CUDA functions", PROCESS_STREAMS, "PyTorch legacy" },
 	};
@@ -88,6 +104,11 @@ static enum process_role role_of_process(struct text name, const char **producer
 		*producer = "TensorFlow 1";
 		return tensorflow1_role(name);
 	}
+	/* The name of "HCCL" since CANN 8. */
+	if (text_is(name, "Communication"))
+		return PROCESS_COLLECTIVES;
+	if (is_rpd_device(name))
+		return PROCESS_STREAMS;
 	for (size_t i = 0; i < COUNT_OF(roles); i++) {
 		/* XProf puts the host's name before a plane's. */
 		if (roles[i].part[0] == '/' ? text_find(name, roles[i].part) != NULL
@@ -101,50 +122,105 @@ static enum process_role role_of_process(struct text name, const char **producer
 
 int dialect_name_process(struct trace *trace, struct process *process, struct text name)
 {
-	static const char *const device_labels[] = { "GPU:", "TPU:", "gpu:" };
+	static const char *const device_labels[] = { "GPU:", "TPU:", "gpu:", "GPU" };
 	const char *producer = NULL;
 
-	process->role = role_of_process(name, &producer);
+	enum process_role role = role_of_process(name, &producer);
+
+	if (role == PROCESS_PLAIN && (process->role == PROCESS_LABELLED_DEVICE ||
+				      (fused_rank(name) != NO_NUMBER && text_ends(name, " - GPU"))))
+		role = PROCESS_LABELLED_DEVICE;
+	process->role = role;
+	if (process->rank == NO_NUMBER)
+		process->rank = fused_rank(name);
 	if (producer)
 		trace->producer = producer;
-	if (process->role != PROCESS_PLAIN)
+	if (role != PROCESS_PLAIN && role != PROCESS_LABELLED_DEVICE)
 		for (size_t i = 0; i < COUNT_OF(device_labels) && process->device == NO_NUMBER; i++)
 			process->device = number_after(name, device_labels[i]);
 	if (process->role == PROCESS_STREAMS)
 		process->stream = number_after(name, "/stream:");
 	/* A file of these has one device, whose pid is no number for it. */
-	if (process->role == PROCESS_STREAMS && process->device == NO_NUMBER)
+	if ((role == PROCESS_STREAMS || text_starts(name, "HCCL")) && process->device == NO_NUMBER)
 		process->device = 0;
 	return trace_keep(trace, name, &process->name);
 }
 
+int dialect_label_process(struct trace *trace, struct process *process, struct text labels)
+{
+	bool is_device = labels.size > 4 && text_starts(text_from(labels, 1), "PU ") &&
+			 labels.data[0] != 'C';
+
+	if (is_device && (process->device == NO_NUMBER || process->role == PROCESS_STREAMS ||
+			  process->role == PROCESS_COLLECTIVES))
+		text_to_i64(text_from(labels, 4), &process->device);
+	if (is_device && process->role <= PROCESS_PLAIN)
+		process->role = PROCESS_LABELLED_DEVICE;
+	return trace_keep(trace, labels, &process->labels);
+}
+
+bool dialect_is_device(const struct process *process)
+{
+	return process->role == PROCESS_LABELLED_DEVICE || process->role == PROCESS_STREAMS;
+}
+
 static enum track_role role_of_track(const struct track *track, struct text name)
 {
+	bool is_derived =
+		track->tid.number >= DERIVED_TID_FIRST && track->tid.number <= DERIVED_TID_LAST;
+
+	/* XLA gives a stream this name once a record of the profiler's overhead falls on it. */
+	if (text_is(name, "CUPTI overhead"))
+		return is_derived ? TRACK_PLAIN : TRACK_STREAM;
 	if (text_starts(name, "Stream"))
 		return TRACK_STREAM;
-	if (track->tid.number >= DERIVED_TID_FIRST && track->tid.number <= DERIVED_TID_LAST)
-		return text_is(name, "CUPTI overhead") ? TRACK_PLAIN : TRACK_DERIVED;
-	if (text_is(name, "XLA Ops"))
-		return TRACK_XLA_OPS;
-	if (text_ends(name, " Modules") || text_ends(name, "Steps") || text_ends(name, " Ops") ||
-	    text_ends(name, " Name Scope") || text_is(name, "Source code"))
+	if (text_is(name, "Steps"))
+		return TRACK_STEPS;
+	if (is_derived)
 		return TRACK_DERIVED;
-	return TRACK_PLAIN;
+	if (text_is(name, "XLA Ops") || text_is(name, "Sparse Core Ops"))
+		return TRACK_XLA_OPS;
+	if (text_ends(name, " Modules"))
+		return TRACK_PROGRAMS;
+	if (text_ends(name, "Steps") || text_ends(name, " Ops") || text_ends(name, " Name Scope") ||
+	    text_is(name, "Source code"))
+		return TRACK_DERIVED;
+	return text_find(name, "Communication") ? TRACK_COLLECTIVES : TRACK_PLAIN;
 }
 
 int dialect_name_track(struct trace *trace, struct track *track, struct text name)
 {
 	track->role = role_of_track(track, name);
+	trace->has_collective_rows |= track->role == TRACK_COLLECTIVES;
 	track->stream = number_after(name, track->role == TRACK_STREAM ? "Stream #" : "stream ");
 	return trace_keep(trace, name, &track->name);
 }
 
-bool dialect_needs_names(const struct track *track)
+static bool is_collective_task(const struct track *track, struct text name)
+{
+	return track->process->role == PROCESS_STREAMS && text_starts(name, "hcom_");
+}
+
+bool dialect_needs_names(const struct trace *trace, const struct track *track,
+			 const struct category *known, struct text name)
 {
 	unsigned role = track->process->role;
 
-	return role == PROCESS_UNNAMED || (track->role == TRACK_UNNAMED &&
-					   (role == PROCESS_XLA_GPU || role == PROCESS_XLA_TPU));
+	/* Kineto may label its devices after their events, and keeps adding categories. */
+	if (known)
+		return !known->name.size && role <= PROCESS_PLAIN && trace->has_schema_version;
+	if (track->role == TRACK_UNNAMED &&
+	    (role == PROCESS_XLA_GPU || role == PROCESS_XLA_TPU || role == PROCESS_COLLECTIVES))
+		return true;
+	return role == PROCESS_UNNAMED || is_collective_task(track, name);
+}
+
+const struct category *dialect_settle(const struct trace *trace, const struct track *track,
+				      const struct category *inferred, struct text name)
+{
+	return is_collective_task(track, name) && trace->has_collective_rows
+		       ? &inferred_categories[KIND_DERIVED]
+		       : inferred;
 }
 
 static unsigned infer_xla_host(const struct track *track, struct text name, unsigned marks)
@@ -185,21 +261,32 @@ static bool is_unnamed_kernel(const struct track *track, unsigned marks)
 	       track->process->pid.number < HOST_PID_LOWEST;
 }
 
+/* On a renamed stream, the profiler's overhead lacks the details too. */
+static unsigned stream_marks(const struct track *track, unsigned marks)
+{
+	bool is_overhead =
+		!(marks & (MARK_KERNEL | MARK_HLO_OP)) && text_is(track->name, "CUPTI overhead");
+
+	return is_overhead ? marks & ~(unsigned)MARK_DETAILS_OPTIONAL : marks;
+}
+
 static unsigned infer_xla_device(const struct track *track, struct text name, unsigned marks)
 {
 	if (track->process->role == PROCESS_XLA_GPU &&
 	    (track->role == TRACK_STREAM || is_unnamed_kernel(track, marks)))
-		return infer_xla_stream(name, marks);
+		return infer_xla_stream(name, stream_marks(track, marks));
 	if (track->process->role == PROCESS_XLA_TPU && track->role == TRACK_XLA_OPS)
 		return XLA_OP;
-	return track->role == TRACK_DERIVED || track->role == TRACK_XLA_OPS ? XLA_DERIVED
+	return track->role >= TRACK_DERIVED || track->role == TRACK_XLA_OPS ? XLA_DERIVED
 									    : XLA_OTHER;
 }
 
 static unsigned infer_device_task(const struct process *process, struct text name)
 {
-	static const char *const housekeeping[] = { "EVENT_",       "NOTIFY_",       "PROFILING_",
-						    "PLACE_HOLDER", "MODEL_EXECUTE", "STREAM_" };
+	static const char *const housekeeping[] = {
+		"EVENT_",  "NOTIFY_",      "PROFILING_", "PLACE_HOLDER", "MODEL_EXECUTE",
+		"STREAM_", "REDUCE_ASYNC", "RDMA_",      "WRITE_VALUE"
+	};
 
 	bool is_tensorflow1 = process->stream != NO_NUMBER;
 
@@ -207,6 +294,10 @@ static unsigned infer_device_task(const struct process *process, struct text nam
 		return is_tensorflow1 ? TF1_MEMCPY : KIND_MEMCPY;
 	if (text_starts(name, "MEMSET"))
 		return KIND_MEMSET;
+	if (is_rpd_device(process->name) && text_starts(name, "Copy"))
+		return KIND_MEMCPY;
+	if (text_starts(process->name, "CUDA functions"))
+		return LEGACY_KERNEL;
 	for (size_t i = 0; i < COUNT_OF(housekeeping); i++)
 		if (text_starts(name, housekeeping[i]))
 			return KIND_OTHER;
@@ -227,6 +318,14 @@ static unsigned infer(const struct track *track, struct text name, unsigned mark
 		return infer_device_task(track->process, name);
 	case PROCESS_CALLS:
 		return KIND_LAUNCH;
+	case PROCESS_COLLECTIVES:
+		if (track->role == TRACK_COLLECTIVES)
+			return HCCL_COLLECTIVE;
+		return text_starts(track->name, "Plane") || track->process->device != NO_NUMBER
+			       ? KIND_DERIVED
+			       : KIND_OP;
+	case PROCESS_LABELLED_DEVICE:
+		return KIND_OTHER;
 	case PROCESS_COPY:
 		return KIND_DERIVED;
 	default:

@@ -28,7 +28,10 @@ enum process_role {
 	PROCESS_XLA_DEVICE, /* any other device plane */
 	PROCESS_STREAMS, /* device work: Ascend's, TensorFlow 1's, the legacy PyTorch profiler's */
 	PROCESS_CALLS,   /* Ascend's runtime */
-	PROCESS_COPY,    /* restates another process's time */
+	PROCESS_COLLECTIVES, /* Ascend's: a row of collectives, over rows that restate their tasks
+			      */
+	PROCESS_LABELLED_DEVICE, /* Kineto's, whose events all have a category */
+	PROCESS_COPY,            /* restates another process's time */
 };
 
 enum track_role {
@@ -36,7 +39,11 @@ enum track_role {
 	TRACK_PLAIN,
 	TRACK_STREAM,
 	TRACK_XLA_OPS,
+	TRACK_COLLECTIVES,
+	/* From here on they restate the time of other tracks. */
 	TRACK_DERIVED,
+	TRACK_PROGRAMS,
+	TRACK_STEPS,
 };
 
 /* The arguments whose presence tells XLA's events apart. */
@@ -72,8 +79,17 @@ unsigned dialect_mark(struct text key);
 int dialect_name_process(struct trace *trace, struct process *process, struct text name);
 int dialect_name_track(struct trace *trace, struct track *track, struct text name);
 
-/* Whether dialect_infer() would be guessing until the track or its process is named. */
-bool dialect_needs_names(const struct track *track);
+/* Kineto tells a device by a label such as "GPU 0", and Ascend numbers it so. */
+int dialect_label_process(struct trace *trace, struct process *process, struct text labels);
+bool dialect_is_device(const struct process *process);
+
+/* Whether classifying a span would be guessing until more of the file's tracks are named. */
+bool dialect_needs_names(const struct trace *trace, const struct track *track,
+			 const struct category *known, struct text name);
+
+/* A collective's task on a stream is no more work if the collective has a row of its own. */
+const struct category *dialect_settle(const struct trace *trace, const struct track *track,
+				      const struct category *inferred, struct text name);
 
 /* Safe on many threads. */
 const struct category *dialect_infer(const struct track *track, struct text name, unsigned marks);
@@ -82,13 +98,6 @@ unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks)
 
 /* Sets a span's kind, flags and portable category, and what they reveal about its trace. */
 void dialect_apply(struct event *event, const struct category *category);
-
-/* Whether a sink that asked for these kinds gets a classified event. */
-static inline bool dialect_is_wanted(const struct event *event, unsigned kinds)
-{
-	return (kinds & KIND_BIT(event->kind)) ||
-	       ((event->flags & EVENT_STAND_IN) && (kinds & KIND_BIT(KIND_KERNEL)));
-}
 
 /* What readers of more than one format report. */
 extern const struct cause cause_impossible_duration;

@@ -1,6 +1,7 @@
 #include <mltrace/convert.h>
 
 #include "base/options.h"
+#include "model/audit/audit.h"
 #include "model/session.h"
 #include "write/export.h"
 #include "write/filter/filter.h"
@@ -69,9 +70,9 @@ static int prepare(const struct conversion *conversion, struct export *export)
 	export->raw = options->raw;
 	if (options->derived && derived_load(&export->derived, export->trace) < 0)
 		return -1;
-	/* An XPlane names its tracks as it goes, so one pass may do. */
+	/* An XPlane names its tracks as it goes. */
 	if (options->no_lanes && options->keep_times && !strcmp(export->trace->format, "xplane"))
-		return 0;
+		return trace_audit(export->trace, AUDIT_DEVICE);
 	if (export_survey(export, rule) < 0)
 		return -1;
 	export->shift = options->keep_times ? 0 : period_shift(&export->period);

@@ -1,5 +1,6 @@
 #include "write/export.h"
 
+#include "model/audit/audit.h"
 #include "model/session.h"
 
 struct pass {
@@ -19,6 +20,7 @@ void export_release(struct export *export)
 	selector_release(&export->selector);
 	lanes_free(export->lanes);
 	array_release(&export->devices);
+	array_release(&export->process_kinds);
 	derived_release(&export->derived);
 }
 
@@ -49,8 +51,12 @@ static int learn_device(struct export *export, const struct event *event)
 static int survey_event(void *context, const struct event *event)
 {
 	struct export *export = context;
+	uint32_t process = event->track->process->index;
 
 	period_see(&export->period, event);
+	if (!array_extend(&export->process_kinds, (size_t)process + 1))
+		return fail_memory(export->trace->error);
+	export->process_kinds.items[process] |= KIND_BIT(event->kind);
 	if (event_is_on_gpu(event) && learn_device(export, event) < 0)
 		return -1;
 	if (!export->lanes)
@@ -61,20 +67,28 @@ static int survey_event(void *context, const struct event *event)
 	return selected > 0 ? lanes_add(export->lanes, event) : selected;
 }
 
+/* 1 if it must be made again, 0 or -1. */
+static int survey(struct export *export, enum lanes_rule rule)
+{
+	struct sink sink = {
+		.context = export, .kinds = KINDS_ALL, .reads_args = true, .event = survey_event
+	};
+
+	export->period = (struct period){ 0 };
+	lanes_free(export->lanes);
+	export->lanes = rule == LANES_NONE ? NULL : lanes_new(rule, export->trace->error);
+	if (rule != LANES_NONE && !export->lanes)
+		return fail_memory(export->trace->error);
+	return trace_scan_audited(export->trace, &sink, AUDIT_ALL);
+}
+
 int export_survey(struct export *export, enum lanes_rule rule)
 {
-	struct sink sink = { .context = export,
-			     .kinds = KINDS_ALL,
-			     .reads_args = true,
-			     .again = true,
-			     .event = survey_event };
+	int status = survey(export, rule);
 
-	if (rule != LANES_NONE) {
-		export->lanes = lanes_new(rule, export->trace->error);
-		if (!export->lanes)
-			return fail_memory(export->trace->error);
-	}
-	if (trace_scan(export->trace, &sink) < 0)
+	if (status > 0)
+		status = survey(export, rule);
+	if (status < 0)
 		return -1;
 	return export->lanes ? lanes_assign(export->lanes) : 0;
 }
@@ -113,6 +127,7 @@ int export_scan(struct export *export, const struct export_sink *sink)
 	struct sink events = { .context = &pass,
 			       .kinds = KINDS_ALL,
 			       .reads_args = true,
+			       .reads_ops = true,
 			       .event = pass_event,
 			       .header = sink->header ? pass_header : NULL };
 

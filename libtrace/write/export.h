@@ -22,7 +22,8 @@ struct export
 	wide_picos shift;     /* what to add to a time; whole nanoseconds */
 	/* By process: the device of its work, -1 if that says none, or NO_NUMBER with no work. */
 	ARRAY(int64_t) devices;
-	struct derived derived; /* lines to add; may be empty */
+	ARRAY(unsigned) process_kinds; /* by process: the kinds of its events */
+	struct derived derived;        /* lines to add; may be empty */
 };
 
 struct export_sink {
@@ -36,7 +37,7 @@ struct export_sink {
 int export_init(struct export *export, struct trace *trace, struct output *output);
 void export_release(struct export *export);
 
-/* The first pass. It may be left out for an XPlane that needs no lanes and no shift. */
+/* The first pass. For an XPlane that needs no lanes and no shift, an audit can take its place. */
 int export_survey(struct export *export, enum lanes_rule rule);
 /* The last pass. It warns if there is nothing to write. */
 int export_scan(struct export *export, const struct export_sink *sink);

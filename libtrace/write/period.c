@@ -1,5 +1,7 @@
 #include "write/period.h"
 
+#include "model/audit/audit.h"
+
 /* Up to a day from zero, microseconds in a double are exact to far less than a nanosecond. */
 #define NEAR_ZERO (86400 * (wide_picos)PICOS_PER_SECOND)
 /* September 2001. No machine has been up for that long. */
@@ -35,6 +37,11 @@ int period_of_trace(struct trace *trace, struct period *period)
 		.context = period, .kinds = KINDS_EVENTS, .again = true, .event = see
 	};
 
+	int status = trace_scan_audited(trace, &sink, AUDIT_ALL);
+
+	if (status <= 0)
+		return status;
+	*period = (struct period){ 0 };
 	return trace_scan(trace, &sink);
 }
 

@@ -108,7 +108,7 @@ void cli_set_option(struct cli *cli, size_t index, const char *value)
 	else if (option->choice)
 		*option->choice = read_choice(cli, option, value);
 	else if (option->commas && !*value)
-		refuse(cli, option, value, "names between commas");
+		refuse(cli, option, value, "a list between commas");
 	else if (option->commas)
 		*option->commas = cli_join(cli, repeated ? *option->commas : NULL, ",", value);
 	else if (option->pattern)

@@ -70,13 +70,21 @@ static int fold_row(struct adding *adding, const struct key_value values[KEY_COU
 						  : add_to_step(&adding->sums, values, time, error);
 }
 
+static int see_spans(void *context, const struct selector *selector)
+{
+	struct adding *adding = context;
+
+	return store_count_steps(selector->store, selector->kinds, &adding->run->counts);
+}
+
 static int add_kernels(struct adding *adding, struct trace *trace)
 {
 	const struct kernel_totals *chosen = &adding->comparison->keys;
 	struct kernel_totals totals = { .keys = chosen->keys | KEY_BIT(KEY_RANK) |
 						KEY_BIT(KEY_STEP),
 					.short_names = chosen->short_names,
-					.steps = &adding->run->counts };
+					.see_spans = see_spans,
+					.context = adding };
 	int status = kernel_totals_add(&totals, trace);
 
 	for (uint32_t row = 0; row < totals.rows.times.count && !status; row++) {

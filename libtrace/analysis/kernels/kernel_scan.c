@@ -3,11 +3,12 @@
  * those rows are then folded in: a file's rank may follow its events, and a name is shortened and
  * classed once, not for each launch.
  */
-#include "analysis/kernel_class.h"
 #include "analysis/kernels/kernel_totals.h"
-#include "analysis/kernels/overrun.h"
 #include "analysis/owner.h"
+#include "analysis/program_runs.h"
 #include "analysis/short_name.h"
+#include "analysis/work_class.h"
+#include "model/audit/audit.h"
 #include "model/timed.h"
 
 #define RESOURCE_DETAILS                                                                           \
@@ -16,10 +17,11 @@
 /* These follow from the name and the file. */
 #define PLAIN_KEYS (KEY_BIT(KEY_NAME) | KEY_BIT(KEY_CLASS) | KEY_BIT(KEY_FILE))
 
-/* It has no padding, so its bytes can be a key. Only `name` and `mode` are, with plain keys. */
+/* It has no padding, so its bytes can be a key. With plain keys, only those before `op` are. */
 struct identity {
-	uint32_t name; /* these three are numbers in `texts` */
+	uint32_t name; /* this, `op` and `module` are numbers in `texts` */
 	uint32_t mode; /* for a stand-in, EVENT_STAND_IN and its other flags; else 0 */
+	const char *said_class;
 	uint32_t op;
 	uint32_t module;
 	uint32_t process;
@@ -37,11 +39,12 @@ struct scan {
 	struct selector selector;
 	unsigned wanted; /* DETAIL_BIT()s */
 	struct details details;
+	struct details class_details;
 	uint32_t *owners;
 	struct names texts;
 	struct kernel_rows rows;
 	ARRAY(uint32_t) row_of_name; /* plus 1; with plain keys it saves a second look-up */
-	struct overruns overruns;
+	struct program_runs programs;
 };
 
 static unsigned details_for(const struct kernel_totals *totals)
@@ -67,7 +70,7 @@ static int64_t number_or(const struct details *details, enum detail detail, int6
 static struct text op_of(const struct scan *scan, const struct event *event)
 {
 	const struct store *store = scan->selector.store;
-	struct text named = owner_from_details(&scan->details);
+	struct text named = owner_from_details(&scan->details, event);
 
 	return named.size ? named : owner_name(store, scan->owners, store_locate(store, event));
 }
@@ -78,6 +81,9 @@ static int identify(struct scan *scan, const struct event *event, struct identit
 	const struct store *store = scan->selector.store;
 	unsigned keys = scan->totals->keys;
 	uint32_t step = keys & KEY_BIT(KEY_STEP) ? store_step_of(store, event) : NO_STEP;
+	struct text module = details_have(details, DETAIL_MODULE)
+				     ? buffer_text(&details->module)
+				     : program_runs_find(&scan->programs, event);
 
 	identity->process = keys & KEY_BIT(KEY_RANK) ? event->track->process->index : 0;
 	identity->details = details->found & ~(RESOURCE_DETAILS | OWNER_DETAILS);
@@ -88,32 +94,32 @@ static int identify(struct scan *scan, const struct event *event, struct identit
 		memcpy(identity->grid, details->grid, sizeof(identity->grid));
 	if (details_have(details, DETAIL_BLOCK))
 		memcpy(identity->block, details->block, sizeof(identity->block));
-	if (details_have(details, DETAIL_MODULE) &&
-	    names_intern(&scan->texts, buffer_text(&details->module), &identity->module,
-			 scan->trace->error) < 0)
-		return -1;
+	if (module.size) {
+		identity->details |= DETAIL_BIT(DETAIL_MODULE);
+		if (names_intern(&scan->texts, module, &identity->module, scan->trace->error) < 0)
+			return -1;
+	}
 	if (!(keys & KEY_BIT(KEY_OP)))
 		return 0;
 	return names_intern(&scan->texts, op_of(scan, event), &identity->op, scan->trace->error);
 }
 
-static int find_row(struct scan *scan, const struct event *event, uint32_t name, uint32_t mode,
+static int find_row(struct scan *scan, const struct event *event, struct identity *identity,
 		    uint32_t *row)
 {
 	bool is_plain = !(scan->totals->keys & ~PLAIN_KEYS);
-	struct identity identity = { .name = name, .mode = mode };
-	struct text key = { (const char *)&identity,
-			    is_plain ? offsetof(struct identity, op) : sizeof(identity) };
+	struct text key = { (const char *)identity,
+			    is_plain ? offsetof(struct identity, op) : sizeof(*identity) };
 
-	if ((!is_plain && identify(scan, event, &identity) < 0) ||
+	if ((!is_plain && identify(scan, event, identity) < 0) ||
 	    kernel_rows_find(&scan->rows, key, scan->totals->with_resources, row,
 			     scan->trace->error) < 0)
 		return -1;
-	if (!is_plain || mode)
+	if (!is_plain || identity->mode || identity->said_class)
 		return 0;
-	if (!array_extend(&scan->row_of_name, (size_t)name + 1))
+	if (!array_extend(&scan->row_of_name, (size_t)identity->name + 1))
 		return fail_memory(scan->trace->error);
-	scan->row_of_name.items[name] = *row + 1;
+	scan->row_of_name.items[identity->name] = *row + 1;
 	return 0;
 }
 
@@ -138,19 +144,23 @@ static int tag_event(void *context, const struct event *event, bool stands_in, u
 {
 	struct scan *scan = context;
 	uint32_t mode = stands_in ? event->flags & (EVENT_STAND_IN | EVENT_STATIC) : 0;
+	const char *said = NULL;
 	uint32_t name;
 
 	if (names_intern(&scan->texts, stands_in ? event_kernel_name(event) : event->name, &name,
 			 scan->trace->error) < 0 ||
+	    ((scan->totals->keys & KEY_BIT(KEY_CLASS)) &&
+	     work_class_said(event, &scan->class_details, &said) < 0) ||
 	    (scan->wanted && details_read(&scan->details, event, scan->wanted) < 0))
 		return -1;
-	if (!mode && name < scan->row_of_name.count && scan->row_of_name.items[name])
+	if (!mode && !said && name < scan->row_of_name.count && scan->row_of_name.items[name])
 		*row = scan->row_of_name.items[name] - 1;
-	else if (find_row(scan, event, name, mode, row) < 0)
+	else if (find_row(scan, event, &(struct identity){ name, mode, .said_class = said }, row) <
+		 0)
 		return -1;
 	if (scan->totals->with_resources)
 		add_resources(&scan->rows.resources.items[*row], &scan->details, event);
-	return overruns_watch(&scan->overruns, event, name);
+	return 0;
 }
 
 static int add_cost(void *context, uint32_t row, picos cost, uint64_t count, bool measured)
@@ -204,8 +214,14 @@ static int fold_row(struct scan *scan, const struct identity *identity, struct s
 
 	if (identity->details & DETAIL_BIT(DETAIL_MODULE))
 		values[KEY_MODULE].text = names_text(&scan->texts, identity->module);
-	if (totals->keys & KEY_BIT(KEY_CLASS))
-		values[KEY_CLASS].text = text_of(kernel_class(values[KEY_NAME].text));
+	if (totals->keys & KEY_BIT(KEY_CLASS)) {
+		const char *class = work_class(&trace->session->selection, values[KEY_NAME].text,
+					       identity->said_class, trace->error);
+
+		if (!class)
+			return -1;
+		values[KEY_CLASS].text = text_of(class);
+	}
 	if (totals->short_names) {
 		spellings->name.size = 0;
 		short_name(&spellings->name, values[KEY_NAME].text);
@@ -228,6 +244,8 @@ static int fold_rows(struct scan *scan, struct spellings *spellings, uint32_t *t
 
 		memcpy(&identity, key.data, key.size);
 		targets[row] = ROW_DROPPED;
+		if (!times->count)
+			continue;
 		if (identity.mode) {
 			totals->mode_count[!!(identity.mode & EVENT_STATIC)] += times->count;
 			totals->mode_time[!!(identity.mode & EVENT_STATIC)] += times->total;
@@ -260,19 +278,35 @@ static int fold(struct scan *scan)
 	return status;
 }
 
+/* What a row takes from an event at once must be right when it comes. */
+static unsigned checks_due_first(const struct scan *scan)
+{
+	const struct selector *selector = &scan->selector;
+	bool may_have_thread_grids = strcmp(scan->trace->format, "xplane") != 0;
+
+	if ((scan->totals->keys & KEY_BIT(KEY_GRID)) && may_have_thread_grids)
+		return AUDIT_DEVICE;
+	if (scan->totals->with_resources && (selector->kinds & KINDS_DEVICE) &&
+	    (selector->kinds != KIND_BIT(KIND_KERNEL) || selector->selection->min_duration))
+		return AUDIT_DEVICE;
+	return 0;
+}
+
 static int scan_trace(struct scan *scan)
 {
-	unsigned keys = scan->totals->keys;
-	struct timed_sink sink = { scan, scan->wanted != 0, tag_event, add_cost };
+	const struct kernel_totals *totals = scan->totals;
+	bool by_op = totals->keys & KEY_BIT(KEY_OP);
+	struct timed_sink sink = { scan, scan->wanted != 0, tag_event, add_cost, by_op };
 
 	if (selector_init(&scan->selector, scan->trace, KIND_BIT(KIND_KERNEL),
-			  keys & (KEY_BIT(KEY_STEP) | KEY_BIT(KEY_OP))) < 0 ||
-	    ((keys & KEY_BIT(KEY_OP)) && !(scan->owners = owners_find(scan->selector.store))) ||
-	    (scan->totals->steps && store_count_steps(scan->selector.store, scan->selector.kinds,
-						      scan->totals->steps) < 0) ||
+			  by_op || (totals->keys & KEY_BIT(KEY_STEP))) < 0 ||
+	    trace_audit(scan->trace, checks_due_first(scan)) < 0 ||
+	    (by_op && !(scan->owners = owners_find(scan->selector.store))) ||
+	    ((totals->keys & KEY_BIT(KEY_MODULE)) &&
+	     program_runs_load(&scan->programs, scan->trace) < 0) ||
+	    (totals->see_spans && totals->see_spans(totals->context, &scan->selector) < 0) ||
 	    timed_scan(&scan->selector, &sink) < 0)
 		return -1;
-	overruns_report(&scan->overruns, scan->trace, &scan->texts);
 	scan->totals->kinds_seen |= scan->trace->kinds_seen;
 	return fold(scan);
 }
@@ -288,6 +322,7 @@ int kernel_totals_add(struct kernel_totals *totals, struct trace *trace)
 	names_release(&scan.texts);
 	kernel_rows_release(&scan.rows);
 	array_release(&scan.row_of_name);
-	array_release(&scan.overruns.streams);
+	details_release(&scan.class_details);
+	program_runs_release(&scan.programs);
 	return status;
 }

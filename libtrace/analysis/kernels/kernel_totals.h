@@ -3,6 +3,7 @@
 #define ANALYSIS_KERNEL_TOTALS_H
 
 #include "analysis/kernels/distribution.h"
+#include "model/selector.h"
 #include "model/session.h"
 #include "model/store.h"
 #include "model/table.h"
@@ -58,12 +59,14 @@ int kernel_rows_find(struct kernel_rows *rows, struct text key, bool with_resour
 		     struct error *error);
 void kernel_rows_release(struct kernel_rows *rows);
 
-/* Set the first four, and zero the rest. */
+/* Set the first five, and zero the rest. */
 struct kernel_totals {
 	unsigned keys; /* KEY_BIT()s */
 	bool short_names;
 	bool with_resources;
-	struct step_counts *steps; /* optional, with KEY_STEP: the traces' steps are added to it */
+	/* Optional, with KEY_STEP: it sees each trace's spans, in the selector's store. */
+	int (*see_spans)(void *context, const struct selector *selector);
+	void *context;
 
 	struct kernel_rows rows;
 	unsigned kinds_seen;

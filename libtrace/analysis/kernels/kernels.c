@@ -49,7 +49,8 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	[KEY_STEP] = KEY("step", INTEGER, "the step that launched it"),
 	[KEY_OP] = KEY("op", TEXT, "the op that launched it"),
 	[KEY_MODULE] = KEY("module", TEXT, "the XLA program"),
-	[KEY_CLASS] = KEY("class", TEXT, "gemm, attention, conv, comm, ..., guessed from the name"),
+	[KEY_CLASS] =
+		KEY("class", TEXT, "gemm, attention, conv, comm, ..., by its category or its name"),
 	[COUNT] = { "count", MLTRACE_INTEGER, 0, "how often it ran", NULL, 0 },
 	[TOTAL] = TIME("total_ns", "its time in all; self time where kernels nest", 0),
 	[SHARE] = { "pct", MLTRACE_PERCENT, 0, "its share of all rows' time", NULL, 0 },

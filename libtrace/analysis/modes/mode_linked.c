@@ -35,7 +35,7 @@ static int tag_op(void *context, const struct event *event, uint32_t *tag)
 	if (details_read(&linked->details, event, OWNER_DETAILS) < 0)
 		return -1;
 
-	struct text op = owner_from_details(&linked->details);
+	struct text op = owner_from_details(&linked->details, event);
 
 	if (op.size && names_intern(&linked->totals->texts, op, tag, event->trace->error) < 0)
 		return -1;
@@ -141,6 +141,7 @@ static int prepare(struct linked *linked)
 	bool by_op = mode_totals_by(totals, MODE_KEY_OP);
 	struct store_options options = { .inspect = by_op ? tag_op : NULL,
 					 .context = linked,
+					 .reads_ops = by_op,
 					 .warns_of_no_launch = true,
 					 .skims_torch_args = true };
 

@@ -101,6 +101,7 @@ int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree
 					 .context = tree,
 					 .skims_torch_args =
 						 !(options->facts & (FACTS_SHAPE | FACTS_STACK)),
+					 .reads_ops = options->facts & FACTS_XLA,
 					 .reads_args_of = shapes_give_flops };
 
 	*tree = (struct op_tree){ .facts.wanted = options->facts,

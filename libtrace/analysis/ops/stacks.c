@@ -1,5 +1,6 @@
 /* The stacks of `mltrace-stacks`. */
 #include "analysis/ops/python_stacks.h"
+#include "analysis/program_runs.h"
 #include "analysis/short_name.h"
 #include "base/human.h"
 #include "base/options.h"
@@ -202,10 +203,7 @@ static struct text module_of(const struct builder *builder, uint32_t index)
 	if (module || builder->guides[index] == NO_SPAN)
 		return op_facts_text(&builder->ops.facts, module);
 
-	struct text name = store_name(store, &store->spans.items[builder->guides[index]]);
-	const char *id = text_ends(name, ")") ? memrchr(name.data, '(', name.size) : NULL;
-
-	return id ? text_between(name.data, id) : name;
+	return program_name(store_name(store, &store->spans.items[builder->guides[index]]));
 }
 
 /* It leaves the node alone for work that says nothing of its place in an XLA program. */

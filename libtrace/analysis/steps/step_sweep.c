@@ -6,7 +6,6 @@
 #include "base/map.h"
 #include "model/session.h"
 
-#define LONG_AGO (-2 * INSTANT_MAX)
 #define UNIONS (TIME_COMPUTE_OR_COMM - TIME_BUSY + 1)
 
 /* A row in the making. */
@@ -38,11 +37,6 @@ struct sweep {
 	wide_picos hole_edge;
 	wide_picos hole_time; /* beyond the work so far */
 };
-
-static wide_picos later(wide_picos a, wide_picos b)
-{
-	return a > b ? a : b;
-}
 
 static wide_picos beyond(wide_picos time, wide_picos edge)
 {

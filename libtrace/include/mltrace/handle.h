@@ -46,6 +46,7 @@ struct mltrace_selection {
 	const char *min_dur;
 	const char *device;
 	const char *within;
+	const char *comm;
 };
 
 const char *mltrace_version(void);

@@ -100,6 +100,16 @@ static void restore_xla(struct event *event, const struct record *record)
 		trace_note(event->trace, &cause_dropped_events, event->offset, TEXT(""));
 }
 
+static const struct category *category_of(const struct trace *trace, const struct record *record,
+					  const struct track *track, struct text name)
+{
+	if (record->known)
+		return record->known;
+	return dialect_settle(trace, track,
+			      dialect_infer(track, name, record->marks | MARK_DETAILS_OPTIONAL),
+			      name);
+}
+
 int deliver_span(struct delivery *delivery, const struct record *record, struct track *track,
 		 const struct text *closing_args)
 {
@@ -109,11 +119,9 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 	event.name = paddle_trim_name(event.name);
 	event.source = closing_args;
 	event.flags |= closing_args ? EVENT_PAIRED : 0;
-	dialect_apply(&event, record->known ? record->known
-					    : dialect_infer(track, event.name,
-							    record->marks | MARK_DETAILS_OPTIONAL));
+	dialect_apply(&event, category_of(trace, record, track, event.name));
 
-	bool wanted = dialect_is_wanted(&event, delivery->sink->kinds);
+	bool wanted = event_is_wanted(&event, delivery->sink->kinds);
 	const struct cause *fault = NULL;
 
 	if (record->faults & (FAULT_NO_START | FAULT_NO_DURATION))
@@ -149,7 +157,7 @@ int deliver_other(struct delivery *delivery, const struct record *record, struct
 		event.start = 0;
 	}
 	delivery->trace->kinds_seen |= KIND_BIT(event.kind);
-	if (!dialect_is_wanted(&event, delivery->sink->kinds))
+	if (!event_is_wanted(&event, delivery->sink->kinds))
 		return 0;
 	return delivery->sink->event(delivery->sink->context, &event);
 }
@@ -195,7 +203,7 @@ int deliver_record(struct delivery *delivery, const struct record *record)
 	if (record->phase != 'X')
 		return deliver_other(delivery, record, track);
 	delivery->bare_spans += !record->category.size;
-	if (!record->known && dialect_needs_names(track))
+	if (dialect_needs_names(delivery->trace, track, record->known, record->name))
 		return held_add(delivery, record, track);
 	return deliver_span(delivery, record, track, NULL);
 }

@@ -29,15 +29,6 @@ static int name_process(struct trace *trace, struct process *process, struct tex
 	return dialect_name_process(trace, process, string_member(args, "name", scratch));
 }
 
-/* Kineto says "GPU 0" here, and Ascend "NPU 0". */
-static int label_process(struct trace *trace, struct process *process, struct text labels)
-{
-	if (labels.size > 4 && text_starts(text_from(labels, 1), "PU ") && labels.data[0] != 'C' &&
-	    (process->device == NO_NUMBER || process->role == PROCESS_STREAMS))
-		text_to_i64(text_from(labels, 4), &process->device);
-	return trace_keep(trace, labels, &process->labels);
-}
-
 static int name_track(struct trace *trace, struct track *track, struct text args,
 		      struct buffer *scratch)
 {
@@ -65,8 +56,8 @@ int metadata_apply(const struct record *record, struct track *track, struct trac
 	else if (text_is(record->name, "thread_name"))
 		status = name_track(trace, track, record->args, scratch);
 	else if (text_is(record->name, "process_labels"))
-		status = label_process(trace, process,
-				       string_member(record->args, "labels", scratch));
+		status = dialect_label_process(trace, process,
+					       string_member(record->args, "labels", scratch));
 	else if (text_is(record->name, "process_sort_index"))
 		take_number(record->args, "sort_index", &process->sort_index);
 	else if (text_is(record->name, "thread_sort_index"))

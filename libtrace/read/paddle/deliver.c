@@ -133,7 +133,7 @@ static int pass_on(const struct paddle_delivery *delivery, const struct event *e
 	const struct sink *sink = delivery->sink;
 
 	delivery->trace->kinds_seen |= KIND_BIT(event->kind);
-	return dialect_is_wanted(event, sink->kinds) ? sink->event(sink->context, event) : 0;
+	return event_is_wanted(event, sink->kinds) ? sink->event(sink->context, event) : 0;
 }
 
 /* The arrow from a call to its work, drawn between their middles. */

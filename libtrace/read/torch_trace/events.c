@@ -150,7 +150,7 @@ static int take_fact(struct log_events *events, const struct entry *entry, const
 	if (events->id.failed || events->place.failed)
 		return fail_memory(event.trace->error);
 	event.trace->kinds_seen |= KIND_BIT(KIND_INSTANT);
-	return dialect_is_wanted(&event, sink->kinds) ? sink->event(sink->context, &event) : 0;
+	return event_is_wanted(&event, sink->kinds) ? sink->event(sink->context, &event) : 0;
 }
 
 static int take_start(struct log_events *events, const struct entry *entry)

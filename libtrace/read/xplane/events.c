@@ -4,6 +4,7 @@
 #include "base/xplane_tags.h"
 #include "model/session.h"
 #include "read/tuning.h"
+#include "read/xplane/programs.h"
 #include "read/xplane/stats.h"
 
 struct parsed_event {
@@ -136,6 +137,7 @@ static int deliver_event(const struct reading *reading, const struct job *job,
 			 const struct parsed_event *parsed, struct event *event)
 {
 	const struct sink *sink = reading->sink;
+	struct text op = TEXT("");
 
 	event->offset = job->stretch->at + (uint64_t)(parsed->raw.data - job->bytes);
 	if (!parsed->category) {
@@ -150,12 +152,18 @@ static int deliver_event(const struct reading *reading, const struct job *job,
 	event->category = parsed->entry->category;
 	event->raw = parsed->raw;
 	event->source = parsed->entry;
+	event->args = TEXT("");
 	dialect_apply(event, parsed->category);
 	if (event->duration < 0 || event->duration > DURATION_MAX) {
 		trace_note(reading->trace, &cause_impossible_duration, event->offset, TEXT(""));
 		return 0;
 	}
-	return dialect_is_wanted(event, sink->kinds) ? sink->event(sink->context, event) : 0;
+	if (!event_is_wanted(event, sink->kinds))
+		return 0;
+	if (sink->reads_ops && programs_find_op(reading->plane->programs, event, &op) < 0)
+		return -1;
+	event->args = op;
+	return sink->event(sink->context, event);
 }
 
 static int deliver_stretch(void *context, void *memory, struct error *error)

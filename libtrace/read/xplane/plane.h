@@ -31,10 +31,12 @@ struct plane {
 	unsigned possible_marks;
 	uint16_t small_marks[128]; /* of the stats whose id takes one byte */
 	bool has_categories;
+	struct programs *programs; /* the file's */
 	struct arena arena;
 };
 
-/* `plane` starts as zeros, and must then stay where it is. It also reports the plane's stats. */
+/* `plane` starts as zeros but for `programs`, and must then stay where it is. It also reports the
+ * plane's stats. */
 int plane_load(struct plane *plane, const struct plane_outline *outline, struct window *window,
 	       struct trace *trace, const struct sink *sink);
 void plane_release(struct plane *plane);

@@ -1,5 +1,6 @@
 #include "read/xplane/programs.h"
 
+#include "base/order.h"
 #include "base/wire.h"
 #include "base/xplane_tags.h"
 
@@ -9,7 +10,27 @@
 #define COMPUTATION_INSTRUCTION WIRE_TAG(2, WIRE_BYTES)
 #define INSTRUCTION_NAME WIRE_TAG(1, WIRE_BYTES)
 #define INSTRUCTION_METADATA WIRE_TAG(7, WIRE_BYTES)
+#define INSTRUCTION_ID WIRE_TAG(35, WIRE_VARINT)
 #define METADATA_OP_NAME WIRE_TAG(2, WIRE_BYTES)
+#define METADATA_TWIN_NAME WIRE_TAG(12, WIRE_BYTES)
+/* And to the order in which instructions run. */
+#define MODULE_SCHEDULE WIRE_TAG(7, WIRE_BYTES)
+#define SCHEDULE_ENTRY WIRE_TAG(1, WIRE_BYTES)
+#define SEQUENCE_IDS WIRE_TAG(1, WIRE_BYTES)
+
+struct twin {
+	uint32_t name; /* of the fusion that they all equal */
+	uint32_t position;
+	uint32_t instruction;
+};
+
+struct module_loader {
+	struct programs *programs;
+	struct error *error;
+	uint32_t module;
+	struct map positions; /* by id */
+	ARRAY(struct twin) twins;
+};
 
 /* A program only adds names to events, so whatever is broken in it is passed over. */
 static bool next_member(struct wire *wire, uint32_t tag, struct text *bytes)
@@ -34,57 +55,178 @@ static struct text member(struct text message, uint32_t tag)
 	return bytes;
 }
 
-static int report_module(struct text name, struct text module, const struct sink *sink)
+static uint64_t id_of(struct text instruction)
 {
-	struct wire computations = wire_over(module);
-	struct text computation;
-	struct text instruction;
+	struct wire wire = wire_over(instruction);
+	struct wire_field field;
 
-	while (next_member(&computations, MODULE_COMPUTATION, &computation)) {
-		struct wire instructions = wire_over(computation);
+	while (wire_next(&wire, &field))
+		if (field.tag == INSTRUCTION_ID)
+			return field.value;
+	return 0;
+}
 
-		while (next_member(&instructions, COMPUTATION_INSTRUCTION, &instruction)) {
-			struct text op = member(instruction, INSTRUCTION_NAME);
-			struct text path =
-				member(member(instruction, INSTRUCTION_METADATA), METADATA_OP_NAME);
+static int load_schedule(struct module_loader *loader, struct text schedule)
+{
+	struct wire entries = wire_over(schedule);
+	struct text entry;
+	uint64_t id;
 
-			if (sink->op_path(sink->context, name, op, path) < 0)
-				return -1;
+	while (next_member(&entries, SCHEDULE_ENTRY, &entry)) {
+		struct wire ids = wire_over(member(member(entry, XENTRY_VALUE), SEQUENCE_IDS));
+
+		while (wire_varint(&ids, &id)) {
+			uint64_t *position = map_insert(&loader->positions, id);
+
+			if (!position)
+				return fail_memory(loader->error);
+			*position = loader->positions.count;
 		}
 	}
 	return 0;
 }
 
-/* The program is the one stat that holds bytes. */
-static int report_program(struct text metadata, const struct sink *sink)
+void programs_spell_key(struct programs *programs, uint32_t module, struct text name)
 {
-	struct text name = member(metadata, XMETADATA_NAME);
-	struct wire stats = wire_over(metadata);
-	struct text stat;
+	struct buffer *key = &programs->key;
 
-	while (next_member(&stats, XMETADATA_STAT, &stat))
-		if (report_module(name, member(member(stat, XSTAT_BYTES), PROTO_MODULE), sink) < 0)
-			return -1;
+	key->size = 0;
+	buffer_add(key, &module, sizeof(module));
+	buffer_add_text(key, name);
+	for (size_t i = sizeof(module); i < key->size; i++)
+		if (key->data[i] == '.' || key->data[i] == '-')
+			key->data[i] = '_';
+}
+
+static int load_instruction(struct module_loader *loader, struct text message)
+{
+	struct programs *programs = loader->programs;
+	struct text name = member(message, INSTRUCTION_NAME);
+	struct text metadata = member(message, INSTRUCTION_METADATA);
+	struct text path = member(metadata, METADATA_OP_NAME);
+	struct text twin_name = member(metadata, METADATA_TWIN_NAME);
+	const uint64_t *position = map_find(&loader->positions, id_of(message));
+	struct instruction instruction = { .has_path = path.size,
+					   .position = position ? (uint32_t)*position : 0,
+					   .next_twin = NO_INSTRUCTION };
+	struct twin twin = { .position = instruction.position };
+
+	programs_spell_key(programs, loader->module, name);
+	if (programs->key.failed)
+		return fail_memory(loader->error);
+
+	int is_new = names_intern(&programs->keys, buffer_text(&programs->key), &twin.instruction,
+				  loader->error);
+
+	if (is_new <= 0)
+		return is_new;
+	instruction.first_twin = twin.instruction;
+	if (names_intern(&programs->texts, path.size ? path : name, &instruction.op,
+			 loader->error) < 0 ||
+	    names_intern(&programs->texts, twin_name, &twin.name, loader->error) < 0)
+		return -1;
+	if (!array_push(&programs->instructions, instruction) ||
+	    (twin_name.size && position && !array_push(&loader->twins, twin)))
+		return fail_memory(loader->error);
 	return 0;
 }
 
-int programs_report(const struct plane_outline *outline, struct window *window, struct trace *trace,
-		    const struct sink *sink)
+static int compare_twins(const void *left, const void *right)
+{
+	const struct twin *a = left;
+	const struct twin *b = right;
+
+	if (a->name != b->name)
+		return ORDER(a->name, b->name);
+	return a->position != b->position ? ORDER(a->position, b->position)
+					  : ORDER(a->instruction, b->instruction);
+}
+
+static void chain_twins(struct module_loader *loader)
+{
+	struct instruction *instructions = loader->programs->instructions.items;
+	struct twin *twins = loader->twins.items;
+
+	if (!twins)
+		return;
+	qsort(twins, loader->twins.count, sizeof(*twins), compare_twins);
+	for (size_t i = 1; i < loader->twins.count; i++) {
+		struct instruction *before = &instructions[twins[i - 1].instruction];
+
+		if (twins[i].name != twins[i - 1].name)
+			continue;
+		before->next_twin = twins[i].instruction;
+		instructions[twins[i].instruction].first_twin = before->first_twin;
+	}
+}
+
+static int load_module(struct module_loader *loader, struct text module)
+{
+	struct wire computations = wire_over(module);
+	struct text computation;
+	struct text instruction;
+
+	if (load_schedule(loader, member(module, MODULE_SCHEDULE)) < 0)
+		return -1;
+	while (next_member(&computations, MODULE_COMPUTATION, &computation)) {
+		struct wire instructions = wire_over(computation);
+
+		while (next_member(&instructions, COMPUTATION_INSTRUCTION, &instruction))
+			if (load_instruction(loader, instruction) < 0)
+				return -1;
+	}
+	chain_twins(loader);
+	return 0;
+}
+
+/* The program is the one stat that holds bytes. */
+static int load_program(struct programs *programs, struct text metadata, struct error *error)
+{
+	struct module_loader loader = { .programs = programs, .error = error };
+	struct wire stats = wire_over(metadata);
+	struct text stat;
+	struct text proto = TEXT("");
+
+	while (!proto.size && next_member(&stats, XMETADATA_STAT, &stat))
+		proto = member(stat, XSTAT_BYTES);
+
+	int status = names_intern(&programs->modules, member(metadata, XMETADATA_NAME),
+				  &loader.module, error);
+
+	if (status > 0)
+		status = load_module(&loader, member(proto, PROTO_MODULE));
+	map_release(&loader.positions);
+	array_release(&loader.twins);
+	return status;
+}
+
+int programs_load(struct programs *programs, const struct plane_outline *outline,
+		  struct window *window, struct trace *trace)
 {
 	struct extent rest = outline->extent;
 	struct located_field field;
 	struct text entry;
 	int status;
 
-	if (!sink->op_path || !text_is(outline->name, "/host:metadata"))
+	if (!text_is(outline->name, "/host:metadata"))
 		return 0;
 	while ((status = window_next(window, &rest, &field, trace->error)) > 0) {
 		if (field.tag != XPLANE_EVENT_METADATA || field.payload.cut ||
 		    extent_size(field.payload) > XPLANE_TEXT_LIMIT)
 			continue;
 		if (window_payload(window, &field, XPLANE_TEXT_LIMIT, &entry, trace->error) < 0 ||
-		    report_program(member(entry, XENTRY_VALUE), sink) < 0)
+		    load_program(programs, member(entry, XENTRY_VALUE), trace->error) < 0)
 			return -1;
 	}
 	return status;
+}
+
+void programs_release(struct programs *programs)
+{
+	names_release(&programs->modules);
+	names_release(&programs->keys);
+	names_release(&programs->texts);
+	array_release(&programs->instructions);
+	buffer_release(&programs->key);
+	details_release(&programs->details);
 }

@@ -7,14 +7,14 @@
 #include "read/xplane/stats.h"
 
 static int read_plane(const struct plane_outline *outline, struct window *window,
-		      struct trace *trace, const struct sink *sink)
+		      struct programs *programs, struct trace *trace, const struct sink *sink)
 {
-	struct plane plane = { 0 };
+	struct plane plane = { .programs = programs };
 	struct stretches stretches = { 0 };
 	int status = plane_load(&plane, outline, window, trace, sink);
 
-	if (!status)
-		status = programs_report(outline, window, trace, sink);
+	if (!status && sink->reads_ops)
+		status = programs_load(programs, outline, window, trace);
 	if (!status)
 		status = lines_divide(&stretches, &plane, outline, window, trace, sink);
 	if (!status)
@@ -29,15 +29,18 @@ static int xplane_scan(struct trace *trace, struct stream *stream, const struct 
 {
 	struct window window = { .stream = stream, .reach = tuning_chunk_size() };
 	struct outline outline = { 0 };
+	struct programs programs = { 0 };
 	int status = outline_read(&outline, &window, trace, sink);
 
-	/* Planes with no lines come first: one of them says when the clock started. */
+	/* Planes with no lines come first: they hold the programs, and when the clock started. */
 	for (int with_lines = 0; with_lines < 2; with_lines++)
 		for (size_t i = 0; i < outline.planes.count && !status; i++)
 			if (!outline.planes.items[i].lines == !with_lines)
-				status = read_plane(&outline.planes.items[i], &window, trace, sink);
+				status = read_plane(&outline.planes.items[i], &window, &programs,
+						    trace, sink);
 	array_release(&outline.planes);
 	window_release(&window);
+	programs_release(&programs);
 	return status;
 }
 

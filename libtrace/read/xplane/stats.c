@@ -100,5 +100,12 @@ int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context
 						       .text = entry->long_name });
 	if (!status)
 		status = visit_stats(entry->plane, entry->message, true, visit, context);
-	return status ? status : visit_stats(entry->plane, event->raw, false, visit, context);
+	if (!status)
+		status = visit_stats(entry->plane, event->raw, false, visit, context);
+	/* Here `args` is the op that the event's program gives it. */
+	if (status || !event->args.size)
+		return status;
+	return visit(context, &(struct arg){ .key = TEXT("framework_op"),
+					     .type = ARG_STRING,
+					     .text = event->args });
 }

@@ -1,0 +1,62 @@
+#include "model/audit/amendments.h"
+
+#include "model/trace.h"
+
+struct amendment *amendments_at(struct amendments *amendments, uint64_t offset, struct error *error)
+{
+	uint64_t *place = map_insert(&amendments->by_offset, offset);
+
+	if (!place || (!*place && !array_push(&amendments->items, (struct amendment){ 0 }))) {
+		fail_memory(error);
+		return NULL;
+	}
+	if (!*place)
+		*place = amendments->items.count;
+	return &amendments->items.items[*place - 1];
+}
+
+const struct amendment *amendments_find(const struct amendments *amendments, uint64_t offset)
+{
+	const uint64_t *place = map_find(&amendments->by_offset, offset);
+
+	return place && *place ? &amendments->items.items[*place - 1] : NULL;
+}
+
+static void follow_moved_work(const struct amendments *amendments, struct event *event)
+{
+	uint32_t item = cover_find(&amendments->moved, event->track->index, event->start, 0);
+
+	if (item == NOT_COVERED)
+		return;
+
+	wide_picos shift = amendments->items.items[item].shift;
+
+	event->start += shift;
+	/* An annotation that also covers later work ends where it should. */
+	if (event->duration > shift)
+		event->duration -= (picos)shift;
+	event->flags |= EVENT_RETIMED;
+}
+
+void amendments_apply(const struct amendments *amendments, struct event *event)
+{
+	if (event->kind == KIND_FLOW || event->kind == KIND_DERIVED) {
+		follow_moved_work(amendments, event);
+		return;
+	}
+
+	const struct amendment *amendment = amendments_find(amendments, event->offset);
+
+	if (!amendment || event->phase != 'X' || amendment->cut > event->duration)
+		return;
+	event->start += amendment->shift;
+	event->duration -= amendment->cut;
+	event->flags |= amendment->flags;
+}
+
+void amendments_release(struct amendments *amendments)
+{
+	array_release(&amendments->items);
+	map_release(&amendments->by_offset);
+	cover_release(&amendments->moved);
+}
