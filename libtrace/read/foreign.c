@@ -11,6 +11,12 @@
 #define MANGLED "a binary trace that was changed as if it were text: copy it again, in binary mode"
 #define UTF16 "UTF-16 text: convert it with 'iconv -f UTF-16 -t UTF-8'"
 #define UTF32 "UTF-32 text: convert it with 'iconv -f UTF-32 -t UTF-8'"
+#define PROTON                                                                                     \
+	"a profile of Triton's Proton, a hatchet tree of totals and not a trace: read it with proton-viewer"
+#define EXECUTION_TRACE                                                                            \
+	"a PyTorch execution trace (Chakra), which has no times, not a trace of events: name the file of export_chrome_trace()"
+#define MEMORY_TIMELINE                                                                            \
+	"lists of numbers, such as PyTorch's memory timeline, not a trace: name the file of export_chrome_trace()"
 
 static const struct {
 	struct text magic;
@@ -87,6 +93,41 @@ static bool is_mangled(struct text head)
 	return recoded >= 16;
 }
 
+/* Whether JSON begins with these tokens, whatever white space lies among them. */
+static bool opens_with(struct text *json, const char *tokens)
+{
+	struct text rest = *json;
+
+	for (;; rest = text_from(rest, 1), tokens++) {
+		while (rest.size && rest.data[0] && strchr(" \t\r\n\xEF\xBB\xBF", rest.data[0]))
+			rest = text_from(rest, 1);
+		if (!*tokens)
+			break;
+		if (!rest.size || rest.data[0] != *tokens)
+			return false;
+	}
+	*json = rest;
+	return true;
+}
+
+/* What profilers write beside their traces, or in place of one. */
+static const char *identify_json(struct text head)
+{
+	uint64_t number;
+
+	if (text_find(head, "\"traceEvents\"") || text_find(head, "\"ph\""))
+		return NULL;
+	if (opens_with(&head, "{\"schema\":\""))
+		return text_find(head, "\"nodes\"") ? EXECUTION_TRACE : NULL;
+	if (opens_with(&head, "[{"))
+		return text_find(head, "\"frame\"") && text_find(head, "\"metrics\"") ? PROTON
+										      : NULL;
+	if (opens_with(&head, "[[") && (text_leading_u64(head, &number) ||
+					opens_with(&head, "-1,") || opens_with(&head, "],[]")))
+		return MEMORY_TIMELINE;
+	return NULL;
+}
+
 static const char *identify(struct text head)
 {
 	for (size_t i = 0; i < COUNT_OF(signatures); i++) {
@@ -97,6 +138,11 @@ static const char *identify(struct text head)
 	}
 	if (is_markup(head))
 		return "an HTML or XML page, not a trace: if it was downloaded, fetch the raw file";
+
+	const char *json = identify_json(head);
+
+	if (json)
+		return json;
 	return is_mangled(head) ? MANGLED : identify_wide_text(head);
 }
 

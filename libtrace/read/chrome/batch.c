@@ -112,7 +112,7 @@ static enum batch_end read_event(struct batch *batch, const struct piece *piece,
 
 	/* Valid JSON that is no event can be the front of one with a quote and a brace in its name.
 	 */
-	if (!after || (record->members && !record_is_sound(record))) {
+	if (!after || (record_has_event_member(record) && !record_is_sound(record))) {
 		struct record mended;
 		const char *after_mended = NULL;
 		enum batch_end end = mend(batch, piece, *at, true, &mended, &after_mended);

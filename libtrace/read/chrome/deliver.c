@@ -31,6 +31,7 @@ void note_repairs(struct trace *trace, unsigned repairs, uint64_t offset)
 		{ SEVERITY_FLAW, "read a missing value as null" },
 		{ SEVERITY_FLAW, "read a value without quotes as text" },
 		{ SEVERITY_FLAW, "mended a missing or extra comma or quote" },
+		{ SEVERITY_FLAW, "read a comma in a number as its decimal point" },
 	};
 
 	for (; repairs; repairs &= repairs - 1)

@@ -48,6 +48,17 @@ int document_fail(struct document *document, enum batch_end end, uint64_t offset
 		    (unsigned long long)offset, JSON_DEPTH_LIMIT);
 }
 
+/* An object that has nothing of an event may be a header before them, and so decides nothing. */
+static int judge_by_record(struct document *document, const struct record *record)
+{
+	if (!record_has_event_member(record)) {
+		document->has_other_objects |= record->members != 0;
+		return 0;
+	}
+	document->is_trace = record->phase >= 'A' || record_is_sound(record);
+	return document->is_trace ? 0 : refuse_as_no_trace(document);
+}
+
 int document_take(struct document *document, const struct batch *batch)
 {
 	struct trace *trace = document->trace;
@@ -55,9 +66,8 @@ int document_take(struct document *document, const struct batch *batch)
 	for (size_t i = 0; i < batch->records.count; i++) {
 		const struct record *record = &batch->records.items[i];
 
-		if (!document->is_trace && record->members && !record->phase && !batch->skipped)
-			return refuse_as_no_trace(document);
-		document->is_trace |= record->phase != 0;
+		if (!document->is_trace && !batch->skipped && judge_by_record(document, record) < 0)
+			return -1;
 		if (deliver_record(&document->delivery, record) < 0)
 			return -1;
 	}
@@ -139,6 +149,8 @@ static int read_events(struct document *document, const struct piece *piece, con
 					  : refuse_as_no_trace(document);
 	document_count_commas(document, piece, *at);
 	if (c == ']') {
+		if (!document->is_trace && document->has_other_objects)
+			return refuse_as_no_trace(document);
 		document->list_ended = document->is_trace = document->needs_comma = true;
 		document->place =
 			document->container == CONTAINER_OBJECT ? PLACE_MEMBERS : PLACE_END;
@@ -225,7 +237,8 @@ int document_finish(struct document *document, uint64_t size, bool stream_was_cu
 {
 	bool is_lost = document->place == PLACE_LOST;
 
-	if (!document->is_trace && (document->place == PLACE_END || is_lost))
+	if (!document->is_trace &&
+	    (document->place == PLACE_END || is_lost || document->has_other_objects))
 		return refuse_as_no_trace(document);
 	if (!document->is_trace)
 		return fail(document->trace->error, "cut short at byte %llu, before any event",

@@ -33,11 +33,12 @@ struct document {
 
 	enum place place;
 	enum container container;
-	bool is_trace;    /* it has shown a list of events, or an event */
-	bool list_ended;  /* so an event or a list from here on is a second writer's */
-	bool needs_comma; /* before the next event */
-	bool has_comma;   /* since the last */
-	bool lost_events; /* in PLACE_LOST: the damage is among the events */
+	bool is_trace;          /* it has shown a list of events, or an event */
+	bool has_other_objects; /* in the list, before any event */
+	bool list_ended;        /* so an event or a list from here on is a second writer's */
+	bool needs_comma;       /* before the next event */
+	bool has_comma;         /* since the last */
+	bool lost_events;       /* in PLACE_LOST: the damage is among the events */
 	uint64_t lost_at;
 	uint64_t losses;
 	struct buffer key;

@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "read/chrome/document_steps.h"
 #include "read/chrome/header.h"
+#include "read/chrome/log.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
 
@@ -42,6 +43,7 @@ static int take_member(struct document *document, struct text key, struct text v
 	struct buffer *early = &document->early_members;
 
 	header_apply(document->trace, key, value);
+	log_note_losses(document->trace, key, value);
 	if (!document->delivery.sink->header)
 		return 0;
 	if (document->is_trace || early->size + value.size > EARLY_MEMBERS_MAX)

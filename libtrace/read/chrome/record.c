@@ -216,7 +216,8 @@ static ALWAYS_INLINE bool is_unwanted(const struct parser *parser)
 	if (record->phase == 'X')
 		return record->known && !(category_kinds(record->known) & kinds);
 	/* Names of tracks are always needed, and so is every end, to find its beginning. */
-	if (!record->phase || record->phase == 'M' || record->phase == 'B' || record->phase == 'E')
+	if (record->phase < 'A' || record->phase == 'M' || record->phase == 'B' ||
+	    record->phase == 'E')
 		return false;
 	return !(KIND_BIT(kind_of_phase(record->phase)) & kinds);
 }
@@ -277,6 +278,8 @@ static bool parse_time(struct parser *parser, enum member member, wide_picos *ti
 
 	if (picos_parse(digits, MICROSECONDS, time) == text_end(digits))
 		return true;
+	if (text_find(digits, ","))
+		parser->record->faults |= FAULT_COMMA_IN_TIME;
 	*time = 0;
 	return false;
 }
@@ -285,6 +288,8 @@ static void finish(struct parser *parser)
 {
 	struct record *record = parser->record;
 
+	if (!record->members && text_find(record->raw, ":"))
+		record->members = MEMBER_BIT(MEMBER_OTHER);
 	record->name = text_of_member(parser, MEMBER_NAME);
 	record->args = TEXT("");
 	if (record->members & MEMBER_BIT(MEMBER_ARGS))

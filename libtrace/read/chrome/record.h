@@ -25,6 +25,7 @@ enum record_faults {
 	FAULT_NO_START = 1 << 1,
 	FAULT_NO_DURATION = 1 << 2,
 	FAULT_REPEATED_MEMBER = 1 << 3,
+	FAULT_COMMA_IN_TIME = 1 << 4,
 };
 
 struct record {
@@ -39,7 +40,7 @@ struct record {
 	wide_picos duration;
 	const struct category *known; /* dialect_category() of a span's category */
 	uint64_t offset;
-	uint16_t members; /* MEMBER_BIT()s */
+	uint16_t members; /* MEMBER_BIT()s; MEMBER_OTHER's only if it has none but such */
 	uint16_t marks;   /* of the args, unless the category makes them moot */
 	uint8_t faults;
 	uint8_t repairs; /* enum json_repair */
@@ -81,10 +82,16 @@ enum kind kind_of_phase(char phase);
 /* A pid or tid, from the content of its value. */
 struct track_id track_id_of(struct text value);
 
+/* Whether it has any member that events have. */
+static inline bool record_has_event_member(const struct record *record)
+{
+	return record->members & (MEMBER_BIT(MEMBER_OTHER) - 1);
+}
+
 /* Whether it has what any real event has. */
 static inline bool record_is_sound(const struct record *record)
 {
-	return record->phase && !(record->faults & FAULT_REPEATED_MEMBER) &&
+	return record->phase && !(record->faults & (FAULT_REPEATED_MEMBER | FAULT_COMMA_IN_TIME)) &&
 	       (record->phase == 'M' || (record->members & MEMBER_BIT(MEMBER_TS)));
 }
 

@@ -203,6 +203,28 @@ bool json_next_member(const char **at, struct json_member *member)
 	return true;
 }
 
+bool json_next_element(const char **at, struct text *element)
+{
+	const char *mark = *at;
+	const char *value = *mark == ']' ? mark : json_space(mark + 1);
+	unsigned traits = 0;
+
+	if (*value == ']') {
+		*at = *mark == ',' ? NULL : value + 1;
+		return false;
+	}
+
+	const char *end = json_value(value, JSON_DEPTH_LIMIT, &traits);
+
+	*at = end ? json_space(end) : NULL;
+	if (!end || (**at != ',' && **at != ']')) {
+		*at = NULL;
+		return false;
+	}
+	*element = text_between(value, end);
+	return true;
+}
+
 struct text json_find_member(struct text object, const char *key)
 {
 	struct text found = { 0 };

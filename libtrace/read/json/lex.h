@@ -118,6 +118,9 @@ struct json_member {
  */
 bool json_next_member(const char **at, struct json_member *member);
 
+/* Steps through an array in the same way, from its opening bracket. */
+bool json_next_element(const char **at, struct text *element);
+
 /* The value of an object's last member of this name; empty if there is none, or no object. */
 struct text json_find_member(struct text object, const char *key);
 

@@ -1,5 +1,6 @@
 #include "read/json/mend.h"
 
+#include "base/array.h"
 #include "read/json/lex.h"
 
 enum {
@@ -229,6 +230,115 @@ static const char *mend_string(struct mender *mender, const char *open, const ch
 	return close + 1;
 }
 
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static const char *past_digits(struct mender *mender, const char *at)
+{
+	for (; is_digit(look(mender, at)); at++)
+		mender->effort++;
+	return at;
+}
+
+/* Past what some locale puts between thousands, and three digits; NULL if that is not there. */
+static const char *past_thousands(struct mender *mender, const char *at)
+{
+	static const char *const marks[] = { ".", " ", "\xC2\xA0", "\xE2\x80\xAF" };
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		const char *digits = at + strlen(marks[i]);
+
+		if (has(mender, at, marks[i]) && past_digits(mender, digits) == digits + 3)
+			return digits + 3;
+	}
+	return NULL;
+}
+
+/* The number at `at` if it has a decimal comma, as 7,75 and -1.234,5e+06 do; else empty. */
+static struct text comma_number(struct mender *mender, const char *at, bool may_be_grouped)
+{
+	const char *first = at + (*at == '-');
+	const char *end = past_digits(mender, first);
+
+	if (end == first || (*first == '0' && end > first + 1))
+		return (struct text){ 0 };
+	if (may_be_grouped && *first != '0' && end - first <= 3)
+		for (const char *next; (next = past_thousands(mender, end));)
+			end = next;
+	if (*end != ',' || !is_digit(look(mender, end + 1)))
+		return (struct text){ 0 };
+	end = past_digits(mender, end + 1);
+	if ((*end | 0x20) == 'e') {
+		const char *digits = end + 1 + (look(mender, end + 1) == '-' || end[1] == '+');
+
+		if (is_digit(look(mender, digits)))
+			end = past_digits(mender, digits);
+	}
+	return text_between(at, end);
+}
+
+static const char *write_comma_number(struct mender *mender, struct text number)
+{
+	mender->repairs |= REPAIR_DECIMAL_COMMA;
+	for (size_t i = 0; i < number.size; i++)
+		if (number.data[i] == ',')
+			buffer_add_byte(&mender->out, '.');
+		else if (is_digit(number.data[i]) || strchr("-+eE", number.data[i]))
+			buffer_add_byte(&mender->out, number.data[i]);
+	return text_end(number);
+}
+
+/*
+ * In an object no digit can begin what follows a comma. In a list one can, so it takes a fraction
+ * that is no number by itself, as in 0,05, or a list that parts its numbers with a space too.
+ */
+static struct text comma_value(struct mender *mender, const char *at, char closer)
+{
+	struct text number = comma_number(mender, at, closer == '}');
+	const char *next = number.size ? json_mend_space(mender, text_end(number)) : NULL;
+
+	if (!next || !strchr(",]}\"", *next))
+		return (struct text){ 0 };
+	if (closer == '}')
+		return number;
+
+	const char *fraction = text_find(number, ",") + 1;
+
+	return *fraction == '0' && is_digit(fraction[1]) ? number : (struct text){ 0 };
+}
+
+/* Whether a list is like [1,5, 2, 0,25]: numbers with ", " between, and some with a comma in. */
+static bool is_spaced_list(struct mender *mender, const char *at)
+{
+	bool has_comma_number = false;
+
+	for (size_t count = 1;; count++) {
+		at = json_mend_space(mender, at + 1);
+
+		struct text number = comma_number(mender, at, false);
+		const char *first = at + (*at == '-');
+
+		has_comma_number |= number.size > 0;
+		at = number.size ? text_end(number) : past_digits(mender, first);
+		if (at == first)
+			return false;
+		if (!has(mender, at, ", "))
+			return *json_mend_space(mender, at) == ']' && count > 1 && has_comma_number;
+	}
+}
+
+/* Some profilers write times as strings. Past one with a decimal comma; else NULL. */
+static const char *mend_quoted_time(struct mender *mender, const char *open)
+{
+	struct text number = comma_number(mender, open + 1, true);
+
+	if (!number.size || *text_end(number) != '"')
+		return NULL;
+	return write_comma_number(mender, number) + 1;
+}
+
 /* In an object, an unquoted call stack may hold commas and brackets. */
 static bool ends_word(struct mender *mender, const char *at, char closer)
 {
@@ -240,8 +350,11 @@ static bool ends_word(struct mender *mender, const char *at, char closer)
 /* A number, a literal, a bare word, or nothing at all. */
 static const char *mend_word(struct mender *mender, const char *at, char closer)
 {
+	struct text number = comma_value(mender, at, closer);
 	const char *end = json_scalar(at);
 
+	if (number.size)
+		return write_comma_number(mender, number);
 	if (end && strchr(",]}\"", *json_mend_space(mender, end))) {
 		buffer_add_text(&mender->out, text_between(at, end));
 		return end;
@@ -320,13 +433,29 @@ static const char *mend_member(struct mender *mender, const char *at, bool annou
 		if (at == mender->name && mender->name_end > at)
 			return mend_string(mender, at, mender->name_end);
 	}
+	if (at && depth == 1 && *at == '"' && (text_is(key, "ts") || text_is(key, "dur"))) {
+		const char *end = mend_quoted_time(mender, at);
+
+		if (end)
+			return end;
+	}
 	return at ? mend_value(mender, at, '}', depth) : NULL;
+}
+
+static const char *mend_element(struct mender *mender, const char *at, bool joins, unsigned depth)
+{
+	struct text number = joins ? comma_number(mender, at, false) : (struct text){ 0 };
+
+	return number.size ? write_comma_number(mender, number)
+			   : mend_value(mender, at, ']', depth);
 }
 
 static const char *mend_container(struct mender *mender, const char *at, unsigned depth)
 {
 	char closer = *at == '{' ? '}' : ']';
+	bool is_spaced = closer == ']' && is_spaced_list(mender, at);
 
+	mender->met_spaced_list |= is_spaced;
 	if (depth > JSON_DEPTH_LIMIT) {
 		mender->too_deep = true;
 		return NULL;
@@ -356,7 +485,7 @@ static const char *mend_container(struct mender *mender, const char *at, unsigne
 		else if (*at == '}' || (unsigned char)*at < ' ')
 			return NULL;
 		else
-			at = mend_value(mender, at, ']', depth);
+			at = mend_element(mender, at, is_spaced && mender->joins_in_lists, depth);
 	}
 	return NULL;
 }
@@ -373,17 +502,28 @@ static const char *mend_value(struct mender *mender, const char *at, char closer
 }
 /* NOLINTEND(misc-no-recursion) */
 
-const char *json_mend(struct mender *mender, const char *at)
+static const char *mend_whole(struct mender *mender, const char *at, bool joins_in_lists)
 {
 	mender->out.size = 0;
 	mender->repairs = 0;
 	mender->nul = NULL;
-	at = mend_value(mender, at, '}', 0);
+	mender->met_spaced_list = false;
+	mender->joins_in_lists = joins_in_lists;
+	return mend_value(mender, at, '}', 0);
+}
+
+const char *json_mend(struct mender *mender, const char *at)
+{
+	const char *end = mend_whole(mender, at, false);
+
+	/* [1,5, 2,5] is valid as it stands, unless its writer has shown a decimal comma. */
+	if (end && mender->met_spaced_list && (mender->repairs & REPAIR_DECIMAL_COMMA))
+		end = mend_whole(mender, at, true);
 
 	char *padding = buffer_room(&mender->out, JSON_PADDING);
 
 	if (!padding || mender->out.failed)
 		return NULL;
 	memset(padding, 0, JSON_PADDING);
-	return at;
+	return end;
 }

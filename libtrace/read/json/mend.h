@@ -15,9 +15,10 @@ enum json_repair {
 	REPAIR_MISSING_VALUE = 1 << 3,
 	REPAIR_BARE_WORD = 1 << 4,
 	REPAIR_PUNCTUATION = 1 << 5,
+	REPAIR_DECIMAL_COMMA = 1 << 6,
 };
 
-#define REPAIR_KINDS 6
+#define REPAIR_KINDS 7
 
 struct mender {
 	/* Given. */
@@ -30,6 +31,10 @@ struct mender {
 	unsigned repairs;
 	const char *name; /* the opening quote of the outer object's "name", once reached */
 	const char *nul;  /* the first NUL that it came to, as at a cut or a hole; else NULL */
+
+	/* Its own. */
+	bool met_spaced_list; /* one like [1,5, 2,5] */
+	bool joins_in_lists;
 
 	/* These add up over calls. */
 	bool hit_end;
