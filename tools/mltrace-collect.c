@@ -1,8 +1,10 @@
 /* A trace from a running JAX or TensorFlow job. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/countdown.h"
 #include "cli/interrupt.h"
@@ -13,7 +15,8 @@
 #define DERIVED_SIZE_MAX (32 << 20)
 
 static struct mltrace_collect_options options = { .size = sizeof(options), .attempts = 3 };
-static struct mltrace_serve_options link = { .size = sizeof(link), .port = VIEWER_DEFAULT_PORT };
+static struct mltrace_serve_options serving = { .size = sizeof(serving),
+						.port = VIEWER_DEFAULT_PORT };
 static const char *hosts;
 static const char *host_names;
 static const char *host_level = "2";
@@ -49,8 +52,8 @@ static const struct cli_option own_options[] = {
 	{ "allow-partial", NULL, "exit with 0 even if some targets failed",
 	  .flag = &allow_partial },
 	{ "perfetto-port", "N", "serve the link on this port (default: 9001)",
-	  .number = &link.port },
-	{ "ui", "DIR", "serve this build of the Perfetto UI too", .text = &link.ui },
+	  .number = &serving.port },
+	{ "ui", "DIR", "serve this build of the Perfetto UI too", .text = &serving.ui },
 	{ 0 },
 };
 
@@ -111,12 +114,13 @@ static void complete_options(struct cli *cli)
 	if (host_names && names.count != targets.count)
 		cli_exit(cli, CLI_EXIT_USAGE,
 			 "--override-hostnames takes one name for each target");
-	if (link.port > UINT16_MAX)
-		cli_exit(cli, CLI_EXIT_USAGE, "there is no port %u; the last is 65535", link.port);
-	if (link.ui && !no_link && !options.path &&
-	    !exists(words_add(&paths, "%s/index.html", link.ui)))
+	if (serving.port > UINT16_MAX)
+		cli_exit(cli, CLI_EXIT_USAGE, "there is no port %u; the last is 65535",
+			 serving.port);
+	if (serving.ui && !no_link && !options.path &&
+	    !exists(words_add(&paths, "%s/index.html", serving.ui)))
 		cli_exit(cli, CLI_EXIT_FAILED,
-			 "%s has no index.html; name the top of a Perfetto UI build", link.ui);
+			 "%s has no index.html; name the top of a Perfetto UI build", serving.ui);
 	if (!options.attempts)
 		cli_exit(cli, CLI_EXIT_USAGE, "--attempts must be 1 or more");
 	words_add(&settings, "host_tracer_level=%s", host_level);
@@ -166,7 +170,7 @@ static const char *sibling(const char *xplane, const char *name)
 /* The capture is safe by now, so a link that cannot be offered does not fail it. */
 static int offer_link(struct cli *cli, const char *xplane)
 {
-	if (viewer_serve(cli, link, true) < 0) {
+	if (viewer_serve(cli, serving, true) < 0) {
 		cli_say(cli, "no link: %s", mltrace_error(cli->handle));
 		cli_say(cli, "the trace is saved; to open it: mltrace-serve --port 0 %s", xplane);
 	}
@@ -180,11 +184,13 @@ static int present(struct cli *cli, const char *xplane)
 						.path = sibling(xplane, "remote.trace.json.gz"),
 						.no_lanes = true,
 						.keep_times = true };
+	char folder[PATH_MAX];
 	struct stat file;
 
-	if (printf("Dumped profiling information in: %.*s\n", ancestor_size(xplane, 4), xplane) <
-		    0 ||
-	    fflush(stdout))
+	snprintf(folder, sizeof(folder), "%.*s", ancestor_size(xplane, 4), xplane);
+	if (isatty(STDOUT_FILENO))
+		mltrace_defuse(folder);
+	if (printf("Dumped profiling information in: %s\n", folder) < 0 || fflush(stdout))
 		cli_exit(cli, CLI_EXIT_FAILED, "cannot write to standard output; see %s", xplane);
 	if (strstr(xplane, "://")) {
 		if (options.run)
@@ -203,7 +209,7 @@ static int present(struct cli *cli, const char *xplane)
 	json.path = sibling(xplane, "perfetto_trace.json.gz");
 	json.no_lanes = json.keep_times = false;
 	if (!exists(json.path)) {
-		link.file = json.path;
+		serving.file = json.path;
 		result = mltrace_convert(cli->handle, &json);
 	}
 	return result < 0 ? result : offer_link(cli, xplane);

@@ -125,6 +125,11 @@ const char *mltrace_warning(const struct mltrace *handle, size_t index)
 	return names_text(&handle->warnings, (uint32_t)index).data;
 }
 
+void mltrace_defuse(char *line)
+{
+	utf8_defuse(line);
+}
+
 bool mltrace_is_partial(const struct mltrace *handle)
 {
 	return handle->partial;

@@ -231,6 +231,37 @@ void escape_json_arg(struct buffer *out, const struct arg *arg)
 	}
 }
 
+static void write_terminal(struct buffer *out, uint32_t character, struct text bytes)
+{
+	if (!utf8_is_control(character))
+		buffer_add_text(out, bytes);
+	else if (backslash_form(character))
+		buffer_add_string(out, backslash_form(character));
+	else if (character < 0x80)
+		add_hex(out, "\\x", character, 2);
+	else
+		add_hex(out, "\\u", character, 4);
+}
+
+void escape_terminal(struct buffer *out, struct text text)
+{
+	escape(out, text, TEXT("\x7F"), write_terminal);
+}
+
+/* A carriage return can only be white space here, as cells and strings have spelt theirs out. */
+static void write_terminal_lines(struct buffer *out, uint32_t character, struct text bytes)
+{
+	if (!utf8_is_control(character) || character == '\n' || character == '\t')
+		buffer_add_text(out, bytes);
+	else if (character != '\r')
+		add_hex(out, "\\u", character, 4);
+}
+
+void escape_terminal_lines(struct buffer *out, struct text text)
+{
+	escape(out, text, TEXT("\x7F"), write_terminal_lines);
+}
+
 static bool starts_formula(struct text text)
 {
 	static const uint32_t starts[] = { '=',  '+',    '-',    '@',    '\t',  '\r',
@@ -263,14 +294,24 @@ static void write_cell(struct buffer *out, uint32_t character, struct text bytes
 	buffer_add_text(out, character ? bytes : TEXT(UTF8_REPLACEMENT));
 }
 
-void escape_cell(struct buffer *out, struct text text, char separator, bool raw)
+static void write_shown_cell(struct buffer *out, uint32_t character, struct text bytes)
 {
-	bool guarded = !raw && starts_formula(text);
+	if (character == '"')
+		buffer_add_byte(out, '"');
+	write_terminal(out, character, bytes);
+}
+
+void escape_cell(struct buffer *out, struct text text, char separator, unsigned flags)
+{
+	bool guarded = !(flags & CELL_RAW) && starts_formula(text);
 	bool quoted = guarded || needs_quotes(text, separator);
 
 	if (quoted)
 		buffer_add_string(out, guarded ? "\"'" : "\"");
-	escape(out, text, TEXT("\""), write_cell);
+	if (flags & CELL_SHOWN)
+		escape(out, text, TEXT("\"\x7F"), write_shown_cell);
+	else
+		escape(out, text, TEXT("\""), write_cell);
 	if (quoted)
 		buffer_add_byte(out, '"');
 }
@@ -292,21 +333,4 @@ static void write_html(struct buffer *out, uint32_t character, struct text bytes
 void escape_html(struct buffer *out, struct text text)
 {
 	escape(out, text, TEXT("\"&'<>\x7F"), write_html);
-}
-
-static void write_terminal(struct buffer *out, uint32_t character, struct text bytes)
-{
-	if (!utf8_is_control(character))
-		buffer_add_text(out, bytes);
-	else if (backslash_form(character))
-		buffer_add_string(out, backslash_form(character));
-	else if (character < 0x80)
-		add_hex(out, "\\x", character, 2);
-	else
-		add_hex(out, "\\u", character, 4);
-}
-
-void escape_terminal(struct buffer *out, struct text text)
-{
-	escape(out, text, TEXT("\x7F"), write_terminal);
 }

@@ -28,6 +28,7 @@ enum output_flags {
 struct output {
 	struct buffer buffer; /* append here; a flush notices if that failed */
 	uint64_t flushed;     /* the bytes that have left the buffer, before compression */
+	bool is_terminal;     /* then no control character passes but line feeds and tabs */
 	struct output_state *state;
 };
 

@@ -17,6 +17,7 @@ struct rows {
 	struct export *export;
 	struct buffer *out;
 	bool is_csv;
+	unsigned cell_flags;
 	size_t column;
 	struct details details;
 	struct json_args args;
@@ -46,7 +47,7 @@ static void add_text(struct rows *rows, struct text text)
 {
 	begin_cell(rows);
 	if (rows->is_csv)
-		escape_cell(rows->out, text, ',', rows->export->raw);
+		escape_cell(rows->out, text, ',', rows->cell_flags);
 	else
 		escape_json(rows->out, text);
 }
@@ -163,6 +164,8 @@ static int write_rows(struct export *export, bool is_csv)
 {
 	struct rows rows = { .export = export, .out = &export->output->buffer, .is_csv = is_csv };
 
+	rows.cell_flags =
+		(export->raw ? CELL_RAW : 0) | (export->output->is_terminal ? CELL_SHOWN : 0);
 	rows.args.out = is_csv ? &rows.scratch : rows.out;
 	for (size_t i = 0; i < COUNT_OF(columns) && is_csv; i++) {
 		buffer_add_string(rows.out, columns[i]);

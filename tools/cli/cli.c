@@ -56,7 +56,7 @@ __attribute__((format(printf, 2, 0))) static void say(struct cli *cli, const cha
 	char line[4096];
 
 	vsnprintf(line, sizeof(line), format, arguments);
-	terminal_defuse(line);
+	mltrace_defuse(line);
 	progress_clear(&cli->state->progress);
 	fprintf(stderr, "%s: %s\n", cli->tool->name, line);
 }

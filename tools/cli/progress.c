@@ -1,5 +1,6 @@
 #include "cli/progress.h"
 
+#include <mltrace.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -19,16 +20,6 @@ unsigned terminal_columns(int fd)
 	struct winsize size;
 
 	return ioctl(fd, TIOCGWINSZ, &size) < 0 ? 0 : size.ws_col;
-}
-
-void terminal_defuse(char *line)
-{
-	for (unsigned char *at = (unsigned char *)line; *at; at++) {
-		if (at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0)
-			at[0] = at[1] = '?';
-		else if (*at < ' ' || *at == 0x7F)
-			*at = '?';
-	}
 }
 
 static int64_t now_ms(void)
@@ -73,7 +64,7 @@ void progress_update(void *context, const char *path, uint64_t done, uint64_t to
 	else
 		snprintf(line, sizeof(line), "%s: %.0f MB of %s", progress->tool,
 			 (double)done / 1e6, name);
-	terminal_defuse(line);
+	mltrace_defuse(line);
 	/* A line that wraps could not be drawn over. */
 	fprintf(stderr, "\r%.*s" CLEAR_TO_END, columns ? (int)columns - 1 : 79, line);
 	progress->is_shown = true;

@@ -19,7 +19,5 @@ void progress_clear(struct progress *progress);
 
 /* 0 if the descriptor is not a terminal. */
 unsigned terminal_columns(int fd);
-/* Turns each byte that a terminal might act on into '?'. */
-void terminal_defuse(char *line);
 
 #endif

@@ -73,6 +73,9 @@ const char *mltrace_error(const struct mltrace *handle);
 /* The warnings so far, each such a line; NULL past the last. They live as long as the handle. */
 const char *mltrace_warning(const struct mltrace *handle, size_t index);
 
+/* Makes a line of the caller's as safe, in place: control characters and bad UTF-8 become '?'. */
+void mltrace_defuse(char *line);
+
 /* Whether part of the input could not be read, so that totals may be too low. */
 bool mltrace_is_partial(const struct mltrace *handle);
 

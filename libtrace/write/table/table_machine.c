@@ -43,9 +43,12 @@ static void add_number(struct buffer *out, const struct mltrace_table *table, si
 		buffer_add_i64(out, mltrace_table_integer(table, row, column));
 }
 
-static void add_record(struct buffer *out, const struct table_view *view, size_t row,
+static void add_record(struct output *output, const struct table_view *view, size_t row,
 		       char separator)
 {
+	struct buffer *out = &output->buffer;
+	unsigned flags =
+		(view->options.raw ? CELL_RAW : 0) | (output->is_terminal ? CELL_SHOWN : 0);
 	size_t start = out->size;
 
 	for (size_t i = 0; i < view->columns.count; i++) {
@@ -54,8 +57,7 @@ static void add_record(struct buffer *out, const struct table_view *view, size_t
 		if (i)
 			buffer_add_byte(out, separator);
 		if (mltrace_table_column(view->table, column)->type == MLTRACE_TEXT)
-			escape_cell(out, table_text(view->table, row, column), separator,
-				    view->options.raw);
+			escape_cell(out, table_text(view->table, row, column), separator, flags);
 		else if (!mltrace_table_is_null(view->table, row, column))
 			add_number(out, view->table, row, column);
 	}
@@ -73,7 +75,7 @@ static int write_separated(const struct table_view *view, struct output *output,
 		buffer_add(out, i + 1 < view->columns.count ? &separator : "\n", 1);
 	}
 	for (size_t row = 0; row < view->rows; row++) {
-		add_record(out, view, row, separator);
+		add_record(output, view, row, separator);
 		if (output_flush_if_full(output) < 0)
 			return -1;
 	}
