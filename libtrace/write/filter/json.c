@@ -61,9 +61,8 @@ static int take_member(void *context, const struct process *process, const struc
 	    (filter->options.scrub && !scrub_keeps_header(arg->key)))
 		return 0;
 	member->size = 0;
-	buffer_add_byte(member, '"');
-	escape_utf8(member, arg->key);
-	buffer_add_string(member, "\":");
+	escape_json(member, arg->key);
+	buffer_add_byte(member, ':');
 	if (filter->options.scrub)
 		scrub_json(&filter->scrubber, member, arg->text);
 	else
