@@ -2,6 +2,7 @@
 #include "write/chrome/json_args.h"
 #include "write/escape.h"
 #include "write/export.h"
+#include "write/privacy/environment.h"
 
 #define ROW_DETAILS                                                                                \
 	(DETAIL_BIT(DETAIL_DEVICE) | DETAIL_BIT(DETAIL_STREAM) | DETAIL_BIT(DETAIL_CORRELATION))
@@ -116,7 +117,7 @@ static int add_args(struct rows *rows, const struct event *event)
 		begin_cell(rows);
 	rows->scratch.size = 0;
 	json_args_open(&rows->args);
-	if (event_each_arg(event, json_args_add, &rows->args) < 0)
+	if (copied_each_arg(event, json_args_add, &rows->args) < 0)
 		return -1;
 	json_args_add_implied(&rows->args, event);
 	json_args_close(&rows->args);

@@ -3,6 +3,7 @@
 #include "write/chrome/chrome_derived.h"
 #include "write/escape.h"
 #include "write/export.h"
+#include "write/privacy/environment.h"
 
 /* The comma of the last record is taken back at the end. */
 #define RECORD_END "},\n"
@@ -87,9 +88,15 @@ static int prepare_record(struct chrome_writer *writer)
 	return 0;
 }
 
-int chrome_add_header(void *context, const struct process *process, const struct arg *arg)
+struct header_place {
+	struct chrome_writer *writer;
+	const struct process *process;
+};
+
+static int add_header(void *context, const struct arg *arg)
 {
-	struct chrome_writer *writer = context;
+	struct chrome_writer *writer = ((struct header_place *)context)->writer;
+	const struct process *process = ((struct header_place *)context)->process;
 
 	if (!process)
 		return chrome_header_add(&writer->header, arg, writer->error);
@@ -102,6 +109,13 @@ int chrome_add_header(void *context, const struct process *process, const struct
 		writer->described = process;
 	}
 	return json_args_add(&writer->args, arg) < 0 ? fail_memory(writer->error) : 0;
+}
+
+int chrome_add_header(void *context, const struct process *process, const struct arg *arg)
+{
+	struct header_place place = { context, process };
+
+	return copied_arg(SUBJECT_JOB, arg, add_header, &place, place.writer->error);
 }
 
 static int add_extra(void *context, const struct arg *extra)
@@ -142,7 +156,7 @@ static int add_args(struct chrome_writer *writer, const struct event *event,
 	json_args_open(&writer->args);
 	for (size_t i = 0; i < source.count; i++)
 		add_arg(writer, &source.list[i]);
-	if (!source.list && event_each_arg(event, add_arg, writer) < 0)
+	if (!source.list && copied_each_arg(event, add_arg, writer) < 0)
 		return -1;
 	json_args_add_implied(&writer->args, event);
 	json_args_close(&writer->args);
@@ -188,7 +202,7 @@ static int add_record(struct chrome_writer *writer, const struct event *event, s
 	buffer_add_text(out, address);
 	add_times(writer, event);
 	writer->keeps_ids = !is_nested(writer) || event->kind == KIND_COUNTER;
-	if ((!source.list && event_each_extra(event, add_extra, writer) < 0) ||
+	if ((!source.list && copied_each_extra(event, add_extra, writer) < 0) ||
 	    add_args(writer, event, source) < 0 || writer->step_name.failed)
 		return fail_memory(writer->error);
 	buffer_add_text(out, TEXT(RECORD_END));

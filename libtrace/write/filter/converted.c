@@ -46,6 +46,30 @@ static int take_event(void *context, const struct event *event)
 	return 0;
 }
 
+static int scrub_name(struct copy *copy, struct text *name)
+{
+	struct trace *trace = copy->filter->trace;
+
+	copy->written.size = 0;
+	scrub_text(&copy->filter->scrubber, &copy->written, *name);
+	return copy->written.failed ? fail_memory(trace->error)
+				    : trace_keep(trace, buffer_text(&copy->written), name);
+}
+
+/* Tracks that have no event left are named at the end, outside any event's record. */
+static int scrub_track_names(struct copy *copy)
+{
+	const struct trace *trace = copy->filter->trace;
+
+	for (size_t i = 0; i < trace->processes.count; i++)
+		if (scrub_name(copy, &trace->processes.items[i]->name) < 0)
+			return -1;
+	for (size_t i = 0; i < trace->tracks.count; i++)
+		if (scrub_name(copy, &trace->tracks.items[i]->name) < 0)
+			return -1;
+	return 0;
+}
+
 int filter_write_converted(struct filter *filter, struct output *output)
 {
 	struct trace *trace = filter->trace;
@@ -60,6 +84,7 @@ int filter_write_converted(struct filter *filter, struct output *output)
 		return -1;
 	chrome_open(&copy.writer, output, trace->error);
 	if (chrome_begin_trace(&copy.writer, trace, &layout) < 0 || filter_scan(filter, sink) < 0 ||
+	    (filter->options.scrub && scrub_track_names(&copy) < 0) ||
 	    chrome_end_trace(&copy.writer) < 0 || chrome_finish(&copy.writer, trace->base_ns) < 0)
 		status = -1;
 	chrome_release(&copy.writer);

@@ -75,7 +75,7 @@ static int filter_trace(void *context, struct trace *trace)
 	struct filter filter = job->filter;
 
 	filter.trace = trace;
-	filter.scrubber.error = trace->error;
+	filter.scrubber.private.error = trace->error;
 
 	int status = copy(&filter, &job->output) < 0 ? -1 : check_suffix(&filter);
 

@@ -5,8 +5,8 @@
 #include <mltrace/filter.h>
 
 #include "model/selector.h"
-#include "write/filter/scrub.h"
 #include "write/output.h"
+#include "write/privacy/scrub.h"
 
 /* What --max-size takes out. All zeros takes nothing. */
 struct cutoff {
@@ -57,7 +57,7 @@ bool filter_settle(struct filter *filter, enum verdict verdict);
 /* Whether flows go or stay with the spans that they join, rather than by filter_judge(). */
 bool filter_follows_flows(const struct filter *filter);
 
-/* A quick pass that learns what may follow the events: names of tracks, and names to scrub. */
+/* A pass that learns what may follow the events: names of tracks, and names to scrub. */
 int filter_preview(struct filter *filter);
 /* Starts the tally anew, and runs a pass with `sink`, whose kinds and flags it fills in. */
 int filter_scan(struct filter *filter, struct sink sink);

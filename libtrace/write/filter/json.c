@@ -2,6 +2,8 @@
 #include "write/escape.h"
 #include "write/filter/filter.h"
 #include "write/filter/flows.h"
+#include "write/privacy/environment.h"
+#include "write/privacy/words.h"
 
 enum {
 	SORT_MEMORY = 16 << 20
@@ -19,6 +21,7 @@ struct copy {
 	int64_t ends;
 	struct sorter *late_members;
 	struct buffer scratch;
+	struct buffer pruned;
 };
 
 static int add_sorted(struct copy *copy, struct sorter **sorter, struct sort_key key,
@@ -50,13 +53,12 @@ static int write_late_record(void *copy, struct text json)
 	return write_record(copy, json, false);
 }
 
-static int take_member(void *context, const struct process *process, const struct arg *arg)
+static int write_member(void *context, const struct arg *arg)
 {
 	struct copy *copy = context;
 	struct filter *filter = copy->filter;
 	struct buffer *member = &copy->scratch;
 
-	(void)process;
 	if (text_is(arg->key, "traceEvents") ||
 	    (filter->options.scrub && !scrub_keeps_header(arg->key)))
 		return 0;
@@ -77,6 +79,12 @@ static int take_member(void *context, const struct process *process, const struc
 	return output_write(copy->output, TEXT(",\n"));
 }
 
+static int take_member(void *context, const struct process *process, const struct arg *arg)
+{
+	(void)process;
+	return copied_arg(SUBJECT_JOB, arg, write_member, context, ((struct copy *)context)->error);
+}
+
 /* Of a B/E pair, this is the B. */
 static struct text first_object(struct text json)
 {
@@ -92,6 +100,21 @@ static struct text first_object(struct text json)
 	return (struct text){ json.data, at };
 }
 
+static int postpone_record(struct copy *copy, const struct event *event, struct sort_key key,
+			   struct text json)
+{
+	json = copied_record(event, json, &copy->pruned);
+	return copy->pruned.failed ? fail_memory(copy->error)
+				   : add_sorted(copy, &copy->postponed, key, json);
+}
+
+static int write_event(struct copy *copy, const struct event *event, struct text json)
+{
+	json = copied_record(event, json, &copy->pruned);
+	return copy->pruned.failed ? fail_memory(copy->error)
+				   : write_record(copy, json, !(event->flags & EVENT_BAD_UTF8));
+}
+
 /* Pairs come innermost first. At one instant, ends must go before beginnings, each in its old
  * order. */
 static int postpone(struct copy *copy, const struct event *event, enum verdict verdict)
@@ -100,11 +123,11 @@ static int postpone(struct copy *copy, const struct event *event, enum verdict v
 	struct text end = text_from(event->raw, begin.size + (begin.size > 0));
 	struct sort_key key = { verdict, event->start, (int64_t)event->offset };
 
-	if (begin.size && add_sorted(copy, &copy->postponed, key, begin) < 0)
+	if (begin.size && postpone_record(copy, event, key, begin) < 0)
 		return -1;
 	if (event->duration || !begin.size)
 		key = (struct sort_key){ verdict, event_end(event), INT64_MIN + copy->ends++ };
-	return end.size ? add_sorted(copy, &copy->postponed, key, end) : 0;
+	return end.size ? postpone_record(copy, event, key, end) : 0;
 }
 
 /* Paddle gives a step's number only in the file's name, which the copy will not have. */
@@ -118,8 +141,7 @@ static int write_numbered_step(struct copy *copy, const struct event *step)
 	buffer_printf(json, "%s\"step_num\":%lld", text_find(step->args, "\"") ? "," : "",
 		      (long long)step->trace->file_step);
 	buffer_add_text(json, text_between(brace, text_end(step->raw)));
-	return json->failed ? fail_memory(copy->error)
-			    : write_record(copy, buffer_text(json), false);
+	return json->failed ? fail_memory(copy->error) : write_event(copy, step, buffer_text(json));
 }
 
 static int take_event(void *context, const struct event *event)
@@ -143,7 +165,7 @@ static int take_event(void *context, const struct event *event)
 	if (event->kind == KIND_STEP && event->trace->file_step != NO_NUMBER &&
 	    text_starts(event->args, "{"))
 		return write_numbered_step(copy, event);
-	return write_record(copy, event->raw, !(event->flags & EVENT_BAD_UTF8));
+	return write_event(copy, event, event->raw);
 }
 
 static int write_postponed(struct copy *copy)
@@ -193,5 +215,6 @@ int filter_write_json(struct filter *filter, struct output *output)
 	sorter_free(copy.postponed);
 	sorter_free(copy.late_members);
 	buffer_release(&copy.scratch);
+	buffer_release(&copy.pruned);
 	return status;
 }

@@ -99,11 +99,11 @@ static int skip_event(void *context, const struct event *event)
 
 int filter_preview(struct filter *filter)
 {
-	return trace_scan(filter->trace, &(struct sink){ .context = &filter->scrubber,
-							 .kinds = KIND_BIT(KIND_METADATA),
+	if (filter->options.scrub)
+		return private_names_learn(&filter->scrubber.private, filter->trace);
+	return trace_scan(filter->trace, &(struct sink){ .kinds = KIND_BIT(KIND_METADATA),
 							 .again = true,
-							 .event = skip_event,
-							 .header = scrubber_learn });
+							 .event = skip_event });
 }
 
 int filter_scan(struct filter *filter, struct sink sink)

@@ -39,6 +39,8 @@ struct copy {
 	size_t sizes_used;
 	uint64_t size; /* so far */
 
+	struct plane_environment environment; /* of the plane at hand */
+
 	struct buffer bytes;
 	uint64_t bytes_at;
 	struct buffer scratch;
@@ -158,15 +160,52 @@ static int copy_bytes(struct copy *copy, uint64_t at, uint64_t end)
 	return 0;
 }
 
+static int learn_environment(struct copy *copy, const struct field *plane, uint32_t tag,
+			     int (*learn)(struct plane_environment *, struct text, struct error *))
+{
+	struct field field;
+	struct text bytes;
+	int status;
+
+	for (uint64_t at = plane->payload; (status = read_field(copy, at, plane->end, &field)) > 0;
+	     at = field.end) {
+		if (field.tag != tag || field.is_cut || field.end - field.payload > MEND_SIZE_MAX)
+			continue;
+		if (view(copy, field.payload, field.end, &bytes) < 0 ||
+		    learn(&copy->environment, bytes, copy->trace->error) < 0)
+			return -1;
+	}
+	return status;
+}
+
+static int enter_plane(struct copy *copy, const struct field *plane)
+{
+	plane_environment_release(&copy->environment);
+	if (learn_environment(copy, plane, XPLANE_STAT_METADATA, plane_environment_learn_entry) < 0)
+		return -1;
+	return learn_environment(copy, plane, XPLANE_STAT, plane_environment_learn_stat);
+}
+
+static bool may_hold_environment(const struct copy *copy, const struct field *field,
+				 enum xplane_message parent)
+{
+	if (parent == MESSAGE_PLANE &&
+	    (field->tag == XPLANE_STAT ||
+	     (field->tag == XPLANE_STAT_METADATA && copy->environment.referenced.count)))
+		return true;
+	return parent != MESSAGE_SPACE && copy->environment.is_named;
+}
+
 static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_message parent)
 {
 	struct filter *filter = copy->filter;
-	struct mending how = { filter->options.scrub ? &filter->scrubber : NULL,
+	struct mending how = { &copy->environment, filter->options.scrub ? &filter->scrubber : NULL,
 			       filter->options.scrub ||
 				       (filter->cutoff.drops_programs && parent == MESSAGE_PLANE) };
 	struct text bytes;
 
-	if (!how.drops_opaque && !filter->options.repair)
+	if (!how.drops_opaque && !filter->options.repair &&
+	    !may_hold_environment(copy, field, parent))
 		return copy_bytes(copy, field->at, field->end);
 	if (field->end - field->payload > MEND_SIZE_MAX)
 		return fail(copy->trace->error,
@@ -209,7 +248,9 @@ static int copy_fields(struct copy *copy, uint64_t at, uint64_t end, enum xplane
 
 	for (; (status = read_field(copy, at, end, &field)) > 0; at = field.end) {
 		if (message == MESSAGE_SPACE && field.tag == XSPACE_PLANE) {
-			status = copy_branch(copy, &field, MESSAGE_PLANE);
+			status = enter_plane(copy, &field) < 0
+					 ? -1
+					 : copy_branch(copy, &field, MESSAGE_PLANE);
 		} else if (message == MESSAGE_PLANE && field.tag == XPLANE_LINE) {
 			status = copy_branch(copy, &field, MESSAGE_LINE);
 		} else if (!field.is_cut) {
@@ -253,6 +294,7 @@ int filter_write_xplane(struct filter *filter, struct output *output)
 
 	spool_release(&copy.marks);
 	array_release(&copy.sizes);
+	plane_environment_release(&copy.environment);
 	buffer_release(&copy.bytes);
 	buffer_release(&copy.scratch);
 	return status;

@@ -54,6 +54,17 @@ static void scrub_space_field(struct buffer *out, const struct wire_field *field
 		wire_put_bytes(out, field->tag >> 3, TEXT("events were dropped"));
 }
 
+static bool is_environment(const struct plane_environment *plane, enum xplane_message message,
+			   int content, struct text bytes)
+{
+	if (content == MESSAGE_STAT_ENTRY)
+		return plane_environment_is_entry(plane, bytes);
+	if (content == MESSAGE_STAT && message == MESSAGE_PLANE)
+		return plane_environment_is_stat(plane, SUBJECT_JOB, bytes);
+	return content == MESSAGE_STAT && plane->is_named &&
+	       plane_environment_is_stat(plane, SUBJECT_EVENT, bytes);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): no message of the schema can hold itself */
 void xplane_mend(struct buffer *out, struct text fields, enum xplane_message message,
 		 const struct mending *how)
@@ -66,6 +77,8 @@ void xplane_mend(struct buffer *out, struct text fields, enum xplane_message mes
 		int content =
 			(field.tag & 7) == WIRE_BYTES ? content_of(message, field.tag) : NUMBERS;
 
+		if (is_environment(how->environment, message, content, field.bytes))
+			continue;
 		if (content == NUMBERS || (content == OPAQUE && !how->drops_opaque)) {
 			buffer_add_text(out, text_between(at, wire.at));
 		} else if (scrubber && message == MESSAGE_SPACE) {

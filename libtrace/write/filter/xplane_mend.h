@@ -1,7 +1,8 @@
 #ifndef WRITE_FILTER_XPLANE_MEND_H
 #define WRITE_FILTER_XPLANE_MEND_H
 
-#include "write/filter/scrub.h"
+#include "write/filter/xplane_environment.h"
+#include "write/privacy/scrub.h"
 
 enum xplane_message {
 	MESSAGE_SPACE,
@@ -16,6 +17,7 @@ enum xplane_message {
 };
 
 struct mending {
+	const struct plane_environment *environment;
 	struct scrubber *scrubber; /* or NULL */
 	bool drops_opaque; /* binary stats, such as compiled programs, and unknown fields of bytes
 			    */
@@ -23,7 +25,7 @@ struct mending {
 
 /*
  * Appends some fields of a message so that any protobuf library takes them: strings become UTF-8,
- * and what is not a field is left out.
+ * and what is not a field is left out. So is the job's environment.
  */
 void xplane_mend(struct buffer *out, struct text fields, enum xplane_message message,
 		 const struct mending *how);

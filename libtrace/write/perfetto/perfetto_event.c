@@ -1,6 +1,7 @@
 #include "write/perfetto/perfetto_event.h"
 
 #include "write/perfetto/perfetto_fields.h"
+#include "write/privacy/environment.h"
 #include "write/proto_string.h"
 #include "write/typed_arg.h"
 
@@ -119,7 +120,7 @@ int perfetto_encode(struct perfetto_encoder *encoder, const struct event *event)
 	if (put_string(encoder, AS_NAME, event->name) < 0 ||
 	    (category.size && put_string(encoder, AS_CATEGORY, category) < 0))
 		return -1;
-	if (event_each_arg(event, put_annotation, encoder) < 0)
+	if (copied_each_arg(event, put_annotation, encoder) < 0)
 		return -1;
 	if (event->occurrences > 1 &&
 	    put_number(encoder, TEXT("num_occurrences"), event->occurrences) < 0)

@@ -1,6 +1,7 @@
 #include "write/xplane/xplane_stats.h"
 
 #include "model/trace.h"
+#include "write/privacy/environment.h"
 #include "write/typed_arg.h"
 
 struct visit {
@@ -125,5 +126,5 @@ int xplane_stats_each(struct xplane_stats *stats, const struct event *event, arg
 	/* Ours come first, since of two that say the same the last counts. */
 	int status = event->flags & EVENT_XLA ? 0 : visit_conventions(stats, &state);
 
-	return status ? status : event_each_arg(event, visit_own, &state);
+	return status ? status : copied_each_arg(event, visit_own, &state);
 }

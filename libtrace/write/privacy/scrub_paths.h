@@ -1,5 +1,5 @@
-#ifndef WRITE_FILTER_SCRUB_PATHS_H
-#define WRITE_FILTER_SCRUB_PATHS_H
+#ifndef WRITE_PRIVACY_SCRUB_PATHS_H
+#define WRITE_PRIVACY_SCRUB_PATHS_H
 
 #include "base/buffer.h"
 

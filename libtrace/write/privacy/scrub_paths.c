@@ -2,7 +2,7 @@
  * Slashes also occur in scopes (jit(f)/layer/dot), devices (/job:worker/task:0) and frames (0/1),
  * which must stay. So a relative path counts only if it ends in a known kind of file.
  */
-#include "write/filter/scrub_paths.h"
+#include "write/privacy/scrub_paths.h"
 
 #define HIDDEN_PATH "<path>"
 
