@@ -1,22 +1,8 @@
 #include "read/xplane/programs.h"
 
+#include "base/hlo_tags.h"
 #include "base/order.h"
-#include "base/wire.h"
 #include "base/xplane_tags.h"
-
-/* From XLA's HloProto down to an instruction's OpMetadata. */
-#define PROTO_MODULE WIRE_TAG(1, WIRE_BYTES)
-#define MODULE_COMPUTATION WIRE_TAG(3, WIRE_BYTES)
-#define COMPUTATION_INSTRUCTION WIRE_TAG(2, WIRE_BYTES)
-#define INSTRUCTION_NAME WIRE_TAG(1, WIRE_BYTES)
-#define INSTRUCTION_METADATA WIRE_TAG(7, WIRE_BYTES)
-#define INSTRUCTION_ID WIRE_TAG(35, WIRE_VARINT)
-#define METADATA_OP_NAME WIRE_TAG(2, WIRE_BYTES)
-#define METADATA_TWIN_NAME WIRE_TAG(12, WIRE_BYTES)
-/* And to the order in which instructions run. */
-#define MODULE_SCHEDULE WIRE_TAG(7, WIRE_BYTES)
-#define SCHEDULE_ENTRY WIRE_TAG(1, WIRE_BYTES)
-#define SEQUENCE_IDS WIRE_TAG(1, WIRE_BYTES)
 
 struct twin {
 	uint32_t name; /* of the fusion that they all equal */

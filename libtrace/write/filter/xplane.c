@@ -199,9 +199,11 @@ static bool may_hold_environment(const struct copy *copy, const struct field *fi
 static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_message parent)
 {
 	struct filter *filter = copy->filter;
-	struct mending how = { &copy->environment, filter->options.scrub ? &filter->scrubber : NULL,
-			       filter->options.scrub ||
-				       (filter->cutoff.drops_programs && parent == MESSAGE_PLANE) };
+	bool drops_programs = filter->cutoff.drops_programs && parent == MESSAGE_PLANE;
+	struct mending how = { .environment = &copy->environment,
+			       .scrubber = filter->options.scrub ? &filter->scrubber : NULL,
+			       .drops_opaque = filter->options.scrub || drops_programs,
+			       .keeps_op_names = filter->options.scrub && !drops_programs };
 	struct text bytes;
 
 	if (!how.drops_opaque && !filter->options.repair &&

@@ -62,10 +62,15 @@ int plane_environment_learn_stat(struct plane_environment *plane, struct text st
 	return map_insert(&plane->referenced, reference.value) ? 0 : fail_memory(error);
 }
 
+struct text plane_environment_key(const struct plane_environment *plane, struct text stat)
+{
+	return text_of_id(plane, field_of(stat, XSTAT_METADATA_ID).value);
+}
+
 bool plane_environment_is_stat(const struct plane_environment *plane, enum subject subject,
 			       struct text stat)
 {
-	struct text key = text_of_id(plane, field_of(stat, XSTAT_METADATA_ID).value);
+	struct text key = plane_environment_key(plane, stat);
 	struct wire wire = wire_over(stat);
 
 	for (struct wire_field field; wire_next(&wire, &field);) {

@@ -22,6 +22,7 @@ int plane_environment_learn_entry(struct plane_environment *plane, struct text e
 int plane_environment_learn_stat(struct plane_environment *plane, struct text stat,
 				 struct error *error);
 
+struct text plane_environment_key(const struct plane_environment *plane, struct text stat);
 bool plane_environment_is_stat(const struct plane_environment *plane, enum subject subject,
 			       struct text stat);
 /* An entry of the table of stats can be a value as well as a key. */

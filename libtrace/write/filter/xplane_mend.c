@@ -1,5 +1,6 @@
 #include "write/filter/xplane_mend.h"
 
+#include "base/hlo_tags.h"
 #include "base/wire_write.h"
 #include "base/xplane_tags.h"
 #include "write/escape.h"
@@ -38,6 +39,18 @@ static int content_of(enum xplane_message message, uint32_t tag)
 		{ MESSAGE_SPACE, XSPACE_ERROR, STRING },
 		{ MESSAGE_SPACE, XSPACE_WARNING, STRING },
 		{ MESSAGE_SPACE, XSPACE_HOSTNAME, STRING },
+		{ MESSAGE_PROGRAM_STAT, XSTAT_BYTES, MESSAGE_PROGRAM },
+		{ MESSAGE_PROGRAM, PROTO_MODULE, MESSAGE_MODULE },
+		{ MESSAGE_MODULE, MODULE_COMPUTATION, MESSAGE_COMPUTATION },
+		{ MESSAGE_MODULE, MODULE_SCHEDULE, MESSAGE_SCHEDULE },
+		{ MESSAGE_COMPUTATION, COMPUTATION_INSTRUCTION, MESSAGE_INSTRUCTION },
+		{ MESSAGE_INSTRUCTION, INSTRUCTION_NAME, STRING },
+		{ MESSAGE_INSTRUCTION, INSTRUCTION_METADATA, MESSAGE_OP },
+		{ MESSAGE_OP, METADATA_OP_NAME, STRING },
+		{ MESSAGE_OP, METADATA_TWIN_NAME, STRING },
+		{ MESSAGE_SCHEDULE, SCHEDULE_ENTRY, MESSAGE_SEQUENCE_ENTRY },
+		{ MESSAGE_SEQUENCE_ENTRY, XENTRY_VALUE, MESSAGE_SEQUENCE },
+		{ MESSAGE_SEQUENCE, SEQUENCE_IDS, NUMBERS },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -79,6 +92,10 @@ void xplane_mend(struct buffer *out, struct text fields, enum xplane_message mes
 
 		if (is_environment(how->environment, message, content, field.bytes))
 			continue;
+		if (how->keeps_op_names && message == MESSAGE_EVENT_METADATA &&
+		    content == MESSAGE_STAT &&
+		    text_is(plane_environment_key(how->environment, field.bytes), "Hlo Proto"))
+			content = MESSAGE_PROGRAM_STAT;
 		if (content == NUMBERS || (content == OPAQUE && !how->drops_opaque)) {
 			buffer_add_text(out, text_between(at, wire.at));
 		} else if (scrubber && message == MESSAGE_SPACE) {

@@ -14,13 +14,24 @@ enum xplane_message {
 	MESSAGE_EVENT_METADATA,
 	MESSAGE_STAT_ENTRY,
 	MESSAGE_STAT_METADATA,
+	/* A compiled program, from the stat that holds it down. */
+	MESSAGE_PROGRAM_STAT,
+	MESSAGE_PROGRAM,
+	MESSAGE_MODULE,
+	MESSAGE_COMPUTATION,
+	MESSAGE_INSTRUCTION,
+	MESSAGE_OP,
+	MESSAGE_SCHEDULE,
+	MESSAGE_SEQUENCE_ENTRY,
+	MESSAGE_SEQUENCE,
 };
 
 struct mending {
 	const struct plane_environment *environment;
 	struct scrubber *scrubber; /* or NULL */
-	bool drops_opaque; /* binary stats, such as compiled programs, and unknown fields of bytes
-			    */
+	bool drops_opaque;   /* binary stats, such as compiled programs, and unknown fields of bytes
+			      */
+	bool keeps_op_names; /* but of a program, what tells a kernel's op stays */
 };
 
 /*
