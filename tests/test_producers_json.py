@@ -84,6 +84,21 @@ def test_a_comma_in_a_list_is_decimal_only_where_that_shows(dur, written, meant)
     assert repaired(text)["traceEvents"][0]["args"]["x"] == meant
 
 
+def test_whole_numbers_may_have_a_point():
+    events = [step(1, 0, 90), op("mm", 1, 9), launch(3, 2), kernel("k", 20, 5, 1, correlation=3)]
+    clean = trace(events, distributedInfo={"rank": 2})
+    table = rows("kstats", "--by", "rank,device,stream,step,op", stdin=clean)
+    assert [table[0][key] for key in ("rank", "device", "stream", "op")] == [2, 1, 7, "mm"]
+    for fraction in (b".0", b",000"):
+        text = re.sub(rb":\d+", rb"\g<0>" + fraction, clean)
+        assert rows("kstats", "--by", "rank,device,stream,step,op", stdin=text) == table
+
+
+def test_text_before_a_list_of_events_is_named():
+    text = "// saved by hand\n" + json.dumps([kernel("k", 1, 2)])
+    assert "before its JSON" in run("kstats", stdin=text, status=1).stderr
+
+
 def logged(level, line):
     events = [step(1, 0, 200), launch(1, 12), kernel("gemm", 20, 100, correlation=1)]
     log = ["INFO:2025-03-01 10:00:00 9:9 A.cpp:1] Tracing started"]

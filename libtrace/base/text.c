@@ -8,6 +8,20 @@ int text_compare(struct text a, struct text b)
 	return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+bool text_ends_in_any_case(struct text text, struct text suffix)
+{
+	if (text.size < suffix.size)
+		return false;
+	text = text_from(text, text.size - suffix.size);
+	for (size_t i = 0; i < suffix.size; i++) {
+		char c = text.data[i];
+
+		if ((c >= 'A' && c <= 'Z' ? c | 0x20 : c) != suffix.data[i])
+			return false;
+	}
+	return true;
+}
+
 bool text_split(struct text *rest, char separator, struct text *part)
 {
 	if (!rest->size)
@@ -60,4 +74,15 @@ bool text_to_i64(struct text text, int64_t *value)
 		return false;
 	*value = (int64_t)(negative ? -magnitude : magnitude);
 	return true;
+}
+
+struct text text_trim_zero_fraction(struct text text)
+{
+	size_t size = text.size;
+
+	while (size && text.data[size - 1] == '0')
+		size--;
+	if (size && size < text.size && text.data[size - 1] == '.')
+		text.size = size - 1;
+	return text;
 }

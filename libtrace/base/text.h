@@ -72,6 +72,9 @@ static inline const char *text_find(struct text text, const char *part)
 	return text.size ? memmem(text.data, text.size, part, strlen(part)) : NULL;
 }
 
+/* Whatever the case of its ASCII letters. `suffix` is in lower case. */
+bool text_ends_in_any_case(struct text text, struct text suffix);
+
 /* Bytewise, with the sign convention of strcmp(). */
 int text_compare(struct text a, struct text b);
 
@@ -81,6 +84,8 @@ bool text_split(struct text *rest, char separator, struct text *part);
 /* Whole decimal integers; false for anything else, or out of range. */
 bool text_to_u64(struct text text, uint64_t *value);
 bool text_to_i64(struct text text, int64_t *value);
+/* 7 for 7.0, which a trip through a data frame makes of it. Other text stays as it is. */
+struct text text_trim_zero_fraction(struct text text);
 /* The digits that `text` begins with, as in "12, more". */
 bool text_leading_u64(struct text text, uint64_t *value);
 

@@ -26,7 +26,7 @@ static bool is_spelt(const struct arg *arg)
 bool arg_to_i64(const struct arg *arg, int64_t *value)
 {
 	if (is_spelt(arg))
-		return text_to_i64(arg->text, value);
+		return text_to_i64(text_trim_zero_fraction(arg->text), value);
 	if (arg->type != ARG_INT && (arg->type != ARG_UINT || arg->natural > INT64_MAX))
 		return false;
 	*value = arg->integer;
@@ -41,7 +41,7 @@ bool arg_to_u64(const struct arg *arg, uint64_t *value)
 		*value = arg->natural;
 		return true;
 	}
-	if (is_spelt(arg) && text_to_u64(arg->text, value))
+	if (is_spelt(arg) && text_to_u64(text_trim_zero_fraction(arg->text), value))
 		return true;
 	if (!arg_to_i64(arg, &negative))
 		return false;

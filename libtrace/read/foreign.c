@@ -177,7 +177,8 @@ static const char *guess(struct text head)
 		return "a TensorBoard event file, not a trace: name the log directory instead";
 	if (opens_with_plane_name(head))
 		return MANGLED;
-	if (text_find(head, "\"traceEvents\"") && !text_starts(head, "{"))
+	if ((text_find(head, "\"traceEvents\"") || text_find(head, "\"ph\":")) &&
+	    !opens_with(&start, "{") && !opens_with(&start, "["))
 		return "not a trace as it stands: remove the text, such as log lines, that comes before its JSON";
 	return "not a trace: neither Chrome JSON with traceEvents, nor an XPlane, nor Paddle's dump";
 }

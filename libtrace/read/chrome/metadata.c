@@ -5,7 +5,7 @@
 /* Leaves `number` alone unless the object has such a member. */
 static void take_number(struct text object, const char *key, int64_t *number)
 {
-	text_to_i64(json_content(json_find_member(object, key)), number);
+	json_to_i64(json_find_member(object, key), number);
 }
 
 /* It lasts until `scratch` is next used. */

@@ -54,10 +54,8 @@ struct track_id track_id_of(struct text value)
 	if (text_to_i64(value, &id.number) && id.number != NO_NUMBER)
 		return id;
 
-	/* A trip through a data frame turns 7 into 7.0. */
-	struct text digits = paddle_trim_tid(value);
+	struct text digits = text_trim_zero_fraction(paddle_trim_tid(value));
 
-	digits.size -= text_ends(digits, ".0") ? 2 : 0;
 	if (!text_to_i64(digits, &id.number) || id.number == NO_NUMBER)
 		id = (struct track_id){ NO_NUMBER, value };
 	return id;

@@ -105,6 +105,12 @@ static inline struct text json_content(struct text value)
 		       : value;
 }
 
+/* A whole number, also as "7" or 7.0. False for anything else, which leaves `number` alone. */
+static inline bool json_to_i64(struct text value, int64_t *number)
+{
+	return text_to_i64(text_trim_zero_fraction(json_content(value)), number);
+}
+
 struct json_member {
 	struct text key; /* between the quotes */
 	struct text value;
