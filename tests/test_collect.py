@@ -565,7 +565,7 @@ def test_bad_destination_fails_before_the_capture(save, flag):
         ("{port} 5 --session_id ../up", "cannot be a file's name"),
         ("{port} 5 --override_hostnames a,b", "one name for each"),
         ("{port} localhost:{port} 5 --override_hostnames a:1 --override_hostnames a_1", "one file"),
-        ("{port} 5 -o trace.json.gz", "an XPlane, not .json"),
+        ("{port} 5 -o trace.json.gz", "the name says .json"),
         ("{port} 5 -o trace.pftrace", "mltrace-convert"),
         ("{port} 5 --perfetto-port 70000", "65535"),
     ],

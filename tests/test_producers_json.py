@@ -1,4 +1,4 @@
-"""What outside programs put into JSON: decimal commas, their own logs, and things that are no trace."""
+"""What outside programs put into JSON: decimal commas, their logs, and what is no trace."""
 
 import json
 import re

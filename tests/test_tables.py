@@ -222,6 +222,6 @@ def test_sort(order, expected):
 
 def test_the_output_name_chooses_the_format(tmp_path):
     run("kstats", "-o", tmp_path / "k.json", stdin=SMALL)
-    run("kstats", "-o", tmp_path / "k.csv", "--format", "json", stdin=SMALL)
-    for name in ("k.json", "k.csv"):
+    run("kstats", "-o", tmp_path / "k.txt", "--format", "json", stdin=SMALL)
+    for name in ("k.json", "k.txt"):
         assert json.loads((tmp_path / name).read_text()) == rows("kstats", stdin=SMALL)

@@ -52,7 +52,9 @@ def shown(tool, *args):
 
 
 def controls(text):
-    return {c for c in text if c not in "\n\t" and (c < " " or "\x7f" <= c < "\xa0" or c == "\u202e")}
+    return {
+        c for c in text if c not in "\n\t" and (c < " " or "\x7f" <= c < "\xa0" or c == "\u202e")
+    }
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)

@@ -188,6 +188,7 @@ static int record(struct job *job, char **argv)
 	if (!cli->input.path_count || cli->paths_before_dashes || job->stacks_path)
 		cli_exit(cli, CLI_EXIT_USAGE,
 			 "--record takes a command after '--', and neither traces nor --stacks");
+	cli_check_outputs(cli);
 	read_strobelight(job);
 	name_folder(job);
 
@@ -264,6 +265,13 @@ int main(int argc, char **argv)
 	if (!job.stacks_path && (job.stacks.max_stack || job.stacks.max_seconds))
 		cli_exit(cli, CLI_EXIT_USAGE,
 			 "--max-stack and --max-time need --record or --stacks");
+	if (job.stacks_path && cli->output)
+		cli_exit(cli, CLI_EXIT_USAGE,
+			 "--stacks writes no table, so there is nothing for -o");
+	if (job.stacks_path) {
+		cli->output = job.stacks_path;
+		cli->formats = "folded,pprof,html";
+	}
 	cli_open(cli);
 	return cli_finish(cli, job.stacks_path ? draw(&job) : print_table(&job));
 }

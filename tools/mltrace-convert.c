@@ -6,7 +6,7 @@ int main(int argc, char **argv)
 	const struct cli_option own[] = {
 		{ "to", "chrome|perfetto|xplane|csv|jsonl",
 		  "the format to write (default: by the suffix of -o, else chrome)",
-		  .choice = &options.format },
+		  .choice = &options.format, .last_wins = true },
 		{ "no-lanes", NULL, "chrome: leave slices that partly overlap on one track",
 		  .flag = &options.no_lanes },
 		{ "keep-times", NULL, "chrome: do not move the clock's zero near the first event",

@@ -8,7 +8,7 @@ int main(int argc, char **argv)
 	struct mltrace_report_write_options where = { .size = sizeof(where) };
 	const struct cli_option own[] = {
 		{ "title", "TEXT", "the page's heading; by default, the first input's name",
-		  .text = &options.title },
+		  .text = &options.title, .last_wins = true },
 		{ "step-marker", "RE", "take the host spans of this name as the steps",
 		  .pattern = &options.step_marker },
 		{ 0 },
@@ -26,7 +26,9 @@ int main(int argc, char **argv)
 	struct mltrace_report *report;
 	struct cli cli;
 
-	cli_start(&cli, &tool, argc, argv);
+	cli_parse(&cli, &tool, argc, argv);
+	cli.formats = "html";
+	cli_open(&cli);
 	where.path = cli.output;
 	if (!where.path && isatty(STDOUT_FILENO))
 		cli_exit(&cli, CLI_EXIT_USAGE, "a report is a web page; give -o report.html");

@@ -7,11 +7,11 @@ static bool once;
 
 static const struct cli_option own_options[] = {
 	{ "to", "perfetto|chrome", "the format to hand to the UI (default: perfetto)",
-	  .choice = &options.format },
+	  .choice = &options.format, .last_wins = true },
 	{ "port", "N", "the port on 127.0.0.1 (default: 9001; 0: any free one)",
-	  .number = &options.port },
-	{ "ui", "DIR", "serve this build of the UI too, and need no internet",
-	  .text = &options.ui },
+	  .number = &options.port, .last_wins = true },
+	{ "ui", "DIR", "serve this build of the UI too, and need no internet", .text = &options.ui,
+	  .last_wins = true },
 	{ "once", NULL, "exit once the trace has been loaded", .flag = &once },
 	{ 0 },
 };

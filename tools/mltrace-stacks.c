@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 		  .choice = &options.frames },
 		{ "to", "folded|pprof|html",
 		  "the format; by default, by the suffix of -o, or folded",
-		  .choice = &writing.format },
+		  .choice = &writing.format, .last_wins = true },
 		{ "unit", "us|ns", "of folded weights; by default, us", .choice = &writing.unit },
 		{ "short", NULL, "demangle kernels' names, and trim their templates and parameters",
 		  .flag = &options.short_names },
@@ -33,7 +33,9 @@ int main(int argc, char **argv)
 	struct mltrace_stack_tree *tree;
 	struct cli cli;
 
-	cli_start(&cli, &tool, argc, argv);
+	cli_parse(&cli, &tool, argc, argv);
+	cli.formats = writing.format ? writing.format : "folded,pprof,html";
+	cli_open(&cli);
 	writing.path = cli.output;
 
 	int result = mltrace_stacks(cli.handle, &options, &tree);

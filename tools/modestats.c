@@ -53,8 +53,8 @@ int main(int argc, char **argv)
 	int result = mltrace_modes(cli.handle, &options, &table);
 	double percent = result == MLTRACE_OK ? static_percent(table) : 0;
 
-	result = cli_print(&cli, result, table);
 	cli.threshold_crossed = result == MLTRACE_OK && percent < least;
+	result = cli_print(&cli, result, table);
 	if (cli.threshold_crossed)
 		cli_say(&cli, "%g%% of the time is static, which is below %g%%", percent, least);
 	return cli_finish(&cli, result);

@@ -39,11 +39,11 @@ int main(int argc, char **argv)
 		  .flag = &options.top_level },
 		{ "total", NULL, "add all names up in one row", .flag = &options.total },
 		{ "name-width", "N", "cut names in the table to N cells; by default, 55",
-		  .number = &options.name_width },
+		  .number = &options.name_width, .last_wins = true },
 		{ "shape-width", "N", "likewise for shapes; by default, 80",
-		  .number = &options.shape_width },
+		  .number = &options.shape_width, .last_wins = true },
 		{ "stack-width", "N", "likewise for stacks; by default, 75",
-		  .number = &options.stack_width },
+		  .number = &options.stack_width, .last_wins = true },
 		{ 0 },
 	};
 	const struct cli_tool tool = {

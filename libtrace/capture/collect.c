@@ -6,6 +6,7 @@
 #include "capture/target.h"
 #include "model/session.h"
 #include "model/table.h"
+#include "write/suffix.h"
 
 #define DEFAULT_ATTEMPTS 3
 #define LEAST_DEFAULT_TIMEOUT_MS 60000
@@ -43,42 +44,6 @@ static uint64_t excess(uint64_t value, uint64_t over)
 	return value > over ? value - over : 0;
 }
 
-static int check_suffix(const char *path, struct error *error)
-{
-	static const char *const foreign[] = {
-		".json",
-		".jsonl",
-		".ndjson",
-		".pftrace",
-		".perfetto-trace",
-		".csv",
-		".tsv",
-		".md",
-		".txt",
-		".html",
-		".svg",
-		".folded",
-		".pprof",
-		".state",
-		".sqlite",
-		".riegeli",
-		".paddle_trace.pb",
-		".tar",
-		".tgz",
-		".txz",
-		".zip",
-		".lz4",
-	};
-
-	for (size_t i = 0; i < COUNT_OF(foreign); i++)
-		if (text_ends(output_plain_name(path), foreign[i]))
-			return fail_usage(error,
-					  "a capture is an XPlane, not %s: name it .xplane.pb, or "
-					  "pipe it to mltrace-convert",
-					  foreign[i]);
-	return 0;
-}
-
 static int check_options(struct mltrace_collect_options *options, struct error *error)
 {
 	if (!options->target_count)
@@ -92,7 +57,7 @@ static int check_options(struct mltrace_collect_options *options, struct error *
 	if (options->path && options->target_count > 1)
 		return fail_usage(error, "one output holds one target's trace; use --log_dir, and "
 					 "join its files with mltrace-merge");
-	if (options->path && check_suffix(options->path, error) < 0)
+	if (suffix_check(options->path, "xplane", error) < 0)
 		return -1;
 	if (!options->attempts)
 		options->attempts = DEFAULT_ATTEMPTS;

@@ -1,5 +1,6 @@
 #include "model/session.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -73,14 +74,29 @@ bool session_reads_file(const struct mltrace *session, const struct stat *file)
 	return names_find(&session->listed_files, identify(&id, file), &index);
 }
 
+/* A member of an archive, "run.tar:member", has no file but the archive's. */
+static bool stat_holder(const char *path, struct stat *file)
+{
+	char holder[PATH_MAX];
+
+	snprintf(holder, sizeof(holder), "%s", path);
+	while (stat(holder, file) < 0) {
+		char *colon = strrchr(holder, ':');
+
+		if (!colon)
+			return false;
+		*colon = '\0';
+	}
+	return true;
+}
+
 int session_note_listed_file(struct mltrace *session, const char *path)
 {
 	struct file_id id;
 	struct stat file;
 	uint32_t index;
 
-	/* A member of an archive has no file of its own. */
-	if (stat(path, &file) < 0)
+	if (!stat_holder(path, &file))
 		return 0;
 	return names_intern(&session->listed_files, identify(&id, &file), &index, &session->error);
 }

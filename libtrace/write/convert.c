@@ -5,25 +5,21 @@
 #include "model/session.h"
 #include "write/export.h"
 #include "write/filter/filter.h"
+#include "write/suffix.h"
 
 struct target {
 	const char *name;
-	const char *suffixes[2];
 	enum lanes_rule lanes;
 	unsigned output_flags;
 	int (*write)(struct export *export);
 };
 
 static const struct target targets[] = {
-	{ "chrome", { ".json" }, LANES_JSON, 0, export_as_chrome },
-	{ "perfetto",
-	  { ".pftrace", ".perfetto-trace" },
-	  LANES_NATIVE,
-	  OUTPUT_BINARY,
-	  export_as_perfetto },
-	{ "xplane", { ".xplane.pb" }, LANES_NONE, OUTPUT_BINARY, export_as_xplane },
-	{ "csv", { ".csv" }, LANES_NONE, 0, export_as_csv },
-	{ "jsonl", { ".jsonl", ".ndjson" }, LANES_NONE, 0, export_as_jsonl },
+	{ "chrome", LANES_JSON, 0, export_as_chrome },
+	{ "perfetto", LANES_NATIVE, OUTPUT_BINARY, export_as_perfetto },
+	{ "xplane", LANES_NONE, OUTPUT_BINARY, export_as_xplane },
+	{ "csv", LANES_NONE, 0, export_as_csv },
+	{ "jsonl", LANES_NONE, 0, export_as_jsonl },
 };
 
 struct conversion {
@@ -32,29 +28,23 @@ struct conversion {
 	struct output output;
 };
 
-const char *export_format_of(const char *path)
-{
-	struct text name = path ? output_plain_name(path) : TEXT("");
-
-	for (size_t i = 0; i < COUNT_OF(targets); i++)
-		for (size_t j = 0; j < COUNT_OF(targets[i].suffixes); j++)
-			if (targets[i].suffixes[j] && text_ends(name, targets[i].suffixes[j]))
-				return targets[i].name;
-	return "chrome";
-}
-
 static int choose_target(struct conversion *conversion, struct error *error)
 {
 	const struct mltrace_convert_options *options = &conversion->options;
-	const char *format = options->format ? options->format : export_format_of(options->path);
+	const char *offered =
+		options->format ? options->format : "chrome,perfetto,xplane,csv,jsonl";
+	struct text name = suffix_choose(options->path, offered, error);
 
 	for (size_t i = 0; i < COUNT_OF(targets); i++)
-		if (!strcmp(format, targets[i].name))
+		if (options->format ? !strcmp(offered, targets[i].name)
+				    : text_is(name, targets[i].name))
 			conversion->target = &targets[i];
-	if (!conversion->target)
+	if (options->format && !conversion->target)
 		return fail_usage(error,
 				  "unknown format '%s': use chrome, perfetto, xplane, csv or jsonl",
-				  format);
+				  offered);
+	if (!name.size || !conversion->target)
+		return -1;
 	if ((options->no_lanes || options->keep_times) && conversion->target->lanes != LANES_JSON)
 		return fail_usage(error, "--no-lanes and --keep-times are for --to chrome only");
 	if (options->derived && conversion->target->lanes != LANES_JSON)

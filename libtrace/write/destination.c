@@ -20,12 +20,16 @@ static int fail_writing(const struct destination *destination)
 	return fail_system(&destination->session->error, "cannot write %s", destination->name);
 }
 
+int destination_refuse_input(struct mltrace *session, const char *name, const struct stat *file)
+{
+	if (S_ISREG(file->st_mode) && session_reads_file(session, file))
+		return fail(&session->error, "%s is also an input: write to another file", name);
+	return 0;
+}
+
 static int refuse_input(const struct destination *destination, const struct stat *file)
 {
-	if (S_ISREG(file->st_mode) && session_reads_file(destination->session, file))
-		return fail(&destination->session->error,
-			    "%s is also an input: write to another file", destination->name);
-	return 0;
+	return destination_refuse_input(destination->session, destination->name, file);
 }
 
 /* With its last slash; 0 for a name in the working directory. */
@@ -77,6 +81,22 @@ static bool follow_links(char target[PATH_MAX], const char *path)
 	}
 	errno = ELOOP;
 	return false;
+}
+
+bool destination_identify(struct destination_id *id, const char *path)
+{
+	char target[PATH_MAX];
+	char directory[PATH_MAX];
+
+	id->name[0] = '\0';
+	if (!path || !strcmp(path, "-"))
+		return !fstat(STDOUT_FILENO, &id->file);
+	if (!stat(path, &id->file))
+		return true;
+	return follow_links(target, path) && sibling_path(directory, target, ".") &&
+	       !stat(directory, &id->file) &&
+	       snprintf(id->name, sizeof(id->name), "%s", target + directory_size(target)) <
+		       (int)sizeof(id->name);
 }
 
 static bool invent_name(const struct destination *destination, char path[PATH_MAX])

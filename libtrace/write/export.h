@@ -59,9 +59,6 @@ void export_add_label(struct buffer *out, struct text name, struct track_id id);
 /* The same, with the labels that tell Kineto's processes apart. */
 void export_add_process_label(struct buffer *out, const struct process *process);
 
-/* The format that a file's name asks for: "chrome" unless it says another. `path` may be NULL. */
-const char *export_format_of(const char *path);
-
 /* Formats whose writer needs nothing else. Each runs the last pass. */
 int export_as_chrome(struct export *export);
 int export_as_perfetto(struct export *export);

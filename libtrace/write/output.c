@@ -20,7 +20,7 @@ static const struct compressor *find_compressor(const char *path)
 								&compressor_bzip2 };
 
 	for (size_t i = 0; path && i < COUNT_OF(compressors); i++)
-		if (text_ends(text_of(path), compressors[i]->suffix))
+		if (text_ends_in_any_case(text_of(path), text_of(compressors[i]->suffix)))
 			return compressors[i];
 	return NULL;
 }

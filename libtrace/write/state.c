@@ -1,5 +1,6 @@
 #include "model/session.h"
 #include "write/output.h"
+#include "write/suffix.h"
 
 int mltrace_save_state(struct mltrace *handle, const char *path)
 {
@@ -11,6 +12,8 @@ int mltrace_save_state(struct mltrace *handle, const char *path)
 			fail_usage(
 				&handle->error,
 				"no state to save: set keep_state, then ask a question that has one"));
+	if (suffix_check(path, "state", &handle->error) < 0)
+		return handle->error.code;
 
 	int status = output_open(&output, handle, path, OUTPUT_BINARY);
 

@@ -103,6 +103,36 @@ static _Noreturn void exit_with_error(struct cli *cli, const struct mltrace *han
 		 mltrace_error(handle));
 }
 
+/* A state on standard output takes the table's place. */
+static bool writes_result(const struct cli *cli)
+{
+	return cli->output || !cli->save_state || strcmp(cli->save_state, "-") != 0;
+}
+
+static int check_outputs(const struct cli *cli, struct mltrace *handle)
+{
+	struct mltrace_output outputs[2];
+	size_t count = 0;
+
+	if (cli->formats && writes_result(cli))
+		outputs[count++] = (struct mltrace_output){ cli->output, cli->formats };
+	if (cli->save_state)
+		outputs[count++] = (struct mltrace_output){ cli->save_state, "state" };
+	return mltrace_check_outputs(handle, outputs, count);
+}
+
+void cli_check_outputs(struct cli *cli)
+{
+	struct mltrace *handles[] = { cli->handle, cli->second };
+
+	for (size_t i = 0; i < COUNT_OF(handles) && handles[i]; i++) {
+		int result = check_outputs(cli, handles[i]);
+
+		if (result < 0)
+			exit_with_error(cli, handles[i], result);
+	}
+}
+
 static void open_handle(struct cli *cli, struct mltrace *handle, size_t first, size_t count)
 {
 	struct mltrace_input_options input = cli->input;
@@ -125,6 +155,7 @@ void cli_open(struct cli *cli)
 		if (!count && isatty(STDIN_FILENO))
 			cli_exit(cli, CLI_EXIT_USAGE, "name a trace, or pipe one in");
 		open_handle(cli, cli->handle, 0, count);
+		cli_check_outputs(cli);
 		return;
 	}
 	if (count != 2)
@@ -133,6 +164,7 @@ void cli_open(struct cli *cli)
 		cli_exit(cli, CLI_EXIT_USAGE, "only one trace can come from standard input");
 	open_handle(cli, cli->handle, 0, 1);
 	open_handle(cli, cli->second, 1, 1);
+	cli_check_outputs(cli);
 }
 
 void cli_start(struct cli *cli, const struct cli_tool *tool, int argc, char **argv)
@@ -144,13 +176,23 @@ void cli_start(struct cli *cli, const struct cli_tool *tool, int argc, char **ar
 int cli_print(struct cli *cli, int result, struct mltrace_table *table)
 {
 	progress_clear(&cli->state->progress);
+	/* By now the traces inside directories are known too. */
+	if (result == MLTRACE_OK && cli->second) {
+		int refusal = check_outputs(cli, cli->second);
+
+		if (refusal < 0) {
+			mltrace_table_free(table);
+			exit_with_error(cli, cli->second, refusal);
+		}
+	}
+	if (result == MLTRACE_OK)
+		result = check_outputs(cli, cli->handle);
 	if (result == MLTRACE_OK)
 		result = mltrace_table_sort(cli->handle, table, cli->sort);
 	if (result == MLTRACE_OK && cli->save_state)
 		result = mltrace_save_state(cli->handle, cli->save_state);
-	/* A state on standard output takes the table's place. */
-	if (result == MLTRACE_OK &&
-	    (cli->output || !cli->save_state || strcmp(cli->save_state, "-") != 0))
+	/* The table has its own reader, who may still be there. */
+	if ((result == MLTRACE_OK || result == MLTRACE_CLOSED) && writes_result(cli))
 		result = mltrace_table_print(cli->handle, table, &cli->print);
 	mltrace_table_free(table);
 	return result;

@@ -23,7 +23,7 @@ struct cli_list {
 
 /*
  * Set one target; its type says how the value is read. A target keeps its content if the option is
- * not given, and a bad value is a usage error.
+ * not given, and a bad value is a usage error. So is a second value for a target that holds one.
  *
  *	{ "short", NULL, "trim templates from names", .flag = &options.short_names },
  *	{ "to", "folded|pprof|html", "the format to write", .choice = &options.format },
@@ -44,6 +44,8 @@ struct cli_option {
 	size_t *count;
 	uint64_t *bytes; /* above 0: "200M", "1.5GiB" */
 	double *real;    /* finite and not negative; a "%" may follow */
+
+	bool last_wins; /* a second value replaces the first: only where no figure depends on it */
 };
 
 enum cli_groups {
@@ -84,7 +86,9 @@ struct cli {
 	size_t paths_before_dashes;
 	struct mltrace_selection selection;
 	struct mltrace_print_options print;
-	const char *output;     /* -o, or NULL */
+	const char *output; /* -o, or NULL */
+	/* What may go there, if that is to be checked before the work. Tables set it themselves. */
+	const char *formats;
 	const char *save_state; /* or NULL */
 	const char *sort;       /* or NULL */
 	const char *columns;    /* for the question's options: those of --columns and --sort */
@@ -96,7 +100,9 @@ struct cli {
 
 /* Reads the command line and makes `handle`. It exits on --help, --version and usage errors. */
 void cli_parse(struct cli *cli, const struct cli_tool *tool, int argc, char **argv);
-/* Gives the handle its inputs and selection. It exits if that fails. */
+/* Exits if the outputs clash with each other, with an input or with their names. */
+void cli_check_outputs(struct cli *cli);
+/* Gives the handle its inputs and selection, and checks the outputs. It exits if that fails. */
 void cli_open(struct cli *cli);
 /* cli_parse(), then cli_open(). */
 void cli_start(struct cli *cli, const struct cli_tool *tool, int argc, char **argv);

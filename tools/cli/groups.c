@@ -61,10 +61,10 @@ static void add_table(struct cli *cli)
 	struct mltrace_print_options *to = &cli->print;
 	const struct cli_option options[] = {
 		{ "format", "table|csv|tsv|json|jsonl", "by default, the suffix of -o, or table",
-		  .choice = &to->format },
+		  .choice = &to->format, .last_wins = true },
 		{ "sort", "COLUMNS", "largest first, but keys ascend; or add :asc or :desc",
 		  .commas = &cli->sort },
-		{ "top", "N", "only the first N rows", .count = &to->top },
+		{ "top", "N", "only the first N rows", .count = &to->top, .last_wins = true },
 		{ "columns", "COLUMNS",
 		  "these columns, in this order; +COLUMNS adds to the usual ones",
 		  .commas = &to->columns },
@@ -72,7 +72,7 @@ static void add_table(struct cli *cli)
 		{ "raw", NULL, "do not guard CSV and TSV cells against being run as formulas",
 		  .flag = &to->raw },
 		{ "width", "N", "fit the table to N characters; 0 for no limit",
-		  .number = &to->width },
+		  .number = &to->width, .last_wins = true },
 		{ 0 },
 	};
 
@@ -106,7 +106,7 @@ static void add_input(struct cli *cli)
 {
 	const struct cli_option options[] = {
 		{ "threads", "N", "by default, one per core, up to 16",
-		  .number = &cli->input.threads },
+		  .number = &cli->input.threads, .last_wins = true },
 		{ "strict", NULL, "check every byte, and fail on any repair or loss",
 		  .flag = &cli->input.strict },
 		{ "allow-partial", NULL, "use what can be read of a damaged trace, and exit with 0",

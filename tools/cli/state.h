@@ -14,7 +14,7 @@ enum {
 struct cli_state {
 	struct cli_option options[CLI_OPTIONS_MAX];
 	const char *headings[CLI_OPTIONS_MAX]; /* set where a section of --help begins */
-	bool given[CLI_OPTIONS_MAX];
+	const char *given[CLI_OPTIONS_MAX];    /* the latest value of each */
 	size_t option_count;
 	size_t argument_count;
 

@@ -80,12 +80,12 @@ static const char *read_choice(struct cli *cli, const struct cli_option *option,
 	refuse(cli, option, value, cli_join(cli, "one of", " ", option->value));
 }
 
-/* In groups, so that a flag such as (?i) in one does not reach the other. */
+/* In groups, so that neither a flag such as (?i) nor the numbering for \1 reaches the other. */
 static const char *either(struct cli *cli, const char *first, const char *second)
 {
 	if (!first)
 		return second;
-	return cli_join(cli, "(?:", cli_join(cli, first, ")|(?:", second), ")");
+	return cli_join(cli, "(?|(?:", cli_join(cli, first, ")|(?:", second), "))");
 }
 
 static void append(struct cli *cli, struct cli_list *list, const char *value)
@@ -95,12 +95,29 @@ static void append(struct cli *cli, struct cli_list *list, const char *value)
 	list->items[list->count++] = value;
 }
 
+/* Whether a value, had it come alone, would have left something else in the target. */
+static bool differs(struct cli *cli, const struct cli_option *option, const char *value)
+{
+	if (option->text || option->choice)
+		return strcmp(value, option->text ? *option->text : *option->choice) != 0;
+	if (option->number || option->count)
+		return read_whole(cli, option, value, SIZE_MAX) !=
+		       (option->number ? *option->number : *option->count);
+	if (option->bytes)
+		return read_bytes(cli, option, value) != *option->bytes;
+	return option->real && read_real(cli, option, value) != *option->real;
+}
+
 void cli_set_option(struct cli *cli, size_t index, const char *value)
 {
 	const struct cli_option *option = &cli->state->options[index];
-	bool repeated = cli->state->given[index];
+	const char *earlier = cli->state->given[index];
+	bool repeated = earlier;
 
-	cli->state->given[index] = true;
+	if (repeated && !option->last_wins && differs(cli, option, value))
+		cli_exit(cli, CLI_EXIT_USAGE, "--%s takes one value, and got both '%s' and '%s'",
+			 option->name, earlier, value);
+	cli->state->given[index] = value;
 	if (option->flag)
 		*option->flag = true;
 	else if (option->text)

@@ -67,6 +67,19 @@ int mltrace_select(struct mltrace *handle, const struct mltrace_selection *selec
  */
 int mltrace_save_state(struct mltrace *handle, const char *path);
 
+struct mltrace_output {
+	const char *path; /* NULL or "-" is standard output */
+	/* What may be written there, as --format and --to spell it, or "state": "folded,html". */
+	const char *formats;
+};
+
+/*
+ * Fails if two outputs are one file, if one is an input, or if a suffix fits none of its formats.
+ * Each writer refuses the last two for itself, but only once the work is done.
+ */
+int mltrace_check_outputs(struct mltrace *handle, const struct mltrace_output *outputs,
+			  size_t count);
+
 /* Why the last call failed: one line that is safe to show on a terminal. */
 const char *mltrace_error(const struct mltrace *handle);
 

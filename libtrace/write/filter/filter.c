@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "model/session.h"
+#include "write/suffix.h"
 
 struct job {
 	struct filter filter;
@@ -55,29 +56,18 @@ int filter_copy_xplane(struct trace *trace, struct output *output)
 	return status;
 }
 
-/* Whoever opens the file will go by its name. */
-static int check_suffix(const struct filter *filter)
-{
-	const struct trace *trace = filter->trace;
-	bool is_xplane = !strcmp(trace->format, "xplane");
-
-	if (!text_ends(output_plain_name(filter->options.path), is_xplane ? ".json" : ".xplane.pb"))
-		return 0;
-	return session_warn(
-		trace->session,
-		"%s holds %s, whatever its name says; mltrace-convert changes the format",
-		filter->options.path, is_xplane ? "an XPlane" : "Chrome JSON");
-}
-
 static int filter_trace(void *context, struct trace *trace)
 {
 	struct job *job = context;
 	struct filter filter = job->filter;
+	const char *format = strcmp(trace->format, "xplane") ? "chrome" : "xplane";
 
+	if (suffix_check(filter.options.path, format, trace->error) < 0)
+		return -1;
 	filter.trace = trace;
 	filter.scrubber.private.error = trace->error;
 
-	int status = copy(&filter, &job->output) < 0 ? -1 : check_suffix(&filter);
+	int status = copy(&filter, &job->output);
 
 	selector_release(&filter.selector);
 	scrubber_release(&filter.scrubber);

@@ -5,6 +5,7 @@
 #include "write/chrome/chrome.h"
 #include "write/export.h"
 #include "write/merge/merge_plan.h"
+#include "write/suffix.h"
 
 struct merge {
 	struct mltrace_merge_options options;
@@ -125,14 +126,8 @@ static int write_trace(void *context, struct trace *trace)
 
 static int write_merge(struct merge *merge, struct mltrace *session)
 {
-	const char *format = export_format_of(merge->options.path);
-
-	if (strcmp(format, "chrome") != 0)
-		return fail_usage(
-			&session->error,
-			"a merge is Chrome JSON; for %s, pipe it to mltrace-convert -o %s", format,
-			merge->options.path);
-	if (output_open(&merge->output, session, merge->options.path, 0) < 0 ||
+	if (suffix_check(merge->options.path, "chrome", &session->error) < 0 ||
+	    output_open(&merge->output, session, merge->options.path, 0) < 0 ||
 	    merge_plan_make(&merge->plan, session, merge->options.offset) < 0)
 		return -1;
 	chrome_open(&merge->writer, &merge->output, &session->error);

@@ -12,6 +12,7 @@
 #include "write/escape.h"
 #include "write/output.h"
 #include "write/stacks/flame_graph.h"
+#include "write/suffix.h"
 
 /* With the findings and the scripts, these limits come to less than 5 MB. */
 #define CELL_BYTES_MAX 1000
@@ -225,6 +226,7 @@ int mltrace_report_write(struct mltrace *handle, const struct mltrace_report *re
 	struct output output = { 0 };
 	struct page page = { .out = &output.buffer };
 	bool failed = options_copy(&given, sizeof(given), options, &handle->error) < 0 ||
+		      suffix_check(given.path, "html", &handle->error) < 0 ||
 		      output_open(&output, handle, given.path, 0) < 0 ||
 		      add_page(&page, report, &handle->error) < 0;
 

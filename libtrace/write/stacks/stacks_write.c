@@ -4,6 +4,7 @@
 #include "model/session.h"
 #include "write/stacks/flame_graph.h"
 #include "write/stacks/stack_view.h"
+#include "write/suffix.h"
 
 #define PAGE_BYTES_MAX ((size_t)8 << 20)
 
@@ -18,36 +19,36 @@ static int write_page(const struct stack_view *view, struct output *output)
 
 static const struct stack_format {
 	const char *name;
-	const char *suffixes[2];
 	unsigned flags;
 	int (*write)(const struct stack_view *view, struct output *output);
 } formats[] = {
-	{ "folded", { ".folded", ".txt" }, 0, stacks_write_folded },
-	{ "pprof", { ".pb", ".pprof" }, OUTPUT_BINARY | OUTPUT_GZIP, stacks_write_pprof },
-	{ "html", { ".html", ".htm" }, 0, write_page },
+	{ "folded", 0, stacks_write_folded },
+	{ "pprof", OUTPUT_BINARY | OUTPUT_GZIP, stacks_write_pprof },
+	{ "html", 0, write_page },
 };
 
-static const struct stack_format *find_format(const struct mltrace_stack_tree_options *options)
+static const struct stack_format *find_format(const struct mltrace_stack_tree_options *options,
+					      struct error *error)
 {
-	struct text path = output_plain_name(options->path);
+	const char *offered = options->format ? options->format : "folded,pprof,html";
+	struct text name = suffix_choose(options->path, offered, error);
 
 	for (const struct stack_format *at = formats; at < formats + COUNT_OF(formats); at++)
-		if (options->format
-			    ? !strcmp(options->format, at->name)
-			    : text_ends(path, at->suffixes[0]) || text_ends(path, at->suffixes[1]))
-			return at;
-	return options->format ? NULL : formats;
+		if (options->format ? !strcmp(offered, at->name) : text_is(name, at->name))
+			return name.size ? at : NULL;
+	if (options->format)
+		fail_usage(error, "--to '%s': choose from folded, pprof, html", offered);
+	return NULL;
 }
 
 static int write_view(struct mltrace *session, struct stack_view *view,
 		      const struct mltrace_stack_tree_options *options)
 {
-	const struct stack_format *format = find_format(options);
+	const struct stack_format *format = find_format(options, view->error);
 	struct output output;
 
 	if (!format)
-		return fail_usage(view->error, "--to '%s': choose from folded, pprof, html",
-				  options->format);
+		return -1;
 	if (options->unit && !strcmp(options->unit, "ns"))
 		view->unit = PICOS_PER_NS;
 	else if (options->unit && strcmp(options->unit, "us") != 0)

@@ -1,38 +1,41 @@
 #include "base/options.h"
 #include "model/session.h"
+#include "write/suffix.h"
 #include "write/table/table_view.h"
 
 static const struct table_format {
 	const char *name;
-	const char *suffix;
 	int (*write)(const struct table_view *view, struct output *output);
 } formats[] = {
-	{ "table", ".txt", table_write_aligned }, { "csv", ".csv", table_write_csv },
-	{ "tsv", ".tsv", table_write_tsv },       { "json", ".json", table_write_json },
-	{ "jsonl", ".jsonl", table_write_jsonl },
+	{ "table", table_write_aligned }, { "csv", table_write_csv },
+	{ "tsv", table_write_tsv },       { "json", table_write_json },
+	{ "jsonl", table_write_jsonl },
 };
 
-static const struct table_format *find_format(const struct mltrace_print_options *options)
+static const struct table_format *find_format(const struct mltrace_print_options *options,
+					      struct error *error)
 {
+	const char *offered = options->format ? options->format : "table,csv,tsv,json,jsonl";
+	struct text name = suffix_choose(options->path, offered, error);
+
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (options->format
-			    ? !strcmp(options->format, formats[i].name)
-			    : text_ends(output_plain_name(options->path), formats[i].suffix))
-			return &formats[i];
-	return options->format ? NULL : &formats[0];
+		if (options->format ? !strcmp(offered, formats[i].name)
+				    : text_is(name, formats[i].name))
+			return name.size ? &formats[i] : NULL;
+	if (options->format)
+		fail_usage(error, "--format '%s': choose from table, csv, tsv, json, jsonl",
+			   offered);
+	return NULL;
 }
 
 static int print(struct mltrace *session, struct table_view *view)
 {
 	const struct mltrace_print_options *options = &view->options;
-	const struct table_format *format = find_format(options);
+	const struct table_format *format = find_format(options, view->error);
 	struct output output;
 
-	if (!format)
-		return fail_usage(view->error,
-				  "--format '%s': choose from table, csv, tsv, json, jsonl",
-				  options->format);
-	if (table_pick_columns(view->table, options->columns, &view->columns, view->error) < 0)
+	if (!format ||
+	    table_pick_columns(view->table, options->columns, &view->columns, view->error) < 0)
 		return -1;
 	view->rows = mltrace_table_rows(view->table);
 	if (options->top && options->top < view->rows)
