@@ -142,6 +142,14 @@ def test_no_link_leads_an_output_onto_an_input(save, tmp_path, tool, place):
     assert victim.read_bytes() == before
 
 
+@pytest.mark.parametrize("tool", ["kstats", "mltrace-merge"])
+def test_nor_is_an_input_replaced_for_being_unreadable(save, tmp_path, tool):
+    save(SMALL, "rank0.pt.trace.json")
+    broken = save(SMALL[:10], "rank1.pt.trace.json")
+    assert "also an input" in run(tool, "-o", broken, tmp_path, status=1).stderr
+    assert broken.read_bytes() == SMALL[:10]
+
+
 @pytest.fixture
 def closed_pipe():
     reader, writer = os.pipe()

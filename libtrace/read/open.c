@@ -52,6 +52,9 @@ static int on_loss(void *context, const char *path, const char *reason)
 {
 	struct round *round = context;
 
+	/* A trace that cannot be read is still not to be written over. */
+	if (session_note_listed_file(round->session, path) < 0)
+		return -1;
 	if (round->session->input.strict) {
 		fail(&round->session->error, "%s: %s", path, reason);
 		round->session->error.has_subject = true;
