@@ -5,7 +5,7 @@
 int main(int argc, char **argv)
 {
 	struct mltrace_diff_options options = { .size = sizeof(options) };
-	double limit = NAN;
+	struct mltrace_diff_gate gate = { .max_pct = NAN };
 	const struct cli_option own[] = {
 		{ "by", "KEYS", "one row for each value of these keys; by default, name",
 		  .commas = &options.by },
@@ -13,8 +13,11 @@ int main(int argc, char **argv)
 		  .flag = &options.short_names },
 		{ "per-step", NULL, "compare the mean step, for runs of different length",
 		  .flag = &options.per_step },
-		{ "max-regression", "PCT", "exit with 4 if the total grew by more than this",
-		  .real = &limit },
+		{ "max-regression", "PCT",
+		  "exit with 4 if kernel time, or per step the step's length, grew by more than this",
+		  .real = &gate.max_pct },
+		{ "gate", "LIST", "hold these against that limit instead: kernel, step, idle, comm",
+		  .commas = &gate.measures },
 		{ 0 },
 	};
 	const struct cli_tool tool = {
@@ -32,20 +35,19 @@ int main(int argc, char **argv)
 	};
 	struct mltrace_table *table;
 	struct cli cli;
-	double change = 0;
 
-	cli_start(&cli, &tool, argc, argv);
+	cli_parse(&cli, &tool, argc, argv);
+	if (!isnan(gate.max_pct))
+		options.gate = &gate;
+	else if (gate.measures)
+		cli_exit(&cli, CLI_EXIT_USAGE, "--gate needs --max-regression");
+	cli_open(&cli);
 
-	int result = mltrace_diff(cli.handle, cli.second, &options, &table, &change);
+	int result = mltrace_diff(cli.handle, cli.second, &options, &table, NULL);
 
-	if (result == MLTRACE_OK && !isnan(limit) && isnan(change)) {
-		mltrace_table_free(table);
-		cli_exit(&cli, CLI_EXIT_FAILED, "B has nothing to hold against --max-regression");
-	}
+	cli.threshold_crossed = result == MLTRACE_OK && *gate.reason;
 	result = cli_print(&cli, result, table);
-	cli.threshold_crossed = change > limit;
 	if (cli.threshold_crossed)
-		cli_say(&cli, "the total grew by %.2f%%, more than the %g%% allowed", change,
-			limit);
+		cli_say(&cli, "%s", gate.reason);
 	return cli_finish(&cli, result);
 }

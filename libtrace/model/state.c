@@ -129,9 +129,10 @@ static int read_bytes(struct gathering *gathering, struct trace *trace, struct s
 	if (trace_scan(trace, &(struct sink){ .saved_state = bytes }) < 0)
 		return -1;
 	*reader = (struct state_reader){
-		wire_over(text_from(buffer_text(bytes), strlen(STATE_MAGIC))), trace, 0
+		wire_over(text_from(buffer_text(bytes), strlen(STATE_MAGIC))), trace, 0, 0
 	};
-	if (state_take_number(reader, UINT64_MAX) > STATE_VERSION)
+	reader->version = state_take_number(reader, UINT64_MAX);
+	if (reader->version > STATE_VERSION)
 		return fail(trace->error, "this state was saved by a newer mltrace");
 	if (reader->wire.end - reader->wire.at >= CHECKSUM_SIZE) {
 		struct wire tail = { reader->wire.end - CHECKSUM_SIZE, reader->wire.end, false };

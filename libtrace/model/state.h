@@ -9,7 +9,7 @@
 #include "model/session.h"
 
 #define STATE_MAGIC "\x89MLTSTATE\r\n"
-#define STATE_VERSION 1
+#define STATE_VERSION 2
 #define STATE_SIZE_LIMIT ((size_t)2 << 30)
 
 /* A failure sticks, and gives zeros from then on, so a run of reads needs one check. */
@@ -17,6 +17,7 @@ struct state_reader {
 	struct wire wire;
 	struct trace *trace;
 	int64_t first_place; /* see state_take_rank() */
+	uint64_t version;
 };
 
 /* A question whose results merge. */

@@ -35,7 +35,7 @@ static int add_sample(struct tally *tally, wide_picos time, struct error *error)
 {
 	if (time > DURATION_MAX)
 		return fail(error, "one step has over 53 days of work, which is the limit");
-	distribution_count(&tally->per_step, (picos)time, 1);
+	distribution_count(&tally->per_step, (picos)later(time, 0), 1);
 	return 0;
 }
 
@@ -70,11 +70,49 @@ static int fold_row(struct adding *adding, const struct key_value values[KEY_COU
 						  : add_to_step(&adding->sums, values, time, error);
 }
 
+/* Takes off the total what spans of one track share, such as an op and the ops inside it. */
+static int subtract_nested(struct adding *adding, const struct store *store, unsigned kinds)
+{
+	uint32_t track = NO_SPAN;
+	wide_picos reach = LONG_AGO;
+
+	for (size_t i = 0; i < store->spans.count && kinds; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (!span->selected || !(KIND_BIT(span->kind) & kinds) ||
+		    (span->flags & EVENT_UNTIMED) || span->aggregate)
+			continue;
+		if (span->track != track)
+			reach = LONG_AGO;
+		track = span->track;
+
+		wide_picos shared = earlier(reach, span_end(span)) - span->start;
+
+		reach = later(reach, span_end(span));
+		if (shared <= 0)
+			continue;
+		adding->run->all.total -= shared;
+		if (span->step == NO_STEP)
+			continue;
+
+		const struct step *step = &store->steps.items[span->step];
+		struct key_value values[KEY_COUNT] = {
+			[KEY_RANK].number = step->rank, [KEY_STEP].number = step->number
+		};
+
+		if (add_to_step(&adding->sums, values, -shared, store->trace->error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int see_spans(void *context, const struct selector *selector)
 {
 	struct adding *adding = context;
 
-	return store_count_steps(selector->store, selector->kinds, &adding->run->counts);
+	if (store_count_steps(selector->store, selector->kinds, &adding->run->counts) < 0)
+		return -1;
+	return subtract_nested(adding, selector->store, selector->kinds & ~KINDS_DEVICE);
 }
 
 static int add_kernels(struct adding *adding, struct trace *trace)
@@ -240,7 +278,7 @@ int comparison_read(struct comparison *comparison, struct mltrace *const session
 		return -1;
 	comparison->is_of_host = has_only_host_time(comparison, sessions);
 	if (comparison->is_of_host &&
-	    (add_runs(comparison, sessions, VISIT_QUIET) < 0 ||
+	    (add_runs(comparison, sessions, VISIT_QUIET | VISIT_AGAIN) < 0 ||
 	     session_warn(
 		     sessions[BEFORE],
 		     "neither run has kernels, so this compares the self time of their host spans") <
@@ -250,6 +288,17 @@ int comparison_read(struct comparison *comparison, struct mltrace *const session
 		if (!comparison->runs[side].all.count &&
 		    explain_empty(sessions[side], comparison) < 0)
 			return fail_memory(&sessions[BEFORE]->error);
+	return 0;
+}
+
+int comparison_read_steps(struct comparison *comparison, struct mltrace *const sessions[SIDES])
+{
+	for (int side = 0; side < SIDES; side++) {
+		if (mean_step_read(&comparison->runs[side].mean_step, sessions[side]) < 0) {
+			sessions[BEFORE]->error = sessions[side]->error;
+			return -1;
+		}
+	}
 	return 0;
 }
 

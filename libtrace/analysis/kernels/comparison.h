@@ -3,6 +3,7 @@
 #define ANALYSIS_COMPARISON_H
 
 #include "analysis/kernels/kernel_totals.h"
+#include "analysis/kernels/mean_step.h"
 
 enum side {
 	BEFORE,
@@ -20,8 +21,9 @@ struct tally {
 };
 
 struct run {
-	ARRAY(struct tally) rows; /* numbered as the comparison's keys */
-	struct tally all;
+	ARRAY(struct tally) rows;   /* numbered as the comparison's keys */
+	struct tally all;           /* where spans of the host nest, it has their time once */
+	struct mean_step mean_step; /* once comparison_read_steps() has run */
 	struct step_counts counts;
 	struct names devices; /* each rank and device that has work, as two int64_t */
 	unsigned kinds_seen;
@@ -31,12 +33,13 @@ struct run {
 struct comparison {
 	struct kernel_totals keys; /* only its keys are used */
 	struct run runs[SIDES];
-	bool is_of_host; /* neither run has kernels, so the times are the self times of host spans
-			  */
+	/* Neither run has kernels, so the times are the self times of host spans. */
+	bool is_of_host;
 };
 
 /* An error goes to the first session. */
 int comparison_read(struct comparison *comparison, struct mltrace *const sessions[SIDES]);
+int comparison_read_steps(struct comparison *comparison, struct mltrace *const sessions[SIDES]);
 void comparison_release(struct comparison *comparison);
 
 /* The standard deviation of a tally's time from step to step; steps without any count as 0. */

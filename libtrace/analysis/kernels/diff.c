@@ -2,7 +2,7 @@
 #include <math.h>
 #include <mltrace/diff.h>
 
-#include "analysis/kernels/comparison.h"
+#include "analysis/kernels/gate.h"
 #include "base/human.h"
 #include "base/options.h"
 #include "model/table.h"
@@ -73,6 +73,9 @@ static const struct mltrace_column per_step_columns[COLUMN_COUNT] = COLUMNS(MLTR
 struct diff {
 	struct comparison comparison;
 	bool per_step;
+	struct mltrace_diff_gate *gate; /* or NULL */
+	unsigned gated;                 /* see gate_parse() */
+	struct measured measured; /* for the gate, which can be per step where the table is not */
 };
 
 struct change {
@@ -93,14 +96,14 @@ static uint64_t steps_or_one(const struct tally *tally)
 	return tally->steps ? tally->steps : 1;
 }
 
-static void measure(const struct diff *diff, struct change *change)
+static void measure(struct change *change, bool per_step)
 {
 	for (int side = 0; side < SIDES; side++) {
 		const struct tally *tally = change->tally[side];
 
-		change->count[side] = diff->per_step ? tally->stepped_count : tally->count;
+		change->count[side] = per_step ? tally->stepped_count : tally->count;
 		change->time[side] =
-			diff->per_step ? tally->per_step.total / steps_or_one(tally) : tally->total;
+			per_step ? tally->per_step.total / steps_or_one(tally) : tally->total;
 	}
 }
 
@@ -210,7 +213,7 @@ static bool add_rows(struct mltrace_table *table, const struct diff *diff)
 		changes[row].row = row;
 		for (int side = 0; side < SIDES; side++)
 			changes[row].tally[side] = &runs[side].rows.items[row];
-		measure(diff, &changes[row]);
+		measure(&changes[row], diff->per_step);
 	}
 	qsort(changes, count, sizeof(*changes), compare_changes);
 	for (size_t i = 0; i < count; i++)
@@ -222,11 +225,40 @@ static bool add_rows(struct mltrace_table *table, const struct diff *diff)
 
 static double percent_of(const struct change *change)
 {
-	if (!change->count[AFTER])
-		return NAN;
-	if (!change->time[BEFORE])
-		return change->time[AFTER] ? INFINITY : 0;
-	return (double)delta_of(change) * 100 / (double)change->time[BEFORE];
+	return change->count[AFTER] ? growth_pct(change->time) : NAN;
+}
+
+static struct change total_change(const struct diff *diff, bool per_step)
+{
+	struct change all = { .tally = { &diff->comparison.runs[BEFORE].all,
+					 &diff->comparison.runs[AFTER].all } };
+
+	measure(&all, per_step);
+	return all;
+}
+
+static void add_times(struct buffer *line, const char *title, const wide_picos times[SIDES])
+{
+	line->size = 0;
+	buffer_printf(line, "%s: ", title);
+	human_time(line, times[BEFORE]);
+	buffer_add_string(line, " -> ");
+	human_time(line, times[AFTER]);
+}
+
+static void add_step_footers(struct mltrace_table *table, const struct measured *measured,
+			     struct buffer *line)
+{
+	for (size_t measure = MEASURE_STEP; measure < MEASURES; measure++) {
+		const wide_picos *times = measured->times[measure];
+
+		if (times[BEFORE] < 0 || times[AFTER] < 0 || (!times[BEFORE] && !times[AFTER]))
+			continue;
+		add_times(line, measure_title(measured, measure), times);
+		if (isfinite(growth_pct(times)))
+			buffer_printf(line, " (%+.2f%%)", growth_pct(times));
+		table_add_footer(table, buffer_text(line));
+	}
 }
 
 static bool add_footer(struct mltrace_table *table, const struct diff *diff,
@@ -234,10 +266,7 @@ static bool add_footer(struct mltrace_table *table, const struct diff *diff,
 {
 	struct buffer line = { 0 };
 
-	buffer_add_string(&line, diff->per_step ? "per step: " : "total: ");
-	human_time(&line, all->time[BEFORE]);
-	buffer_add_string(&line, " -> ");
-	human_time(&line, all->time[AFTER]);
+	add_times(&line, diff->per_step ? "per step" : "total", all->time);
 	if (isfinite(percent_of(all)))
 		buffer_printf(&line, " (%+.2f%%, %s)", percent_of(all), verdict(diff, all));
 	if (diff->comparison.runs[BEFORE].all.steps || diff->comparison.runs[AFTER].all.steps)
@@ -245,6 +274,7 @@ static bool add_footer(struct mltrace_table *table, const struct diff *diff,
 			      (unsigned long long)diff->comparison.runs[BEFORE].all.steps,
 			      (unsigned long long)diff->comparison.runs[AFTER].all.steps);
 	table_add_footer(table, buffer_text(&line));
+	add_step_footers(table, &diff->measured, &line);
 
 	bool failed = line.failed;
 
@@ -252,26 +282,50 @@ static bool add_footer(struct mltrace_table *table, const struct diff *diff,
 	return !failed;
 }
 
-static int read_runs(struct diff *diff, struct mltrace *before, struct mltrace *after)
+static void take_measures(struct diff *diff)
 {
 	const struct run *runs = diff->comparison.runs;
+	struct measured *measured = &diff->measured;
+	struct change all = total_change(diff, measured->per_step);
+
+	for (int side = 0; side < SIDES; side++) {
+		measured->times[MEASURE_KERNEL][side] = all.count[side] ? all.time[side] : -1;
+		for (int measure = 0; measure < STEP_MEASURES; measure++)
+			measured->times[MEASURE_STEP + measure][side] = mean_step_time(
+				&runs[side].mean_step, &runs[!side].mean_step, measure);
+	}
+}
+
+static int read_runs(struct diff *diff, struct mltrace *before, struct mltrace *after)
+{
 	struct mltrace *const sessions[SIDES] = { before, after };
+	bool needs_steps = diff->per_step || (diff->gated >> MEASURE_STEP);
 
 	if (comparison_read(&diff->comparison, sessions) < 0)
 		return -1;
+
+	const struct run *runs = diff->comparison.runs;
+	unsigned long long steps[SIDES] = { runs[BEFORE].all.steps, runs[AFTER].all.steps };
+	bool is_uneven = steps[BEFORE] && steps[AFTER] && steps[BEFORE] != steps[AFTER];
+
 	for (int side = 0; side < SIDES; side++)
-		if (diff->per_step && !runs[side].all.steps)
-			return fail(
-				&before->error,
-				"%s: no selected work lies in a step, so --per-step cannot apply",
-				sessions[side]->input.paths[0]);
-	if (diff->per_step || !runs[BEFORE].all.steps || !runs[AFTER].all.steps ||
-	    runs[BEFORE].all.steps == runs[AFTER].all.steps)
+		if (needs_steps && !steps[side])
+			return fail(&before->error,
+				    "%s: no selected work lies in a step, so %s cannot apply",
+				    sessions[side]->input.paths[0],
+				    diff->per_step ? "--per-step" : "this --gate");
+	diff->measured.per_step = needs_steps || (is_uneven && diff->gate);
+	diff->measured.is_of_host =
+		diff->comparison.is_of_host || (before->selection.kinds & ~KINDS_DEVICE);
+	if (diff->measured.per_step && comparison_read_steps(&diff->comparison, sessions) < 0)
+		return -1;
+	take_measures(diff);
+	if (diff->per_step || !is_uneven)
 		return 0;
-	return session_warn(before,
-			    "the runs have %llu and %llu steps; --per-step compares like with like",
-			    (unsigned long long)runs[BEFORE].all.steps,
-			    (unsigned long long)runs[AFTER].all.steps);
+	return session_warn(before, "the runs have %llu and %llu steps; %s", steps[BEFORE],
+			    steps[AFTER],
+			    diff->gate ? "the gate compares per step, as --per-step would the rows"
+				       : "--per-step compares like with like");
 }
 
 static int make_table(const struct diff *diff, const struct column_choice *choice,
@@ -279,10 +333,8 @@ static int make_table(const struct diff *diff, const struct column_choice *choic
 {
 	struct mltrace_table *table =
 		table_new(diff->per_step ? per_step_columns : columns, choice);
-	struct change all = { .tally = { &diff->comparison.runs[BEFORE].all,
-					 &diff->comparison.runs[AFTER].all } };
+	struct change all = total_change(diff, diff->per_step);
 
-	measure(diff, &all);
 	if (change_pct)
 		*change_pct = percent_of(&all);
 	if (table && add_rows(table, diff) && add_footer(table, diff, &all))
@@ -305,14 +357,19 @@ int mltrace_diff(struct mltrace *before, struct mltrace *after,
 		return before->error.code;
 
 	struct diff diff = { .comparison.keys.short_names = given.short_names,
-			     .per_step = given.per_step };
+			     .per_step = given.per_step,
+			     .gate = given.gate };
 
 	for (size_t column = 0; column < COUNT_A; column++)
 		if (columns_include(&choice, column))
 			diff.comparison.keys.keys |= KEY_BIT(key_of_column[column]);
 
-	int status = read_runs(&diff, before, after);
+	int status = gate_parse(diff.gate, &diff.gated, &before->error);
 
+	if (!status)
+		status = read_runs(&diff, before, after);
+	if (!status && diff.gate)
+		status = gate_judge(diff.gate, diff.gated, &diff.measured, &before->error);
 	if (!status)
 		status = make_table(&diff, &choice, table, change_pct, &before->error);
 	comparison_release(&diff.comparison);

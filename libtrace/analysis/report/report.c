@@ -4,6 +4,7 @@
 #include "analysis/report/findings.h"
 #include "analysis/report/timeline.h"
 #include "analysis/steps/step_tables.h"
+#include "analysis/steps/stragglers.h"
 #include "base/options.h"
 #include "base/shell.h"
 #include "model/session.h"
@@ -146,7 +147,9 @@ static int ask_steps(struct gatherer *gatherer)
 	struct mltrace_table *timeline;
 
 	if (session_each_trace(session, 0, add_steps, gatherer) < 0 ||
-	    add_step_parts(gatherer) < 0 || step_totals_check_marker(&gatherer->steps, session) < 0)
+	    add_step_parts(gatherer) < 0 ||
+	    step_totals_check_marker(&gatherer->steps, session) < 0 ||
+	    stragglers_warn(&gatherer->steps.collectives, session) < 0)
 		return -1;
 	timeline = gatherer->timeline.table;
 	gatherer->timeline.table = NULL;

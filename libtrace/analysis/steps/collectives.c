@@ -4,9 +4,11 @@
 
 #include "base/order.h"
 
-#define NO_GROUP UINT32_MAX
+#define NO_TEXT UINT32_MAX
 /* Numbered collectives form series of at most this many, so a ragged end loses only a few. */
 #define SEQUENCE_BLOCK 16
+/* How far outward from a launch the call of its collective may be. */
+#define CALL_REACH 4
 
 /* One member's stay in one collective. All before `order` tells its series. */
 struct stay {
@@ -14,319 +16,338 @@ struct stay {
 	int64_t step;
 	int64_t block;
 	uint32_t name;
-	uint32_t group;
+	uint32_t group; /* these two are among the memberships' texts, or NO_TEXT */
+	uint32_t size;
 	wide_picos order;
 	uint32_t span;
 	int64_t sequence;
+	bool is_selected;
+	bool is_first; /* of its member's */
 };
 
 struct matcher {
-	struct collectives *collectives;
 	const struct device_work *work;
+	const struct store *store;
 	struct error *error;
+	struct map openings; /* by rank: the earliest host span that is no launch, plus 1 */
 	ARRAY(struct stay) stays;
+	bool has_sizes;
 	ARRAY(struct meeting) meetings;
 	struct buffer key;
 };
 
-static int compare_members(const struct member_id *a, const struct member_id *b)
+int member_compare(const struct member_id *a, const struct member_id *b)
 {
 	return a->rank != b->rank ? ORDER(a->rank, b->rank) : ORDER(a->device, b->device);
 }
 
 static int compare_series(const struct stay *a, const struct stay *b)
 {
-	int order = compare_members(&a->member, &b->member);
+	int order = member_compare(&a->member, &b->member);
 
 	if (!order)
 		order = a->step != b->step ? ORDER(a->step, b->step) : ORDER(a->block, b->block);
 	if (!order)
 		order = a->name != b->name ? ORDER(a->name, b->name) : ORDER(a->group, b->group);
-	return order;
+	return order ? order : ORDER(a->size, b->size);
+}
+
+static int compare_turns(const struct stay *a, const struct stay *b)
+{
+	return a->order != b->order ? ORDER(a->order, b->order) : ORDER(a->span, b->span);
 }
 
 static int compare_stays(const void *left, const void *right)
 {
-	const struct stay *a = left;
-	const struct stay *b = right;
-	int order = compare_series(a, b);
+	int order = compare_series(left, right);
 
-	if (order)
-		return order;
-	return a->order != b->order ? ORDER(a->order, b->order) : ORDER(a->span, b->span);
+	return order ? order : compare_turns(left, right);
 }
 
-/* A send and its receive have two peers of their own, whatever the group. */
-static bool is_point_to_point(struct text group)
+static int64_t rank_of(const struct store *store, const struct span *span)
 {
-	for (struct text word; text_split(&group, '\n', &word);)
-		if (text_is(word, "send") || text_is(word, "recv"))
-			return true;
-	return false;
+	return trace_rank(store->trace, store_track(store, span)->process);
 }
 
-static int add_stay(struct matcher *matcher, struct member_id member, uint32_t index,
-		    uint32_t launch)
+static uint32_t unless_empty(const struct matcher *matcher, uint32_t text)
 {
-	const struct device_work *work = matcher->work;
-	const struct span *spans = work->store.spans.items;
-	const struct span *span = &spans[index];
-	const struct membership *membership = device_work_membership(work, span);
+	return names_text(&matcher->work->memberships.texts, text).size ? text : NO_TEXT;
+}
+
+/* The size that a span gives, else the call that launched it. */
+static uint32_t find_size(const struct matcher *matcher, uint32_t index)
+{
+	for (int depth = 0; depth <= CALL_REACH && index != NO_SPAN; depth++) {
+		const struct span *span = &matcher->store->spans.items[index];
+		const struct membership *membership = device_work_membership(matcher->work, span);
+
+		if (membership && unless_empty(matcher, membership->size) != NO_TEXT)
+			return membership->size;
+		index = span_outer(span);
+	}
+	return NO_TEXT;
+}
+
+static int add_stay(struct matcher *matcher, struct exchange exchange)
+{
+	const struct store *store = matcher->store;
+	const struct span *spans = store->spans.items;
+	const struct span *span = &spans[exchange.span];
+	const struct membership *membership = device_work_membership(matcher->work, span);
 	struct stay stay = {
-		.member = member,
-		.step = span->step == NO_STEP ? NO_NUMBER
-					      : work->store.steps.items[span->step].number,
+		.member = { rank_of(store, span), span->device < 0 ? NO_NUMBER : span->device },
+		.step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number,
 		.name = span->name,
-		.group = membership ? membership->group : NO_GROUP,
-		.order = spans[launch == NO_SPAN ? index : launch].start,
-		.span = index,
-		.sequence = membership ? membership->sequence : NO_NUMBER,
+		.group = NO_TEXT,
+		.size = find_size(matcher, exchange.span),
+		.order = spans[exchange.launch == NO_SPAN ? exchange.span : exchange.launch].start,
+		.span = exchange.span,
+		.sequence = NO_NUMBER,
+		.is_selected = exchange.is_selected,
 	};
 
-	if (membership && is_point_to_point(names_text(&work->groups, membership->group)))
-		return 0;
+	if (membership && span->kind == KIND_KERNEL) {
+		if (is_point_to_point(
+			    names_text(&matcher->work->memberships.texts, membership->group)))
+			return 0;
+		stay.group = unless_empty(matcher, membership->group);
+		stay.sequence = membership->sequence;
+	}
 	/* It was launched before the recording began. */
-	if (span->launched && launch == NO_SPAN)
+	if (span->launched && exchange.launch == NO_SPAN)
 		stay.order = span->start - 2 * INSTANT_MAX;
 	stay.block = stay.sequence / SEQUENCE_BLOCK;
+	matcher->has_sizes |= stay.size != NO_TEXT;
 	return array_push(&matcher->stays, stay) ? 0 : fail_memory(matcher->error);
 }
 
-static int list_device_stays(struct matcher *matcher)
+static int note_opening(struct matcher *matcher, uint32_t index)
 {
-	const struct device_work *work = matcher->work;
+	const struct span *spans = matcher->store->spans.items;
+	uint64_t *opening =
+		map_insert(&matcher->openings, (uint64_t)rank_of(matcher->store, &spans[index]));
 
-	for (size_t i = 0; i < work->pieces.count; i++) {
-		const struct piece *piece = &work->pieces.items[i];
-		const struct device *device = &work->devices.items[piece->device];
-
-		if (piece->role == ROLE_COMM && !piece->is_rest &&
-		    add_stay(matcher, (struct member_id){ device->rank, device->number },
-			     piece->span, piece->launch) < 0)
-			return -1;
-	}
+	if (!opening)
+		return fail_memory(matcher->error);
+	if (!*opening || spans[index].start < spans[*opening - 1].start)
+		*opening = (uint64_t)index + 1;
 	return 0;
 }
 
-/* Gloo has no kernels: its collectives are spans on its own threads. */
-static int list_host_stays(struct matcher *matcher)
+static int list_stays(struct matcher *matcher)
 {
-	const struct store *store = &matcher->work->store;
+	const struct store *store = matcher->store;
+	uint32_t opened = NO_SPAN;
 
+	for (size_t i = 0; i < matcher->work->exchanges.count; i++)
+		if (add_stay(matcher, matcher->work->exchanges.items[i]) < 0)
+			return -1;
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 		struct text name = store_name(store, span);
 
-		if (!span->selected || (span->flags & EVENT_UNTIMED) ||
-		    !text_starts(name, "gloo:") ||
-		    is_point_to_point(text_from(name, strlen("gloo:"))))
+		if (!(KIND_BIT(span->kind) & KINDS_HOST) || (span->flags & EVENT_UNTIMED))
 			continue;
+		if (is_gloo_call(name)) {
+			if (!is_point_to_point(text_from(name, strlen("gloo:"))) &&
+			    add_stay(matcher, (struct exchange){ i, NO_SPAN, span->selected }) < 0)
+				return -1;
+		} else if (span->kind != KIND_LAUNCH && span->track != opened) {
+			opened = span->track;
+			if (note_opening(matcher, i) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
 
-		int64_t rank = trace_rank(store->trace, store_track(store, span)->process);
+/* The stays are sorted. */
+static void mark_first_stays(struct stay *stays, size_t count)
+{
+	struct stay *first = stays;
 
-		if (add_stay(matcher, (struct member_id){ rank, NO_NUMBER }, i, NO_SPAN) < 0)
+	for (struct stay *stay = stays; stay < stays + count; stay++) {
+		if (member_compare(&first->member, &stay->member) != 0) {
+			first->is_first = true;
+			first = stay;
+		} else if (compare_turns(stay, first) < 0) {
+			first = stay;
+		}
+	}
+	first->is_first = true;
+}
+
+static struct meeting meeting_of(const struct matcher *matcher, const struct stay *stay)
+{
+	const struct span *span = &matcher->store->spans.items[stay->span];
+	int64_t base_ns = matcher->store->trace->base_ns;
+	wide_picos start =
+		span->start + (base_ns == NO_NUMBER ? 0 : (wide_picos)base_ns * PICOS_PER_NS);
+
+	return (struct meeting){ .total = span->duration,
+				 .starts = { start, start },
+				 .ends = { start + span->duration, start + span->duration },
+				 .shortest = span->duration,
+				 .last = stay->member,
+				 .is_selected = stay->is_selected };
+}
+
+static struct attendance attendance_of(const struct matcher *matcher, const struct stay *first)
+{
+	const struct span *spans = matcher->store->spans.items;
+	const uint64_t *opening = map_find(&matcher->openings, (uint64_t)first->member.rank);
+
+	return (struct attendance){
+		.member = first->member,
+		.opens_recording = first->is_first,
+		.first_stay = spans[first->span].duration,
+		.recorded =
+			opening ? later(span_end(&spans[first->span]) - spans[*opening - 1].start,
+					0)
+				: 0,
+	};
+}
+
+static void spell_key(struct matcher *matcher, const struct stay *first, size_t count)
+{
+	const struct names *texts = &matcher->work->memberships.texts;
+	struct buffer *key = &matcher->key;
+
+	key->size = 0;
+	buffer_printf(key, "%zu %" PRId64 " %" PRId64 "\n", count, first->step, first->sequence);
+	if (first->group != NO_TEXT)
+		buffer_add_text(key, names_text(texts, first->group));
+	buffer_add_text(key, names_text(&matcher->store->names, first->name));
+	if (first->size != NO_TEXT) {
+		buffer_add_byte(key, '\n');
+		buffer_add_text(key, names_text(texts, first->size));
+	}
+}
+
+static int add_series(struct matcher *matcher, struct matching *matching, const struct stay *stays,
+		      size_t count)
+{
+	struct attendance attendance = attendance_of(matcher, stays);
+	struct series series = { .count = count, .lacks_group = stays->group == NO_TEXT };
+
+	spell_key(matcher, stays, count);
+	if (matcher->key.failed || !array_reserve(&matcher->meetings, count))
+		return fail_memory(matcher->error);
+
+	struct meeting *meetings = matcher->meetings.items;
+
+	for (size_t i = 0; i < count; i++) {
+		meetings[i] = meeting_of(matcher, &stays[i]);
+		attendance.total += meetings[i].total;
+	}
+	if (matching_merge_series(matching, buffer_text(&matcher->key), series, meetings,
+				  &attendance.series, matcher->error) < 0)
+		return -1;
+	for (uint32_t i = 0; i < count; i++)
+		if (!stays[i].is_selected &&
+		    !array_push(&matching->absences,
+				(struct absence){ stays->member, attendance.series, i,
+						  meetings[i].shortest }))
+			return fail_memory(matcher->error);
+	return array_push(&matching->attendances, attendance) ? 0 : fail_memory(matcher->error);
+}
+
+static int match(struct matcher *matcher, struct matching *matching)
+{
+	struct stay *stays = matcher->stays.items;
+	size_t count = matcher->stays.count;
+
+	qsort(stays, count, sizeof(*stays), compare_stays);
+	mark_first_stays(stays, count);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && !compare_series(&stays[first], &stays[end]))
+			end++;
+		if (add_series(matcher, matching, stays + first, end - first) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int add_series(struct matcher *matcher, const struct stay *stays, size_t count)
+static int match_both_ways(struct matcher *matcher, struct collectives *collectives)
 {
-	const struct device_work *work = matcher->work;
-	struct attendance attendance = { .member = stays->member };
-	struct buffer *key = &matcher->key;
-
-	if (!array_reserve(&matcher->meetings, count))
-		return fail_memory(matcher->error);
-	for (size_t i = 0; i < count; i++) {
-		picos duration = work->store.spans.items[stays[i].span].duration;
-
-		matcher->meetings.items[i] = (struct meeting){ duration, duration, stays->member };
-		attendance.total += duration;
-	}
-	key->size = 0;
-	buffer_printf(key, "%zu %" PRId64 " %" PRId64 "\n", count, stays->step, stays->sequence);
-	if (stays->group != NO_GROUP)
-		buffer_add_text(key, names_text(&work->groups, stays->group));
-	buffer_add_text(key, names_text(&work->store.names, stays->name));
-	if (key->failed)
-		return fail_memory(matcher->error);
-	if (collectives_merge_series(matcher->collectives, buffer_text(key),
-				     matcher->meetings.items, count, &attendance.series,
-				     matcher->error) < 0)
+	collectives->lacks_sizes |= !matcher->has_sizes;
+	if (!collectives->lacks_sizes && match(matcher, &collectives->by_size) < 0)
 		return -1;
-	return array_push(&matcher->collectives->attendances, attendance)
-		       ? 0
-		       : fail_memory(matcher->error);
+	for (size_t i = 0; i < matcher->stays.count; i++)
+		matcher->stays.items[i].size = NO_TEXT;
+	return match(matcher, &collectives->by_order);
 }
 
 int collectives_add(struct collectives *collectives, const struct device_work *work)
 {
-	struct matcher matcher = { .collectives = collectives,
-				   .work = work,
-				   .error = work->store.trace->error };
-	int status = list_device_stays(&matcher) < 0 ? -1 : list_host_stays(&matcher);
-	struct stay *stays = matcher.stays.items;
+	const struct trace *trace = work->store.trace;
+	struct matcher matcher = { .work = work, .store = &work->store, .error = trace->error };
+	int status = list_stays(&matcher);
 
-	if (stays)
-		qsort(stays, matcher.stays.count, sizeof(*stays), compare_stays);
-	for (size_t first = 0, end = 0; first < matcher.stays.count && !status; first = end) {
-		while (end < matcher.stays.count && !compare_series(&stays[first], &stays[end]))
-			end++;
-		status = add_series(&matcher, stays + first, end - first);
-	}
+	if (trace->origin.world_size > collectives->world_size)
+		collectives->world_size = trace->origin.world_size;
+	if (!status && matcher.stays.count)
+		status = match_both_ways(&matcher, collectives);
+	map_release(&matcher.openings);
 	array_release(&matcher.stays);
 	array_release(&matcher.meetings);
 	buffer_release(&matcher.key);
 	return status;
 }
 
+static void widen(struct spread *into, const struct spread *from)
+{
+	into->earliest = earlier(into->earliest, from->earliest);
+	into->latest = later(into->latest, from->latest);
+}
+
 static void merge_meeting(struct meeting *into, const struct meeting *from)
 {
 	into->total += from->total;
+	into->is_selected |= from->is_selected;
+	widen(&into->starts, &from->starts);
+	widen(&into->ends, &from->ends);
 	if (from->shortest < into->shortest ||
-	    (from->shortest == into->shortest && compare_members(&from->last, &into->last) < 0)) {
+	    (from->shortest == into->shortest && member_compare(&from->last, &into->last) < 0)) {
 		into->shortest = from->shortest;
 		into->last = from->last;
 	}
 }
 
-int collectives_merge_series(struct collectives *collectives, struct text key,
-			     const struct meeting *meetings, size_t count, uint32_t *series,
-			     struct error *error)
+int matching_merge_series(struct matching *matching, struct text key, struct series series,
+			  const struct meeting *meetings, uint32_t *number, struct error *error)
 {
-	int is_new = names_intern(&collectives->keys, key, series, error);
-	size_t first = collectives->meetings.count;
+	int is_new = names_intern(&matching->keys, key, number, error);
 
 	if (is_new < 0)
 		return -1;
 	if (!is_new) {
-		const struct series *known = &collectives->series.items[*series];
+		struct series *known = &matching->series.items[*number];
 
-		for (size_t i = 0; i < count && i < known->count; i++)
-			merge_meeting(&collectives->meetings.items[known->first + i], &meetings[i]);
+		known->lacks_group &= series.lacks_group;
+		for (size_t i = 0; i < series.count && i < known->count; i++)
+			merge_meeting(&matching->meetings.items[known->first + i], &meetings[i]);
 		return 0;
 	}
-	if (!array_push(&collectives->series, (struct series){ first, count }) ||
-	    !array_extend(&collectives->meetings, first + count))
+	series.first = matching->meetings.count;
+	if (!array_push(&matching->series, series) ||
+	    !array_extend(&matching->meetings, series.first + series.count))
 		return fail_memory(error);
-	memcpy(collectives->meetings.items + first, meetings, count * sizeof(*meetings));
+	memcpy(matching->meetings.items + series.first, meetings, series.count * sizeof(*meetings));
 	return 0;
+}
+
+static void matching_release(struct matching *matching)
+{
+	names_release(&matching->keys);
+	array_release(&matching->series);
+	array_release(&matching->meetings);
+	array_release(&matching->attendances);
+	array_release(&matching->absences);
 }
 
 void collectives_release(struct collectives *collectives)
 {
-	names_release(&collectives->keys);
-	array_release(&collectives->series);
-	array_release(&collectives->meetings);
-	array_release(&collectives->attendances);
-}
-
-static int compare_attendances(const void *left, const void *right)
-{
-	const struct attendance *a = left;
-	const struct attendance *b = right;
-	int order = compare_members(&a->member, &b->member);
-
-	return order ? order : ORDER(a->series, b->series);
-}
-
-/* What is known of a series once every member is in. */
-struct turnout {
-	uint64_t members;
-	bool has_double; /* one member came twice, so the inputs are not one job */
-	wide_picos transfer;
-};
-
-static bool is_matched(const struct turnout *turnout)
-{
-	return turnout->members > 1 && !turnout->has_double;
-}
-
-static bool count_members(const struct collectives *collectives, struct turnout *turnouts,
-			  struct stragglers *result)
-{
-	const struct attendance *all = collectives->attendances.items;
-
-	for (size_t i = 0; i < collectives->attendances.count; i++) {
-		turnouts[all[i].series].members++;
-		turnouts[all[i].series].has_double |=
-			i && !compare_attendances(&all[i - 1], &all[i]);
-		if ((!i || compare_members(&all[i - 1].member, &all[i].member)) &&
-		    !array_push(&result->members, (struct straggler){ .member = all[i].member }))
-			return false;
-	}
-	return true;
-}
-
-static int compare_with_straggler(const void *member, const void *straggler)
-{
-	return compare_members(member, &((const struct straggler *)straggler)->member);
-}
-
-static struct straggler *find_member(struct stragglers *result, const struct member_id *member)
-{
-	return bsearch(member, result->members.items, result->members.count,
-		       sizeof(struct straggler), compare_with_straggler);
-}
-
-static void blame(const struct meeting *meetings, size_t count, struct turnout *turnout,
-		  struct stragglers *result)
-{
-	for (const struct meeting *meeting = meetings; meeting < meetings + count; meeting++) {
-		wide_picos wait = meeting->total - (wide_picos)meeting->shortest * turnout->members;
-		struct straggler *last = find_member(result, &meeting->last);
-
-		turnout->transfer += meeting->shortest;
-		if (last && wait > 0) {
-			last->caused_wait += wait;
-			last->last_count++;
-		}
-	}
-}
-
-static void credit(const struct attendance *attendance, size_t count, const struct turnout *turnout,
-		   struct straggler *member)
-{
-	if (is_matched(turnout)) {
-		member->matched += count;
-		member->total += attendance->total;
-		member->transfer += turnout->transfer;
-	} else {
-		member->unmatched += count;
-	}
-}
-
-int collectives_judge(struct collectives *collectives, struct stragglers *result,
-		      struct error *error)
-{
-	const struct series *series = collectives->series.items;
-	struct attendance *all = collectives->attendances.items;
-
-	if (!collectives->attendances.count)
-		return 0;
-	qsort(all, collectives->attendances.count, sizeof(*all), compare_attendances);
-
-	struct turnout *turnouts = calloc(collectives->series.count, sizeof(*turnouts));
-	bool has_room = turnouts && count_members(collectives, turnouts, result);
-
-	for (size_t i = 0; i < collectives->series.count && has_room; i++)
-		if (is_matched(&turnouts[i]))
-			blame(collectives->meetings.items + series[i].first, series[i].count,
-			      &turnouts[i], result);
-	for (size_t i = 0; i < collectives->attendances.count && has_room; i++)
-		credit(&all[i], series[all[i].series].count, &turnouts[all[i].series],
-		       find_member(result, &all[i].member));
-	free(turnouts);
-	return has_room ? 0 : fail_memory(error);
-}
-
-const struct straggler *stragglers_worst(const struct stragglers *stragglers)
-{
-	const struct straggler *worst = NULL;
-
-	for (size_t i = 0; i < stragglers->members.count; i++)
-		if (stragglers->members.items[i].caused_wait > (worst ? worst->caused_wait : 0))
-			worst = &stragglers->members.items[i];
-	return worst;
+	matching_release(&collectives->by_size);
+	matching_release(&collectives->by_order);
 }

@@ -2,11 +2,12 @@
  * Collectives, matched across ranks. All members leave one together, so the shortest stay is the
  * transfer, its rank came last, and the others' excess is waiting. That needs no common clock.
  *
- * A series is the collectives of one name and process group in one step, in order of launch. Its
- * length is part of its key, so a rank that lacks one of them is never matched one place off.
+ * A series is the collectives of one name, size and process group in one step, in order of launch.
+ * Its length is part of its key, so a rank that lacks one of them is never matched one place off.
+ * All are matched, selected or not, and one counts if any member's stay is selected.
  */
-#ifndef ANALYSIS_COLLECTIVES_H
-#define ANALYSIS_COLLECTIVES_H
+#ifndef ANALYSIS_STEPS_COLLECTIVES_H
+#define ANALYSIS_STEPS_COLLECTIVES_H
 
 #include "analysis/steps/device_work.h"
 
@@ -15,59 +16,71 @@ struct member_id {
 	int64_t device; /* or NO_NUMBER */
 };
 
+int member_compare(const struct member_id *a, const struct member_id *b);
+
+/* The earliest and the latest of some moments, each on its own member's clock. */
+struct spread {
+	wide_picos earliest;
+	wide_picos latest;
+};
+
 /* One collective, over the members so far. */
 struct meeting {
 	wide_picos total;
+	struct spread starts;
+	struct spread ends;
 	picos shortest;
 	struct member_id last; /* whose stay that was; of several, the lowest */
+	bool is_selected;
 };
 
 struct series {
 	size_t first; /* its meetings */
 	size_t count;
+	bool lacks_group; /* the trace does not name it */
 };
 
 /* One member's part in a series. */
 struct attendance {
 	struct member_id member;
 	uint32_t series;
+	bool opens_recording; /* it begins with the member's first collective */
+	picos first_stay;
+	wide_picos
+		recorded; /* for how long the member had been when that stay ended; 0 if unknown */
 	wide_picos total;
 };
 
+/* A stay that the selection leaves out, unless it takes another member's. */
+struct absence {
+	struct member_id member;
+	uint32_t series;
+	uint32_t place;
+	picos duration;
+};
+
 /* All zeros is empty. */
-struct collectives {
+struct matching {
 	struct names keys; /* of the series; the same on every machine */
 	ARRAY(struct series) series;
 	ARRAY(struct meeting) meetings;
 	ARRAY(struct attendance) attendances;
+	ARRAY(struct absence) absences;
 };
 
-struct straggler {
-	struct member_id member;
-	uint64_t matched;
-	uint64_t unmatched;
-	uint64_t last_count;
-	wide_picos total; /* these three are over the matched */
-	wide_picos transfer;
-	wide_picos caused_wait;
-};
-
-/* By rank, then device. */
-struct stragglers {
-	ARRAY(struct straggler) members;
+/* All zeros is empty. Sizes tell collectives apart only if every input records them. */
+struct collectives {
+	struct matching by_size;
+	struct matching by_order;
+	bool lacks_sizes;
+	int64_t world_size; /* the largest that an input records, or 0 */
 };
 
 int collectives_add(struct collectives *collectives, const struct device_work *work);
-/* Finds or adds a series, and merges `count` meetings into it. */
-int collectives_merge_series(struct collectives *collectives, struct text key,
-			     const struct meeting *meetings, size_t count, uint32_t *series,
-			     struct error *error);
 void collectives_release(struct collectives *collectives);
 
-/* Sorts the attendances, and fills an empty list. The caller releases it even if this fails. */
-int collectives_judge(struct collectives *collectives, struct stragglers *result,
-		      struct error *error);
-/* The member that the others wait for most, or NULL if none waits. */
-const struct straggler *stragglers_worst(const struct stragglers *stragglers);
+/* Finds or adds a series, and merges `series.count` meetings into it. */
+int matching_merge_series(struct matching *matching, struct text key, struct series series,
+			  const struct meeting *meetings, uint32_t *number, struct error *error);
 
 #endif

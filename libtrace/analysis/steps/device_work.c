@@ -1,15 +1,35 @@
 #include "analysis/steps/device_work.h"
 
-#include "analysis/kernel_class.h"
+#include "analysis/work_class.h"
 #include "base/map.h"
 #include "base/order.h"
 #include "model/launches.h"
 #include "model/session.h"
 
-/* A span's tag: this bit, and above it its place in `memberships`, from 1. */
-#define TAG_COMM 1U
+/* A span's tag: what the trace says of its class, and above that its membership, from 1. */
+enum said {
+	SAID_NOTHING,
+	SAID_COMM,
+	SAID_COMPUTE,
+	SAYINGS,
+};
+
+#define SAID_BITS 2
+#define SAID_MASK ((1U << SAID_BITS) - 1)
+#define MEMBERSHIPS_LIMIT (UINT32_MAX >> SAID_BITS)
 #define NO_DEVICE UINT32_MAX
-#define MEMBERSHIPS_LIMIT (UINT32_MAX >> 1)
+
+/* What a rank has, as bits. */
+enum {
+	HAS_DEVICE = 1 << 0,
+	HAS_KERNELS = 1 << 1, /* on a device or not, recorded or only launched */
+	HAS_STEPS = 1 << 2,
+};
+
+struct extent {
+	wide_picos start;
+	wide_picos end;
+};
 
 /* A kernel that may enclose those that follow, and how much of it has been listed. */
 struct open_kernel {
@@ -23,66 +43,54 @@ struct lister {
 	bool with_memberships;
 	bool needs_ops;
 
-	/* Of the event at hand. */
-	struct buffer group;
-	int64_t sequence;
-	bool is_comm;
+	struct details details;
+	ARRAY(struct extent) last_ops; /* by track: the last that was kept */
 
-	uint8_t *roles;     /* by name: a kernel's role plus 1, once it is known */
-	uint32_t *launches; /* by span */
+	uint8_t (*roles)[SAYINGS]; /* by name: a kernel's role plus 1, once it is known */
+	uint32_t *launches;        /* by span */
 	struct names device_keys;
 	struct map devices_of_rank;
-	struct map ranks_with_devices;
+	struct map rank_facts;
+	uint32_t last_track; /* of the last work on a device, plus 1 */
 	uint32_t last_device;
 	ARRAY(struct open_kernel) open;
 };
 
-static bool is_comm_name(struct text name)
+static int tag_membership(struct lister *lister, const struct event *event, uint32_t *tag)
 {
-	return !strcmp(kernel_class(name), "comm");
-}
+	struct memberships *memberships = &lister->work->memberships;
+	int found = lister->with_memberships ? memberships_read(memberships, event) : 0;
 
-static int take_arg(void *context, const struct arg *arg)
-{
-	struct lister *lister = context;
-	bool is_text = arg->type == ARG_STRING || arg->type == ARG_JSON;
-
-	/* JAX names a TPU collective after its primitive, as in "psum.7". */
-	if (is_text && text_is(arg->key, "hlo_category")) {
-		lister->is_comm = is_comm_name(arg->text);
-	} else if (text_is(arg->key, "Seq")) {
-		if (!arg_to_i64(arg, &lister->sequence))
-			lister->sequence = NO_NUMBER;
-	} else if (is_text && (text_is(arg->key, "Process Group Name") ||
-			       text_is(arg->key, "Process Group Ranks") ||
-			       text_is(arg->key, "Collective name"))) {
-		buffer_add_text(&lister->group, arg->text);
-		buffer_add_byte(&lister->group, '\n');
-	}
+	if (found <= 0)
+		return found;
+	if (memberships->list.count >= MEMBERSHIPS_LIMIT)
+		return fail_memory(lister->error);
+	*tag |= (uint32_t)memberships->list.count << SAID_BITS;
 	return 0;
 }
 
 static int tag_kernel(struct lister *lister, const struct event *event, uint32_t *tag)
 {
-	struct device_work *work = lister->work;
-	struct membership membership;
+	const char *said;
 
-	lister->group.size = 0;
-	lister->sequence = NO_NUMBER;
-	lister->is_comm = false;
-	if (event_each_arg(event, take_arg, lister) < 0 || lister->group.failed)
-		return fail_memory(lister->error);
-	*tag = lister->is_comm ? TAG_COMM : 0;
-	if (!lister->with_memberships || !lister->group.size)
-		return 0;
-	if (names_intern(&work->groups, buffer_text(&lister->group), &membership.group,
-			 lister->error) < 0)
+	if (work_class_said(event, &lister->details, &said) < 0)
 		return -1;
-	membership.sequence = lister->sequence;
-	if (work->memberships.count >= MEMBERSHIPS_LIMIT ||
-	    !array_push(&work->memberships, membership))
+	if (said)
+		*tag = strcmp(said, CLASS_COMM) ? SAID_COMPUTE : SAID_COMM;
+	return event->flags & EVENT_XLA ? 0 : tag_membership(lister, event, tag);
+}
+
+/* The outermost are kept in case the trace turns out to have no kernels. */
+static int skip_inner_op(struct lister *lister, const struct event *event)
+{
+	if (!array_extend(&lister->last_ops, (size_t)event->track->index + 1))
 		return fail_memory(lister->error);
-	*tag |= (uint32_t)work->memberships.count << 1;
+
+	struct extent *last = &lister->last_ops.items[event->track->index];
+
+	if (event->start >= last->start && event_end(event) <= last->end)
+		return STORE_SKIP;
+	*last = (struct extent){ event->start, event_end(event) };
 	return 0;
 }
 
@@ -92,49 +100,61 @@ static int inspect(void *context, const struct event *event, uint32_t *tag)
 
 	if (event->kind == KIND_OTHER)
 		return text_is(event->name, DROPPED_EVENTS_MARKER) ? 0 : STORE_SKIP;
+	if (event->phase != 'X')
+		return 0;
 	/* Ops are most of Kineto's traces, and only XLA and Ascend link work through them. */
 	if (event->kind == KIND_OP && !lister->needs_ops && !(event->flags & EVENT_XLA) &&
 	    event->trace->has_schema_version)
-		return STORE_SKIP;
-	if (event->kind != KIND_KERNEL || event->phase != 'X')
-		return 0;
-	if (event->flags & EVENT_XLA ? event->flags & EVENT_NESTS : lister->with_memberships)
+		return skip_inner_op(lister, event);
+	if (event->kind == KIND_KERNEL)
 		return tag_kernel(lister, event, tag);
-	return 0;
+	return lister->with_memberships && is_collective_call(event->name)
+		       ? tag_membership(lister, event, tag)
+		       : 0;
 }
 
-static enum role role_of_kernel(struct text name)
+/* An enum role, or -1. */
+static int role_of_kernel(const struct lister *lister, struct text name, enum said said)
 {
 	/* ROCm files some copies as kernels, and a TPU waits for its copies in ordinary ops. */
 	static const char *const copies[] = { "MEMORY_COPY_", "__amd_rocclr_copyBuffer",
 					      "copy-start", "copy-done" };
+	static const char *const classes[SAYINGS] = { NULL, CLASS_COMM, "other" };
+	const char *class = work_class(&lister->work->store.trace->session->selection, name,
+				       classes[said], lister->error);
 
+	if (!class)
+		return -1;
+	if (!strcmp(class, CLASS_COMM))
+		return ROLE_COMM;
 	for (size_t i = 0; i < COUNT_OF(copies); i++)
 		if (text_starts(name, copies[i]))
 			return ROLE_COPY;
-	return is_comm_name(name) ? ROLE_COMM : ROLE_COMPUTE;
+	return ROLE_COMPUTE;
 }
 
-static enum role role_of(struct lister *lister, const struct span *span)
+static int role_of(struct lister *lister, const struct span *span)
 {
-	uint8_t *known = &lister->roles[span->name];
+	struct text name = store_name(&lister->work->store, span);
+	uint8_t *known = &lister->roles[span->name][span->tag & SAID_MASK];
 
 	if (span->kind == KIND_OTHER)
 		return ROLE_HOLE;
+	if (span->kind == KIND_MEMCPY)
+		return ROLE_COPY;
 	if (span->kind != KIND_KERNEL)
-		return span->kind == KIND_MEMCPY ? ROLE_COPY : ROLE_COMPUTE;
-	if (span->tag & TAG_COMM)
-		return ROLE_COMM;
+		return is_gloo_call(name) ? ROLE_COMM : ROLE_COMPUTE;
 	if (!*known)
-		*known = (uint8_t)(role_of_kernel(store_name(&lister->work->store, span)) + 1);
-	return (enum role)(*known - 1);
+		*known = (uint8_t)(role_of_kernel(lister, name, span->tag & SAID_MASK) + 1);
+	return *known - 1;
 }
 
 static int add_device(struct lister *lister, int64_t rank, int64_t number)
 {
 	uint64_t *count = map_insert(&lister->devices_of_rank, (uint64_t)rank);
 
-	if (!count || !array_push(&lister->work->devices, (struct device){ rank, number, 0, 0 }))
+	if (!count ||
+	    !array_push(&lister->work->devices, (struct device){ .rank = rank, .number = number }))
 		return fail_memory(lister->error);
 	if (++*count > DEVICES_PER_RANK_LIMIT)
 		return fail(lister->error, "more than %d devices in one rank, which is the limit",
@@ -142,12 +162,11 @@ static int add_device(struct lister *lister, int64_t rank, int64_t number)
 	return 0;
 }
 
-/* Leaves the span's device in `last_device`. */
-static int find_device(struct lister *lister, const struct span *span)
+/* Leaves the device in `last_device`. */
+static int find_device(struct lister *lister, int64_t rank, int64_t number)
 {
 	struct device_work *work = lister->work;
-	int64_t key[2] = { trace_rank(work->store.trace, store_track(&work->store, span)->process),
-			   span->device < 0 ? NO_NUMBER : span->device };
+	int64_t key[2] = { rank, number < 0 ? NO_NUMBER : number };
 
 	if (work->devices.count && work->devices.items[lister->last_device].rank == key[0] &&
 	    work->devices.items[lister->last_device].number == key[1])
@@ -209,20 +228,38 @@ static int add_nesting(struct lister *lister, const struct span *span, struct pi
 	return 0;
 }
 
-static int add_span(struct lister *lister, uint32_t index, unsigned kinds)
+static int64_t rank_of(const struct store *store, const struct span *span)
 {
-	const struct span *span = &lister->work->store.spans.items[index];
+	return trace_rank(store->trace, store_track(store, span)->process);
+}
+
+static int add_span(struct lister *lister, uint32_t index)
+{
+	struct device_work *work = lister->work;
+	const struct span *span = &work->store.spans.items[index];
+	unsigned kinds = work->store.trace->session->selection.kinds;
+	bool is_selected = span->selected && (!kinds || (KIND_BIT(span->kind) & kinds));
+	int role = role_of(lister, span);
 	struct piece piece = { .start = span->start,
 			       .duration = span->duration,
 			       .span = index,
 			       .launch = span->on_device ? lister->launches[index] : NO_SPAN,
-			       .device = NO_DEVICE };
+			       .device = NO_DEVICE,
+			       .role = (uint8_t)role };
 
-	if (span->kind == KIND_OTHER || (span->selected && (KIND_BIT(span->kind) & kinds))) {
-		if (find_device(lister, span) < 0)
+	if (role < 0)
+		return -1;
+	if (span->on_device && role != ROLE_HOLE && !(span->flags & EVENT_NESTS)) {
+		piece.opens_stream = lister->last_track != span->track + 1;
+		lister->last_track = span->track + 1;
+	}
+	if (role == ROLE_COMM && span->kind == KIND_KERNEL && lister->with_memberships &&
+	    !array_push(&work->exchanges, (struct exchange){ index, piece.launch, is_selected }))
+		return fail_memory(lister->error);
+	if (role == ROLE_HOLE || is_selected) {
+		if (find_device(lister, rank_of(&work->store, span), span->device) < 0)
 			return -1;
 		piece.device = lister->last_device;
-		piece.role = (uint8_t)role_of(lister, span);
 	}
 	return span->flags & EVENT_NESTS ? add_nesting(lister, span, piece)
 					 : add_piece(lister, piece);
@@ -238,50 +275,110 @@ static int compare_pieces(const void *left, const void *right)
 	return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->span, b->span);
 }
 
-static uint64_t rank_of(const struct store *store, const struct span *span)
+static bool launches_kernels(const struct store *store, const struct span *span)
 {
-	return (uint64_t)trace_rank(store->trace, store_track(store, span)->process);
+	return span->kind == KIND_LAUNCH && !(span->flags & EVENT_UNTIMED) &&
+	       launch_asks_for_kernels(store_name(store, span));
 }
 
-/* Beside a device, a few kernels on the host would look like one more device, nearly always idle.
- */
-static int find_ranks_with_devices(struct lister *lister)
+static int note_rank(struct lister *lister, int64_t rank, unsigned facts)
+{
+	uint64_t *known = map_insert(&lister->rank_facts, (uint64_t)rank);
+
+	if (!known)
+		return fail_memory(lister->error);
+	*known |= facts;
+	return 0;
+}
+
+static uint64_t facts_of(const struct lister *lister, int64_t rank)
+{
+	const uint64_t *facts = map_find(&lister->rank_facts, (uint64_t)rank);
+
+	return facts ? *facts : 0;
+}
+
+static int survey_ranks(struct lister *lister)
 {
 	const struct store *store = &lister->work->store;
 	const struct span *last = NULL;
 
 	for (size_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
+		bool is_of_device = KIND_BIT(span->kind) & KINDS_DEVICE;
 
-		if (!span->on_device || !(KIND_BIT(span->kind) & KINDS_DEVICE) ||
-		    (last && last->track == span->track))
+		if ((last && last->track == span->track && last->on_device == span->on_device) ||
+		    !(is_of_device || launches_kernels(store, span)))
 			continue;
 		last = span;
-		if (!map_insert(&lister->ranks_with_devices, rank_of(store, span)))
-			return fail_memory(lister->error);
+		if (note_rank(lister, rank_of(store, span),
+			      HAS_KERNELS | (is_of_device && span->on_device ? HAS_DEVICE : 0)) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < store->steps.count; i++)
+		if (note_rank(lister, store->steps.items[i].rank, HAS_STEPS) < 0)
+			return -1;
+	return 0;
+}
+
+static bool is_outermost_op(const struct span *span, const struct span *last_op)
+{
+	return span->kind == KIND_OP &&
+	       !(last_op && last_op->track == span->track && span_end(span) <= span_end(last_op));
+}
+
+/* A rank that has steps but no kernels does its work in ops. */
+static int list_ops(struct lister *lister)
+{
+	struct device_work *work = lister->work;
+	const struct store *store = &work->store;
+	const struct span *last_op = NULL;
+	bool has_such_rank = false;
+
+	for (size_t i = 0; i < store->steps.count; i++) {
+		if (facts_of(lister, store->steps.items[i].rank) != HAS_STEPS)
+			continue;
+		if (find_device(lister, store->steps.items[i].rank, NO_NUMBER) < 0)
+			return -1;
+		work->devices.items[lister->last_device].runs_ops = has_such_rank = true;
+	}
+	for (uint32_t i = 0; i < store->spans.count && has_such_rank; i++) {
+		const struct span *span = &store->spans.items[i];
+		bool is_op = is_outermost_op(span, last_op);
+
+		if ((span->flags & EVENT_UNTIMED) || span->aggregate || span->on_device ||
+		    !(is_op || is_gloo_call(store_name(store, span))) ||
+		    facts_of(lister, rank_of(store, span)) != HAS_STEPS)
+			continue;
+		last_op = is_op ? span : last_op;
+		if (add_span(lister, i) < 0)
+			return -1;
 	}
 	return 0;
+}
+
+/* Beside a device, a few kernels on the host would look like one more device, nearly always idle.
+ */
+static bool is_work(const struct lister *lister, const struct span *span)
+{
+	return (KIND_BIT(span->kind) & (KINDS_DEVICE | KIND_BIT(KIND_OTHER))) &&
+	       !(span->flags & EVENT_UNTIMED) && !span->aggregate &&
+	       (span->on_device ||
+		!(facts_of(lister, rank_of(&lister->work->store, span)) & HAS_DEVICE));
 }
 
 static int list_pieces(struct lister *lister)
 {
 	struct device_work *work = lister->work;
 	const struct store *store = &work->store;
-	unsigned kinds = store->trace->session->selection.kinds;
 
-	if (find_ranks_with_devices(lister) < 0)
+	if (survey_ranks(lister) < 0)
 		return -1;
-	for (uint32_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-
-		if ((KIND_BIT(span->kind) & (KINDS_DEVICE | KIND_BIT(KIND_OTHER))) &&
-		    !(span->flags & EVENT_UNTIMED) && !span->aggregate &&
-		    (span->on_device ||
-		     !map_find(&lister->ranks_with_devices, rank_of(store, span))) &&
-		    add_span(lister, i, kinds ? kinds : KINDS_DEVICE) < 0)
+	for (uint32_t i = 0; i < store->spans.count; i++)
+		if (is_work(lister, &store->spans.items[i]) && add_span(lister, i) < 0)
 			return -1;
-	}
-	if (close_kernels(lister, NO_SPAN) < 0)
+	if (close_kernels(lister, NO_SPAN) < 0 ||
+	    (!store->trace->session->selection.kinds && list_ops(lister) < 0))
 		return -1;
 	if (work->pieces.count)
 		qsort(work->pieces.items, work->pieces.count, sizeof(struct piece), compare_pieces);
@@ -303,12 +400,6 @@ static int find_launches(struct lister *lister)
 		lister->launches[i] = is_host ? i : NO_SPAN;
 	}
 	return store_inherit(store, lister->launches);
-}
-
-static bool launches_kernels(const struct store *store, const struct span *span)
-{
-	return span->kind == KIND_LAUNCH && !(span->flags & EVENT_UNTIMED) &&
-	       launch_asks_for_kernels(store_name(store, span));
 }
 
 /* A runtime call may wrap a driver call, and then either of them may hold the kernel's id. */
@@ -367,18 +458,20 @@ int device_work_load(struct device_work *work, struct trace *trace,
 		.inspect = inspect,
 		.context = &lister,
 		.skims_torch_args = true,
+		.reads_args_of = options->with_memberships ? is_collective_call : NULL,
 	};
 
 	*work = (struct device_work){ 0 };
 
 	int status = store_load(&work->store, trace, &wanted) < 0 ? -1 : list_work(&lister);
 
-	buffer_release(&lister.group);
+	details_release(&lister.details);
+	array_release(&lister.last_ops);
 	free(lister.roles);
 	free(lister.launches);
 	names_release(&lister.device_keys);
 	map_release(&lister.devices_of_rank);
-	map_release(&lister.ranks_with_devices);
+	map_release(&lister.rank_facts);
 	array_release(&lister.open);
 	return status;
 }
@@ -389,14 +482,16 @@ void device_work_release(struct device_work *work)
 	array_release(&work->pieces);
 	array_release(&work->devices);
 	array_release(&work->lone_launches);
-	names_release(&work->groups);
-	array_release(&work->memberships);
+	array_release(&work->exchanges);
+	memberships_release(&work->memberships);
 }
 
 const struct membership *device_work_membership(const struct device_work *work,
 						const struct span *span)
 {
-	return span->tag >> 1 ? &work->memberships.items[(span->tag >> 1) - 1] : NULL;
+	uint32_t place = span->tag >> SAID_BITS;
+
+	return place ? &work->memberships.list.items[place - 1] : NULL;
 }
 
 const struct span *device_work_lone_launch_before(const struct device_work *work, uint32_t span)

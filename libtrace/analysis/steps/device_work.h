@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_DEVICE_WORK_H
 #define ANALYSIS_DEVICE_WORK_H
 
+#include "analysis/steps/memberships.h"
 #include "model/store.h"
 
 #define DEVICES_PER_RANK_LIMIT 1024
@@ -13,7 +14,10 @@ enum role {
 	ROLE_HOLE, /* no work: the profiler says that it lost what ran here */
 };
 
-/* A selected kernel, copy or fill. One that encloses others is cut into the parts between them. */
+/*
+ * A selected kernel, copy or fill, or in a rank that has steps and none of those, an outermost op.
+ * One that encloses others is cut into the parts between them.
+ */
 struct piece {
 	wide_picos start;
 	picos duration;
@@ -21,7 +25,8 @@ struct piece {
 	uint32_t launch; /* the host span that caused it, or NO_SPAN */
 	uint32_t device; /* in `devices` */
 	uint8_t role;
-	bool is_rest; /* not its span's first part */
+	bool is_rest;      /* not its span's first part */
+	bool opens_stream; /* no earlier work of its stream was recorded */
 };
 
 struct device {
@@ -29,12 +34,14 @@ struct device {
 	int64_t number; /* NO_NUMBER for kernels that run on the host */
 	size_t first;   /* its pieces */
 	size_t count;
+	bool runs_ops;
 };
 
-/* What a kernel's arguments say of the collective that it takes part in. */
-struct membership {
-	uint32_t group;   /* in `groups`: text that is the same on every member */
-	int64_t sequence; /* or NO_NUMBER */
+/* A kernel that communicates, selected or not. */
+struct exchange {
+	uint32_t span;
+	uint32_t launch;
+	bool is_selected;
 };
 
 struct work_options {
@@ -52,8 +59,9 @@ struct device_work {
 	ARRAY(uint32_t) lone_launches;
 	uint64_t kernel_launches;
 
-	struct names groups;
-	ARRAY(struct membership) memberships;
+	/* These two are filled `with_memberships`. */
+	ARRAY(struct exchange) exchanges;
+	struct memberships memberships;
 };
 
 /* One pass. Release the work even if this fails. */
@@ -67,6 +75,12 @@ const struct membership *device_work_membership(const struct device_work *work,
 
 /* The last lone launch on the track of a span and before it, or NULL. */
 const struct span *device_work_lone_launch_before(const struct device_work *work, uint32_t span);
+
+/* Gloo has no kernels: its collectives are spans on its own threads. */
+static inline bool is_gloo_call(struct text name)
+{
+	return text_starts(name, "gloo:");
+}
 
 static inline wide_picos piece_end(const struct piece *piece)
 {

@@ -25,12 +25,14 @@ enum {
 	LAUNCH_DELAY,
 	MAX_LAUNCH_DELAY,
 	HOST_STEP,
+	OTHER_STEPS,
 	STEPS,
 	COUNT,
 	KERNELS,
 	MEMCPYS,
 	MEMSETS,
 	OVERLAP,
+	LENGTH,
 	COLUMN_COUNT,
 };
 
@@ -51,7 +53,7 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 		   "the step that launched the work; empty outside steps", NULL, 0 },
 	[SPAN] = TIME("span_ns", "from the first start to the last end of the work", NULL, 0),
 	[BUSY] = TIME("busy_ns", "when any of the work ran", NULL, 7),
-	[IDLE] = TIME("idle_ns", "when none of it ran", NULL, 0),
+	[IDLE] = TIME("idle_ns", "when the device ran nothing", NULL, 0),
 	[IDLE_SHARE] = { "idle_pct", MLTRACE_PERCENT, 0, "idle time's share of the span", NULL, 2 },
 	[COMPUTE] = TIME("compute_ns", "when a compute kernel or a fill ran", NULL, 0),
 	[COMM] = TIME("comm_ns", "when a communication kernel ran", NULL, 6),
@@ -65,11 +67,13 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	[IDLE_UNKNOWN] = TIME("idle_unknown_ns", "idle: the trace does not say why", "unknown", 11),
 	[IDLE_BEFORE] = TIME("idle_before_ns",
 			     "idle before the step's span; in a total, between steps", "before", 4),
-	[LOST] = TIME("lost_ns", "where the profiler dropped events; not idle", NULL, 13),
+	[LOST] = TIME("lost_ns", "where the profiler left out work; not idle", NULL, 13),
 	[LAUNCH_DELAY] =
 		TIME("launch_delay_ns", "from a launch call to its work; the mean", "delay", 9),
 	[MAX_LAUNCH_DELAY] = TIME("max_launch_delay_ns", "the longest", "max delay", 12),
 	[HOST_STEP] = TIME("host_step_ns", "the step's length on the host", "host step", 10),
+	[OTHER_STEPS] = TIME("other_steps_ns", "when only other steps' work ran; not idle",
+			     "other steps", 6),
 	[STEPS] = EXTRA("steps", INTEGER, "how many steps the row adds up", NULL),
 	[COUNT] = EXTRA("kernel_count", INTEGER, "how many kernels ran", "kernels"),
 	[KERNELS] = EXTRA("kernel_ns", NANOSECONDS, "the sum of the kernels' times", NULL),
@@ -77,6 +81,8 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	[MEMSETS] = EXTRA("memset_ns", NANOSECONDS, "the sum of the fills' times", NULL),
 	[OVERLAP] = EXTRA("overlap_pct", PERCENT, "the share of communication that compute hides",
 			  "overlap"),
+	[LENGTH] = EXTRA("length_ns", NANOSECONDS,
+			 "from the end of the step before, on host and device", NULL),
 };
 
 /* The columns that are a stored time as it is. */
@@ -93,6 +99,7 @@ static const struct {
 	{ IDLE_UNKNOWN, TIME_IDLE_UNKNOWN },
 	{ IDLE_BEFORE, TIME_IDLE_BEFORE },
 	{ LOST, TIME_LOST },
+	{ OTHER_STEPS, TIME_OTHER_STEPS },
 	{ KERNELS, TIME_KERNELS },
 	{ MEMCPYS, TIME_MEMCPYS },
 	{ MEMSETS, TIME_MEMSETS },
@@ -140,6 +147,8 @@ static void set_figures(struct mltrace_table *table, const struct step_figures *
 	}
 	if (times[TIME_MARKER])
 		table_set_time(table, HOST_STEP, times[TIME_MARKER]);
+	if (times[TIME_LENGTH])
+		table_set_time(table, LENGTH, times[TIME_LENGTH]);
 	if (times[TIME_COMM])
 		table_set_share(table, OVERLAP, times[TIME_COMM] - exposed_comm, times[TIME_COMM]);
 }
@@ -183,7 +192,7 @@ static int add_footers(struct mltrace_table *table, const struct step_totals *to
 	if (all.times[TIME_LOST])
 		table_add_footer(
 			table,
-			TEXT("lost: the profiler dropped the events there, so it is not idle time"));
+			TEXT("lost: the profiler left out the work there, so it is not idle time"));
 	else if (totals->lossy_files)
 		table_add_footer(
 			table,

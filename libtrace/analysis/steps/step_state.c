@@ -1,5 +1,6 @@
 #include "analysis/steps/step_state.h"
 
+#include "analysis/steps/collective_state.h"
 #include "model/state.h"
 
 struct saving {
@@ -46,13 +47,15 @@ static void save_row(struct buffer *out, const struct step_totals *totals,
 
 static int add_row(struct step_totals *totals, struct state_reader *reader)
 {
-	struct step_row row;
+	/* Version 1 has no length, and counts other steps' work in TIME_IDLE_WAIT. */
+	size_t times = reader->version < 2 ? TIME_OTHER_STEPS : STEP_TIMES;
+	struct step_row row = { 0 };
 
 	row.rank = state_take_rank(reader);
 	row.device = state_take_signed(reader);
 	row.step = state_take_signed(reader);
 	row.is_whole = state_take_number(reader, 1);
-	for (size_t i = 0; i < STEP_TIMES; i++)
+	for (size_t i = 0; i < times; i++)
 		row.figures.times[i] = state_take_time(reader);
 	row.figures.longest_launch_delay = state_take_time(reader);
 	row.figures.launches = state_take_count(reader);
@@ -125,110 +128,6 @@ static int add_host_wait(struct step_totals *totals, struct state_reader *reader
 	return step_totals_add_host_wait(totals, host, wait, reader->trace->error);
 }
 
-static void put_member(struct buffer *out, struct member_id member)
-{
-	state_put_signed(out, member.rank);
-	state_put_signed(out, member.device);
-}
-
-static struct member_id take_member(struct state_reader *reader)
-{
-	int64_t rank = state_take_rank(reader);
-
-	return (struct member_id){ rank, state_take_signed(reader) };
-}
-
-static void save_collectives(struct buffer *out, const struct collectives *collectives)
-{
-	state_put_number(out, collectives->series.count);
-	for (uint32_t i = 0; i < collectives->series.count; i++) {
-		struct series series = collectives->series.items[i];
-
-		state_put_text(out, names_text(&collectives->keys, i));
-		state_put_number(out, series.count);
-		for (size_t at = series.first; at < series.first + series.count; at++) {
-			const struct meeting *meeting = &collectives->meetings.items[at];
-
-			state_put_time(out, meeting->total);
-			state_put_number(out, (uint64_t)meeting->shortest);
-			put_member(out, meeting->last);
-		}
-	}
-	state_put_number(out, collectives->attendances.count);
-	for (size_t i = 0; i < collectives->attendances.count; i++) {
-		const struct attendance *attendance = &collectives->attendances.items[i];
-
-		put_member(out, attendance->member);
-		state_put_time(out, attendance->total);
-		state_put_number(out, attendance->series);
-	}
-}
-
-struct series_reading {
-	ARRAY(struct meeting) meetings;
-	ARRAY(uint32_t) numbers; /* what each series of the state has become */
-};
-
-static int add_series(struct collectives *collectives, struct state_reader *reader,
-		      struct series_reading *reading)
-{
-	struct text key = state_take_text(reader);
-	uint32_t number;
-
-	reading->meetings.count = 0;
-	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader); left--) {
-		struct meeting meeting;
-
-		meeting.total = state_take_time(reader);
-		meeting.shortest = state_take_duration(reader);
-		meeting.last = take_member(reader);
-		if (!array_push(&reading->meetings, meeting))
-			return fail_memory(reader->trace->error);
-	}
-	reader->wire.broken |= !reading->meetings.count;
-	if (!state_goes_on(reader))
-		return 0;
-	if (collectives_merge_series(collectives, key, reading->meetings.items,
-				     reading->meetings.count, &number, reader->trace->error) < 0)
-		return -1;
-	return array_push(&reading->numbers, number) ? 0 : fail_memory(reader->trace->error);
-}
-
-static int add_attendance(struct collectives *collectives, struct state_reader *reader,
-			  const struct series_reading *reading)
-{
-	struct attendance attendance;
-
-	attendance.member = take_member(reader);
-	attendance.total = state_take_time(reader);
-
-	uint64_t series = state_take_count(reader);
-
-	reader->wire.broken |= series >= reading->numbers.count;
-	if (!state_goes_on(reader))
-		return 0;
-	attendance.series = reading->numbers.items[series];
-	return array_push(&collectives->attendances, attendance)
-		       ? 0
-		       : fail_memory(reader->trace->error);
-}
-
-static int add_collectives(struct collectives *collectives, struct state_reader *reader)
-{
-	struct series_reading reading = { 0 };
-	int status = 0;
-
-	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader) && !status;
-	     left--)
-		status = add_series(collectives, reader, &reading);
-	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader) && !status;
-	     left--)
-		status = add_attendance(collectives, reader, &reading);
-	array_release(&reading.meetings);
-	array_release(&reading.numbers);
-	return status;
-}
-
 static void save(void *context, struct buffer *out)
 {
 	const struct saving *saving = context;
@@ -248,7 +147,7 @@ static void save(void *context, struct buffer *out)
 	for (size_t i = 0; i < totals->gaps.count; i++)
 		save_gap(out, totals, &totals->gaps.items[i]);
 	save_host_waits(out, totals);
-	save_collectives(out, &totals->collectives);
+	collectives_save(out, &totals->collectives);
 }
 
 static int add_state(void *context, struct state_reader *reader)
@@ -268,7 +167,7 @@ static int add_state(void *context, struct state_reader *reader)
 	if (add_items(totals, reader, add_row) < 0 || add_items(totals, reader, add_gap) < 0 ||
 	    add_items(totals, reader, add_host_wait) < 0)
 		return -1;
-	return add_collectives(&totals->collectives, reader);
+	return collectives_add_state(&totals->collectives, reader);
 }
 
 static int add_trace(void *context, struct trace *trace)

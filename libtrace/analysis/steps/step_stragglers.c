@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/steps/step_tables.h"
+#include "analysis/steps/stragglers.h"
 #include "base/human.h"
 
 enum {
@@ -31,7 +32,7 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	[LAST_COUNT] = { "last_count", MLTRACE_INTEGER, 0, "how often it came last", "last", 1 },
 	[CAUSED] = { "caused_wait_ns", MLTRACE_NANOSECONDS, 0,
 		     "how long the others waited then, in all", "caused", 0 },
-	[CAUSED_SHARE] = { "caused_wait_pct", MLTRACE_PERCENT, 0, "its share of all waiting", "%",
+	[CAUSED_SHARE] = { "caused_wait_pct", MLTRACE_PERCENT, 0, "its share of that column", "%",
 			   0 },
 	[UNMATCHED] = { "unmatched", MLTRACE_INTEGER, 0, "collectives that match no other's", NULL,
 			4 },
@@ -67,21 +68,29 @@ static int name_worst(struct mltrace_table *table, const struct straggler *worst
 	return step_table_add_footer(table, &line, error);
 }
 
+static int note_excused(struct mltrace_table *table, wide_picos excused, struct error *error)
+{
+	struct buffer line = { 0 };
+
+	human_time(&line, excused);
+	buffer_add_string(&line, " of waiting is nobody's fault: a rank began to record late");
+	return step_table_add_footer(table, &line, error);
+}
+
 static int fill(struct mltrace_table *table, const struct column_choice *choice,
 		struct step_totals *totals, struct error *error)
 {
 	struct stragglers stragglers = { 0 };
-	int status = collectives_judge(&totals->collectives, &stragglers, error);
+	int status = stragglers_find(&stragglers, &totals->collectives, error);
 	const struct straggler *worst = stragglers_worst(&stragglers);
-	wide_picos all = 0;
 
 	(void)choice;
 	for (size_t i = 0; i < stragglers.members.count; i++)
-		all += stragglers.members.items[i].caused_wait;
-	for (size_t i = 0; i < stragglers.members.count; i++)
-		add_row(table, &stragglers.members.items[i], all);
+		add_row(table, &stragglers.members.items[i], stragglers.blamed);
 	if (!status && worst)
-		status = name_worst(table, worst, all, error);
+		status = name_worst(table, worst, stragglers.blamed, error);
+	if (!status && stragglers.excused)
+		status = note_excused(table, stragglers.excused, error);
 	array_release(&stragglers.members);
 	return status;
 }

@@ -3,10 +3,13 @@
 #include <inttypes.h>
 
 #include "analysis/steps/host_activity.h"
+#include "analysis/steps/step_lengths.h"
 #include "base/map.h"
 #include "model/session.h"
 
 #define UNIONS (TIME_COMPUTE_OR_COMM - TIME_BUSY + 1)
+/* An idle device starts queued work far sooner, even the first time that it runs a kernel. */
+#define BACKLOG_MIN (1000 * PICOS_PER_US)
 
 /* A row in the making. */
 struct tally {
@@ -22,7 +25,8 @@ struct sweep {
 	const struct store *store;
 	struct error *error;
 	struct host_activity activity;
-	bool *launch_seen; /* by span */
+	bool *launch_seen;           /* by span */
+	struct step_length *lengths; /* by step */
 	uint32_t file;
 	uint64_t doubted_gaps;
 
@@ -34,6 +38,7 @@ struct sweep {
 	struct tally *current;
 	const struct piece *last;     /* the one that reaches furthest */
 	const struct piece *launched; /* the latest that has a launch */
+	wide_picos unseen_until; /* it ran work from before the recording, which is not in it */
 	wide_picos hole_edge;
 	wide_picos hole_time; /* beyond the work so far */
 };
@@ -77,6 +82,18 @@ static bool may_hide_work(const struct sweep *sweep, const struct piece *piece, 
 		(sweep->launched && lone->start > span_at(sweep, sweep->launched->launch)->start));
 }
 
+/*
+ * Whether a stream's first recorded work stood in its queue through a long gap. It was then behind
+ * work that had been launched before the recording began, and that the profiler left out.
+ */
+static bool follows_backlog(const struct sweep *sweep, const struct piece *piece, wide_picos start)
+{
+	const struct span *launch = span_at(sweep, piece->launch);
+
+	return piece->opens_stream && launch && launch->kind == KIND_LAUNCH &&
+	       piece->start - later(span_end(launch), start) >= BACKLOG_MIN;
+}
+
 /* Splits the time from `start` until a piece among the causes. */
 static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_picos start,
 			wide_picos parts[GAP_CAUSES])
@@ -87,7 +104,9 @@ static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_pic
 	wide_picos lost = sweep->hole_time - beyond(sweep->hole_edge, piece->start);
 	bool is_late = launch && launch->start >= start;
 
-	if (lost > 0) {
+	if (piece->start <= sweep->unseen_until || follows_backlog(sweep, piece, start)) {
+		parts[TIME_LOST] = length;
+	} else if (lost > 0) {
 		parts[TIME_LOST] = lost;
 		parts[TIME_IDLE_UNKNOWN] = length - lost;
 	} else if (length < short_gap) {
@@ -228,7 +247,8 @@ static void count_piece(struct tally *tally, const struct piece *piece, enum kin
 		extend(tally, piece->role == ROLE_COMM ? TIME_COMM : TIME_COMPUTE, piece);
 		extend(tally, TIME_COMPUTE_OR_COMM, piece);
 	}
-	figures->times[TIME_KERNELS + kind] += piece->duration;
+	if (KIND_BIT(kind) & KINDS_DEVICE)
+		figures->times[TIME_KERNELS + kind] += piece->duration;
 	figures->kernels += kind == KIND_KERNEL && !piece->is_rest;
 	if (launch) {
 		wide_picos delay = beyond(piece->start, launch->start);
@@ -255,7 +275,7 @@ static struct tally *find_tally(struct sweep *sweep, uint32_t step)
 
 /*
  * A gap in a step's own work holds the device's gaps since its last piece; for the rest of the
- * time it waited for other steps' work. Work outside steps does not span the steps between.
+ * time other steps' work ran. Work outside steps does not span the steps between.
  */
 static int enter_step(struct sweep *sweep, const struct piece *piece, wide_picos idle)
 {
@@ -272,10 +292,10 @@ static int enter_step(struct sweep *sweep, const struct piece *piece, wide_picos
 	if (tally->edges[0] == LONG_AGO || (step == NO_STEP && !continues)) {
 		times[TIME_IDLE_BEFORE] += idle;
 	} else if (piece->start > tally->edges[0]) {
-		times[TIME_IDLE_WAIT] += piece->start - tally->edges[0];
+		times[TIME_OTHER_STEPS] += piece->start - tally->edges[0];
 		for (size_t cause = 0; cause < GAP_CAUSES; cause++) {
 			times[cause] += device_gaps[cause] - tally->device_gaps[cause];
-			times[TIME_IDLE_WAIT] -= device_gaps[cause] - tally->device_gaps[cause];
+			times[TIME_OTHER_STEPS] -= device_gaps[cause] - tally->device_gaps[cause];
 		}
 	}
 	memcpy(tally->device_gaps, device_gaps, sizeof(tally->device_gaps));
@@ -324,22 +344,77 @@ static int add_row(struct sweep *sweep, const struct tally *tally)
 	return array_push(&sweep->totals->rows, row) ? 0 : fail_memory(sweep->error);
 }
 
+/* Where ops are the work, a step can consist of Python alone, and still has a length. */
+static int add_steps_without_ops(struct sweep *sweep)
+{
+	const struct store *store = sweep->store;
+	const struct selection *selection = &store->trace->session->selection;
+
+	sweep->current = NULL;
+	for (uint32_t i = 0; i < store->steps.count; i++) {
+		const struct span *marker = marker_of(sweep, i);
+
+		if (store->steps.items[i].rank == sweep->device->rank && marker &&
+		    marker->selected && !selection->has_device && !find_tally(sweep, i))
+			return fail_memory(sweep->error);
+	}
+	return 0;
+}
+
+static void count_step(struct sweep *sweep, struct tally *tally)
+{
+	const struct span *marker = marker_of(sweep, tally->step);
+	struct step_figures *figures = &tally->figures;
+	struct step_figures *whole = &sweep->whole.figures;
+
+	figures->steps = 1;
+	figures->times[TIME_LENGTH] = sweep->lengths[tally->step].length;
+	if (marker && !marker->on_device)
+		figures->times[TIME_MARKER] = sweep->store->steps.items[tally->step].length;
+	whole->steps++;
+	whole->times[TIME_LENGTH] += figures->times[TIME_LENGTH];
+	whole->times[TIME_MARKER] += figures->times[TIME_MARKER];
+}
+
 static int add_rows(struct sweep *sweep)
 {
+	if (sweep->device->runs_ops && add_steps_without_ops(sweep) < 0)
+		return -1;
 	for (size_t i = 0; i < sweep->tallies.count; i++) {
 		struct tally *tally = &sweep->tallies.items[i];
-		const struct span *marker = marker_of(sweep, tally->step);
 
-		tally->figures.steps = tally->step != NO_STEP;
-		tally->figures.times[TIME_MARKER] = marker ? marker->duration : 0;
-		sweep->whole.figures.steps += tally->figures.steps;
+		if (tally->step != NO_STEP)
+			count_step(sweep, tally);
 		sweep->whole.figures.times[TIME_IDLE_BEFORE] +=
 			tally->figures.times[TIME_IDLE_BEFORE];
-		sweep->whole.figures.times[TIME_MARKER] += tally->figures.times[TIME_MARKER];
 		if (sweep->totals->settings.with_steps && add_row(sweep, tally) < 0)
 			return -1;
 	}
-	return sweep->last ? add_row(sweep, &sweep->whole) : 0;
+	return sweep->tallies.count ? add_row(sweep, &sweep->whole) : 0;
+}
+
+/* A backlog before a device's first compute has kept it busy since the recording began. */
+static wide_picos find_unseen_until(const struct sweep *sweep, const struct piece *pieces,
+				    size_t count)
+{
+	const struct piece *first = pieces;
+	wide_picos edge = LONG_AGO;
+	bool has_launches = false;
+
+	for (; first < pieces + count && first->role != ROLE_COMPUTE; first++)
+		edge = later(edge, piece_end(first));
+	if (first == pieces + count || !first->opens_stream)
+		return LONG_AGO;
+	if (first->launch != NO_SPAN)
+		return follows_backlog(sweep, first, edge) ? first->start : LONG_AGO;
+
+	/* It was launched before the recording itself, unless no launch was recorded at all. */
+	for (const struct piece *piece = first; piece < pieces + count && !has_launches; piece++)
+		has_launches = piece->launch != NO_SPAN;
+	return has_launches && span_at(sweep, first->span)->launched &&
+			       first->start - edge >= BACKLOG_MIN
+		       ? first->start
+		       : LONG_AGO;
 }
 
 static int sweep_device(struct sweep *sweep, const struct device *device)
@@ -352,6 +427,10 @@ static int sweep_device(struct sweep *sweep, const struct device *device)
 	sweep->last = sweep->launched = NULL;
 	sweep->hole_edge = LONG_AGO;
 	sweep->hole_time = 0;
+	sweep->unseen_until =
+		device->count ? find_unseen_until(sweep, sweep->work->pieces.items + device->first,
+						  device->count)
+			      : LONG_AGO;
 	for (size_t i = 0; i < device->count; i++) {
 		const struct piece *piece = &sweep->work->pieces.items[device->first + i];
 
@@ -380,7 +459,7 @@ static int sweep_devices(struct sweep *sweep)
 {
 	const struct step_settings *settings = &sweep->totals->settings;
 
-	if (!sweep->launch_seen)
+	if (!sweep->launch_seen || !sweep->lengths)
 		return fail_memory(sweep->error);
 	if (names_intern(&sweep->totals->names, text_of(sweep->store->trace->path), &sweep->file,
 			 sweep->error) < 0)
@@ -400,10 +479,12 @@ int step_sweep(struct step_totals *totals, const struct device_work *work)
 			       .work = work,
 			       .store = &work->store,
 			       .error = work->store.trace->error,
+			       .lengths = step_lengths_find(&work->store),
 			       .launch_seen = calloc(work->store.spans.count + 1, sizeof(bool)) };
 	int status = sweep_devices(&sweep);
 
 	free(sweep.launch_seen);
+	free(sweep.lengths);
 	host_activity_release(&sweep.activity);
 	array_release(&sweep.tallies);
 	map_release(&sweep.tally_of_step);

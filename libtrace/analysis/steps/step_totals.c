@@ -125,5 +125,6 @@ wide_picos step_figures_idle(const struct step_figures *figures)
 
 wide_picos step_figures_span(const struct step_figures *figures)
 {
-	return figures->times[TIME_BUSY] + step_figures_idle(figures) + figures->times[TIME_LOST];
+	return figures->times[TIME_BUSY] + step_figures_idle(figures) + figures->times[TIME_LOST] +
+	       figures->times[TIME_OTHER_STEPS];
 }

@@ -29,6 +29,8 @@ enum step_time {
 	TIME_MEMCPYS,
 	TIME_MEMSETS,
 	TIME_LAUNCH_DELAY,
+	TIME_OTHER_STEPS, /* inside the row's span, only other rows' work ran */
+	TIME_LENGTH,
 	STEP_TIMES,
 };
 

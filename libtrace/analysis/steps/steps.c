@@ -1,6 +1,7 @@
 /* The question behind `stepstats`: its options, and why an answer may be empty. */
 #include "analysis/steps/step_state.h"
 #include "analysis/steps/step_tables.h"
+#include "analysis/steps/stragglers.h"
 #include "base/options.h"
 #include "model/session.h"
 
@@ -65,7 +66,7 @@ static const char *why_no_work(const struct mltrace *session, const struct step_
 	if ((totals->kinds_seen & KINDS_DEVICE) &&
 	    (session->selection.kinds || selection_narrows(&session->selection)))
 		return "no device work matches the selection; mltrace-info lists the devices and steps that there are";
-	return "no timed device work: the trace is CPU-only, or recorded none; for host time run opstats";
+	return "no timed device work: the trace is CPU-only and marks no steps, or recorded none; for host time run opstats";
 }
 
 static bool has_matches(const struct mltrace_table *stragglers)
@@ -95,12 +96,13 @@ static const char *why_empty(const struct mltrace *session, const struct step_to
 		       : "no device waited for the host; stepstats --total gives the causes of idle time";
 }
 
-static int explain(struct mltrace *session, const struct step_totals *totals,
+static int explain(struct mltrace *session, struct step_totals *totals,
 		   const struct step_view *view, const struct mltrace_table *table)
 {
 	const char *reason = why_empty(session, totals, view, table);
 
-	if (step_totals_check_marker(totals, session) < 0)
+	if (step_totals_check_marker(totals, session) < 0 ||
+	    (view == &view_stragglers && stragglers_warn(&totals->collectives, session) < 0))
 		return -1;
 	return reason ? session_warn(session, "%s", reason) : 0;
 }

@@ -8,11 +8,19 @@
 extern "C" {
 #endif
 
+/* A limit on how much slower the second run may be. */
+struct mltrace_diff_gate {
+	double max_pct;
+	const char *measures; /* as for --gate; NULL: its default */
+	char reason[256];     /* set to what grew by more than that; empty if the run passes */
+};
+
 struct mltrace_diff_options {
 	size_t size;
-	const char *by;   /* keys between commas; NULL: "name" */
-	bool short_names; /* as for mltrace_kernels() */
-	bool per_step;    /* compare the means of a step, not the totals */
+	const char *by;                 /* keys between commas; NULL: "name" */
+	bool short_names;               /* as for mltrace_kernels() */
+	bool per_step;                  /* compare the means of a step, not the totals */
+	struct mltrace_diff_gate *gate; /* optional */
 };
 
 /* Every column that the table can have; NULL past the last. With `per_step`, counts are real. */
