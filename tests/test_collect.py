@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BIN, RECORDED, kernel_totals, run, unpacked
+from support import BIN, RECORDED, kernel_totals, rows, run, unpacked
 from support.profiler import PATIENCE_S, SERVICE, Profiler, Server, prefix
 from support.protobuf import field, fields, varint
 from support.web import fetch, served
@@ -123,6 +123,13 @@ def test_files_are_the_scripts(tmp_path):
     assert as_json == xplane.with_name("remote.trace.json.gz")
     assert kernel_totals(as_json) == kernel_totals(tmp_path) == kernel_totals(recording)
     assert (result.text, result.stderr) == (f"Dumped profiling information in: {tmp_path}\n", "")
+
+
+def test_the_json_has_overlapping_kernels_in_lanes(tmp_path):
+    with Profiler(sends(TRACE)) as server:
+        collect(tmp_path, server.port, 5)
+    events = json.loads(unpacked(files(tmp_path)[1]))["traceEvents"]
+    assert len({each["tid"] for each in events if each["ph"] == "X"}) == 2
 
 
 def test_quick_runs_do_not_overwrite_each_other(tmp_path):
@@ -260,10 +267,22 @@ def test_standard_output_is_the_xplane(tmp_path, frame_size):
     assert not list(tmp_path.iterdir())
 
 
-def test_output_is_compressed_by_its_suffix(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "compression"),
+    [
+        ("trace.gz", "gzip"),
+        ("trace.xplane.pb.xz", "xz"),
+        ("trace.pb.zst", "zstd"),
+        ("trace.bz2", "bzip2"),
+        ("trace.xplane.pb", None),
+    ],
+)
+def test_output_is_compressed_by_its_suffix(tmp_path, name, compression):
     with Profiler(sends(TRACE)) as server:
-        run(TOOL, server.port, 5, "-o", tmp_path / "trace.gz")
-    assert unpacked(tmp_path / "trace.gz") == TRACE
+        run(TOOL, server.port, 5, "-o", tmp_path / name)
+    (found,) = rows("mltrace-info", tmp_path / name)
+    assert (found["format"], found["compression"]) == ("xplane", compression)
+    assert kernel_totals(tmp_path / name) == TOTALS
 
 
 def tool_data(name, data):
@@ -567,6 +586,7 @@ def test_bad_destination_fails_before_the_capture(save, flag):
         ("{port} localhost:{port} 5 --override_hostnames a:1 --override_hostnames a_1", "one file"),
         ("{port} 5 -o trace.json.gz", "the name says .json"),
         ("{port} 5 -o trace.pftrace", "mltrace-convert"),
+        ("{port} 5 -o trace.tar.gz", "the name says .tar"),
         ("{port} 5 --perfetto-port 70000", "65535"),
     ],
 )

@@ -188,6 +188,36 @@ def test_xla():
     assert sums(stdin=run("xplane2json", stdin=space).stdout) == sums(stdin=space)
 
 
+def test_xla_recompiles(save):
+    def span(name, start, length, **stats):
+        return xplane.event(name, start * 10**6, length * 10**6, **stats)
+
+    def call(function, start, *inside):
+        return [
+            span(f"PjitFunction({function})", start, 90),
+            span("trace_to_jaxpr_dynamic", start + 1, 20),
+            *inside,
+            span("backend_compile_and_load", start + 30, 50),
+        ]
+
+    def ahead_of_time(start):
+        passes = "CpuCompiler::RunHloPasses", "CpuCompiler::RunBackend"
+        return [
+            span("backend_compile_and_load", start, 50),
+            *(span(name, start + 1 + 10 * n, 9, module="jit_h") for n, name in enumerate(passes)),
+        ]
+
+    while_tracing = span("backend_compile_and_load", 305, 5)
+    events = [*call("f", 0), *call("f", 100), *call("f", 200), *call("g", 300, while_tracing)]
+    events += [*ahead_of_time(400), *ahead_of_time(500)]
+    space = xplane.space(xplane.host(xplane.line("python", *events)))
+    wanted = {"jit_f": 2, "jit_g": 0, "jit_h": 1, None: None}
+    other_host = xplane.space(xplane.host(xplane.line("python", *call("f", 0), *call("g", 100))))
+    for paths in [save(space, "a.xplane.pb")], [save(space, "a"), save(other_host, "b")]:
+        assert {name: row["recompiles"] for name, row in frames(*paths).items()} == wanted
+    assert "recompiles" in run("compilestats", "--by", "frame", stdin=space).text.lower()
+
+
 def test_an_empty_answer_says_why():
     done = run("compilestats", "--format=json", RECORDED / "torch-h200-plain.trace.json.gz")
     assert done.json() == [] and "nothing was compiled" in done.stderr

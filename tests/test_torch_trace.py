@@ -1,7 +1,9 @@
 """The reader of TORCH_TRACE logs: how they are saved, how they break, and the other tools."""
 
 import gzip
+import itertools
 import random
+import re
 
 import pytest
 
@@ -72,6 +74,84 @@ def test_processes_that_share_a_file():
     log = edge("a", "B", 0) + edge("a", "B", 1, pid=PID + 1)
     log += edge("a", "E", 5) + edge("a", "E", 21, pid=PID + 1)
     assert totals("--strict", stdin=log) == {"a": 25_000}
+
+
+def log_of(number, pid, rank):
+    """The recorded log as another process would write it: later, and with other files."""
+    text = re.sub(rb"(?m)^(V\S+ \S+) \d+ ", rb"\1 %d " % pid, TEXT)
+    text = re.sub(rb'"ts": (\d+)', lambda ts: b'"ts": %d' % (int(ts[1]) + 1000 * number), text)
+    text = text.replace(b'{"str": ["', b'{"str": ["%d/' % number)
+    if rank is None:
+        return text
+    return re.sub(rb'(?m)^(V(?!.*\] \{"str").*)\}$', rb'\1, "rank": %d}' % rank, text)
+
+
+def interleaved(logs):
+    records = [re.findall(rb"(?m)^V.*\n(?:\t.*\n)*", log) for log in logs]
+    return b"".join(itertools.chain(*itertools.zip_longest(*records, fillvalue=b"")))
+
+
+@pytest.mark.parametrize(
+    ("join", "pids", "ranks"),
+    [
+        (b"".join, (5, 6, 7), (2, 0, 1)),
+        (b"".join, (5, 6, 7), (None,) * 3),
+        (b"".join, (1, 1, 1), (2, 0, 1)),
+        (b"".join, (1, 1, 1), (None,) * 3),
+        (interleaved, (5, 6, 7), (2, 0, 1)),
+        (interleaved, (5, 6, 7), (None,) * 3),
+    ],
+)
+def test_joined_logs_answer_as_their_files(save, join, pids, ranks):
+    logs = [log_of(number, *who) for number, who in enumerate(zip(pids, ranks, strict=True))]
+    paths = [save(log, f"{number}.log") for number, log in enumerate(logs)]
+    for keys in "phase", "rank,frame":
+        args = "--strict", "--by", keys
+        assert rows("compilestats", *args, stdin=join(logs)) == rows("compilestats", *args, *paths)
+
+
+def test_joined_logs_and_their_copies_have_no_single_rank():
+    log = phase("a", 0, 5, rank=2) + phase("a", 0, 7, pid=PID + 1, rank=0)
+    for saved in log, run("mltrace-convert", "--to", "chrome", stdin=log).stdout:
+        assert rows("mltrace-info", stdin=saved)[0]["rank"] is None
+        found = rows("compilestats", "--by", "rank", stdin=saved)
+        assert {row["rank"]: row["total_ns"] for row in found} == {2: 5000, 0: 7000}
+
+
+def test_many_ranks_with_one_pid_record_by_record():
+    edges = [edge("a", *when, rank=n) for when in (("B", 0), ("E", 5)) for n in range(300)]
+    found = rows("compilestats", "--strict", "--by", "rank", stdin="".join(edges))
+    assert {row["rank"]: row["total_ns"] for row in found} == dict.fromkeys(range(300), 5000)
+
+
+@pytest.mark.parametrize("cut", [0, 60, -30])
+def test_a_killed_process_among_joined_logs(cut):
+    killed = edge("a", "B", 0) + phase("b", 1, 2) + edge("c", "B", 3)[:cut]
+    log = killed + phase("d", 50, 90, pid=PID + 1)
+    assert totals(stdin=log, status=3 if cut else 0) == {"a": 2000, "b": 1000, "d": 40_000}
+
+
+@pytest.mark.parametrize("chunk", [97, 1 << 20])
+@pytest.mark.parametrize("zeros", [1, 4096])
+def test_a_hole_joins_no_two_compiles(zeros, chunk):
+    graph = record("dynamo_output_graph", {}, "0/0", "x = add(x, 1)\n" * 50)
+    log = edge("a", "B", 0) + phase("b", 1, 2) + graph[:300] + "\0" * zeros + graph[400:]
+    log += edge("a", "E", 900, "1/0") + graph[:300] + "\0" * zeros
+    log += phase("c", 1000, 1007, frame="2/0")
+    how = {"stdin": log, "status": 3, "env": {"MLTRACE_CHUNK_BYTES": chunk}}
+    assert "hole of zeros" in run("compilestats", **how).stderr
+    assert totals(**how) == {"a": 2000, "b": 1000, "c": 7000}
+
+
+def test_lines_that_were_removed_join_no_two_compiles():
+    log = edge("a", "B", 0) + phase("b", 1, 2) + edge("a", "E", 900, "1/0")
+    log += phase("c", 1000, 1007, frame="2/0")
+    assert totals(stdin=log, status=3) == {"a": 2000, "b": 1000, "c": 7000}
+
+
+def test_a_hole_of_any_size(save):
+    path = save(phase("a", 0, 5, "\0" * (60 << 20)))
+    assert totals("--threads=1", path, memory_mib=48, status=3) == {"a": 5000}
 
 
 def test_threads_that_overlap():

@@ -182,9 +182,7 @@ static int offer_link(struct cli *cli, const char *xplane)
 static int present(struct cli *cli, const char *xplane)
 {
 	struct mltrace_convert_options json = { .size = sizeof(json),
-						.path = sibling(xplane, "remote.trace.json.gz"),
-						.no_lanes = true,
-						.keep_times = true };
+						.path = sibling(xplane, "remote.trace.json.gz") };
 	char folder[PATH_MAX];
 	struct stat file;
 
@@ -208,7 +206,6 @@ static int present(struct cli *cli, const char *xplane)
 	if (result < 0 || no_link)
 		return result;
 	json.path = sibling(xplane, "perfetto_trace.json.gz");
-	json.no_lanes = json.keep_times = false;
 	if (!exists(json.path)) {
 		serving.file = json.path;
 		result = mltrace_convert(cli->handle, &json);

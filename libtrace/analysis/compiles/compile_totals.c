@@ -66,6 +66,28 @@ static int count_compile(struct compile_totals *totals, const struct phase *phas
 	return 0;
 }
 
+/* XLA gives every compile of a function the same name, so they have to be counted. */
+static int count_module(struct compile_totals *totals, const struct phase *phase)
+{
+	struct compile_row *row = row_of(totals, phase->track, phase->frame, WHOLE_FRAME);
+	uint64_t run = pair(phase->xla_run, phase->frame);
+
+	if (!row)
+		return -1;
+	row->is_module = true;
+	if (!phase->xla_run || map_find(&totals->module_runs, run))
+		return 0;
+
+	uint64_t *compiles = map_insert(&totals->module_compiles,
+					pair(phase->track->process->index, phase->frame));
+
+	if (!compiles || !map_insert(&totals->module_runs, run))
+		return fail_memory(totals->trace->error);
+	if (++*compiles > row->most_compiles)
+		row->most_compiles = *compiles;
+	return 0;
+}
+
 static bool is_inside_row(const struct compile_totals *totals, uint32_t row,
 			  const struct track *track, const struct phase *phase)
 {
@@ -107,6 +129,9 @@ static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
 	if (phase->parent != NO_TAG)
 		totals->rows.items[phase->parent].self -= phase->taken;
 	if (phase->role != COMPILE_PART && count_compile(totals, phase) < 0)
+		return -1;
+	if (phase->is_xla && compile_totals_by(totals, COMPILE_KEY_FRAME) &&
+	    count_module(totals, phase) < 0)
 		return -1;
 	if (!phase->is_selected || !phase->frame_passes)
 		return 0;
@@ -160,6 +185,8 @@ int compile_totals_add(struct compile_totals *totals, struct trace *trace)
 
 	map_release(&totals->entered);
 	map_release(&totals->running);
+	map_release(&totals->module_runs);
+	map_release(&totals->module_compiles);
 	array_release(&totals->ends);
 	return status;
 }

@@ -28,6 +28,8 @@ struct compile_row {
 	uint64_t facts[FACT_COUNT];
 	struct text details[FACT_COUNT]; /* of the first of each */
 	bool is_unfinished;
+	bool is_module;         /* of XLA */
+	uint64_t most_compiles; /* of that, by one process */
 };
 
 struct compile_counts {
@@ -52,7 +54,9 @@ struct compile_totals {
 	struct arena details;
 	struct map entered; /* from a row and a track to an index into `ends` */
 	ARRAY(wide_picos) ends;
-	struct map running; /* the processes' frames whose compile is so far taken to succeed */
+	struct map running;     /* the processes' frames whose compile is so far taken to succeed */
+	struct map module_runs; /* the pairs of a run of XLA's compiler and a module in it */
+	struct map module_compiles; /* by process and module */
 };
 
 int compile_totals_add(struct compile_totals *totals, struct trace *trace);

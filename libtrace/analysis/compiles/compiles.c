@@ -101,7 +101,10 @@ static void set_frame(struct mltrace_table *table, const struct compile_totals *
 
 	if (id.size)
 		table_set_text(table, COMPILE_KEY_FRAME, id);
-	if (slash && text_to_i64(text_between(slash + 1, text_end(id)), &recompiles))
+	if (id.size && facts && facts->is_module)
+		table_set_integer(table, RECOMPILES,
+				  facts->most_compiles ? (int64_t)facts->most_compiles - 1 : 0);
+	else if (slash && text_to_i64(text_between(slash + 1, text_end(id)), &recompiles))
 		table_set_integer(table, RECOMPILES, recompiles);
 	if (facts)
 		set_facts(table, facts);
@@ -137,6 +140,15 @@ static void write_footer(struct buffer *line, const struct compile_counts *compi
 	buffer_add_byte(line, '.');
 }
 
+/* PyTorch's ids show a recompile, but the names of XLA's modules do not. */
+static bool has_modules(const struct compile_totals *totals)
+{
+	for (size_t i = 0; i < totals->rows.count; i++)
+		if (totals->rows.items[i].is_module)
+			return true;
+	return false;
+}
+
 /* People get the columns that have something to say, and a frame's facts only once. */
 static void set_look(struct mltrace_table *table, const struct compile_totals *totals,
 		     const struct column_choice *choice)
@@ -148,7 +160,8 @@ static void set_look(struct mltrace_table *table, const struct compile_totals *t
 		size_t column = choice->index[i];
 		bool is_shown = column < OUTCOME;
 
-		if (column != RECOMPILES && column != GRAPH_BREAK_REASON && !by_phase)
+		if ((column != RECOMPILES || has_modules(totals)) && column != GRAPH_BREAK_REASON &&
+		    !by_phase)
 			for (size_t row = 0; !is_shown && row < mltrace_table_rows(table); row++)
 				is_shown = mltrace_table_integer(table, row, i) ||
 					   *mltrace_table_text(table, row, i, NULL);

@@ -18,6 +18,7 @@ struct open {
 	const struct track *home;
 	uint32_t tag;
 	uint32_t frame;
+	uint32_t xla_run;
 	bool in_compile;
 	bool is_backward;
 	bool in_xla; /* XLA's compiler, where every span is a pass */
@@ -40,6 +41,7 @@ struct sweep {
 	struct thread *threads;
 	struct thread *waiting; /* the last in this process to call XLA's compiler */
 	struct map verdicts;    /* on frames */
+	uint32_t xla_runs;
 };
 
 int phases_frame_pattern(struct pattern **pattern, const char *source, struct error *error)
@@ -146,6 +148,13 @@ static enum compile_role role_of(struct text name, const struct clue *clue,
 	return is_nested ? COMPILE_NESTED : COMPILE_WHOLE;
 }
 
+static uint32_t xla_run_of(struct sweep *sweep, const struct clue *clue, const struct open *parent)
+{
+	if (parent)
+		return parent->xla_run;
+	return clue->type >= CLUE_BACKEND ? ++sweep->xla_runs : 0;
+}
+
 /* The part of a span that none before it has covered. */
 static picos cover(wide_picos *covered, const struct clue *clue)
 {
@@ -182,6 +191,8 @@ static int begin_phase(struct sweep *sweep, const struct clue *clue)
 		.parent = parent ? parent->tag : NO_TAG,
 		.taken = cover(parent ? &parent->covered : &thread->covered, clue),
 		.role = role_of(name, clue, parent),
+		.is_xla = clue->type >= CLUE_JIT,
+		.xla_run = xla_run_of(sweep, clue, parent),
 		.is_unfinished = clue->is_unfinished,
 		.is_selected = clue->is_selected,
 	};
@@ -191,6 +202,7 @@ static int begin_phase(struct sweep *sweep, const struct clue *clue)
 		.home = phase.home,
 		.tag = NO_TAG,
 		.frame = phase.frame,
+		.xla_run = phase.xla_run,
 		.in_compile = phase.role != COMPILE_PART || (parent && parent->in_compile),
 		.is_backward = text_is(name, "entire_backward_compile"),
 		.in_xla = clue->type >= CLUE_BACKEND,

@@ -39,6 +39,9 @@ struct phase {
 	uint32_t parent; /* the tag of the innermost phase around it, or NO_TAG */
 	picos taken;     /* from that one's self time, or without one, from the time outside */
 	enum compile_role role;
+	bool is_xla;
+	/* The run of XLA's compiler that it is in, from 1; 0 if tracing set that run off. */
+	uint32_t xla_run;
 	bool is_unfinished;
 	bool is_selected;  /* by the session's selection */
 	bool frame_passes; /* the pattern for frames */

@@ -2,12 +2,19 @@
 
 #include <ctype.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "model/compile_marks.h"
 #include "read/json/lex.h"
 #include "read/json/mend.h"
 
+/* What stands between a record's place in the source and its envelope. */
+#define HEAD_END "] {\""
+
 enum {
 	DETAIL_SIZE_MAX = 1000,
+	HEAD_SIZE_MAX = 400,
 };
 
 /* One record on its way to an entry. */
@@ -44,21 +51,37 @@ bool entry_head(struct text record, int64_t *pid, struct text *envelope)
 
 	const char *mark = line.size ? memchr(line.data, ']', line.size) : NULL;
 
-	if (!mark || !text_starts(text_between(mark, text_end(line)), "] {\""))
+	if (!mark || !text_starts(text_between(mark, text_end(line)), HEAD_END))
 		return false;
 	*envelope = text_between(mark + 2, text_end(line));
 	return true;
 }
 
+bool entry_begins(char before, char after)
+{
+	return !before != !after || (before == '\n' && !json_is_space(after));
+}
+
 const char *entry_next(struct text text)
 {
-	const char *at = text.data;
 	const char *end = text_end(text);
 
-	while (at < end && (at = memchr(at, '\n', (size_t)(end - at))) && ++at < end)
-		if (!json_is_space(*at))
+	for (const char *at = text.data; at < end; at++) {
+		if (*at)
+			at = strchrnul(at, '\n');
+		if (at < end && at > text.data && entry_begins(at[-1], *at))
 			return at;
+		if (at + 1 < end && entry_begins(*at, at[1]))
+			return at + 1;
+	}
 	return NULL;
+}
+
+uint64_t entry_phase_hash(const struct entry *entry)
+{
+	return XXH3_64bits_withSeed(entry->record.name.data, entry->record.name.size,
+				    entry->id_hash) |
+	       1;
 }
 
 /* A padded copy that lasts as long as the entries; NULL if memory is short. */
@@ -182,9 +205,23 @@ static bool parse_event(struct parse *parse)
 	       record_is_sound(record) && !(record->faults & FAULT_NO_START);
 }
 
+/* The id comes early among arguments that may be a great many. */
+static uint64_t hash_compile_id(struct text event)
+{
+	static const char key[] = "\"" COMPILE_ID "\": \"";
+	const char *found = text_find(event, key);
+	struct text rest = found ? text_between(found + strlen(key), text_end(event)) : TEXT("");
+	struct text id;
+
+	return text_split(&rest, '"', &id) && !text_is(id, "None")
+		       ? XXH3_64bits(id.data, id.size) | 1
+		       : 0;
+}
+
 static enum verdict read_event(struct parse *parse)
 {
 	parse->entry.type = ENTRY_EVENT;
+	parse->entry.id_hash = hash_compile_id(parse->payload);
 	return parse_event(parse) || (mend(parse, &parse->payload) && parse_event(parse)) ? USEFUL
 											  : DAMAGED;
 }
@@ -357,7 +394,8 @@ static record_reader *reader_of(struct text envelope)
 bool entry_has_use_for_payload(struct text envelope)
 {
 	return reader_of(envelope) == read_event || text_find(envelope, "\"recompile_reasons\"") ||
-	       text_find(envelope, "\"dynamo_graph_break_reason\"");
+	       text_find(envelope, "\"dynamo_graph_break_reason\"") ||
+	       text_find(envelope, HEAD_END);
 }
 
 static enum verdict read_record(struct parse *parse, struct text record)
@@ -370,7 +408,8 @@ static enum verdict read_record(struct parse *parse, struct text record)
 	record_reader *read = reader_of(envelope);
 	bool checks_all = !parse->entries->filter->skip;
 
-	if (!read && !checks_all && text_ends(trim(envelope), "}"))
+	if (!read && !checks_all && text_ends(trim(envelope), "}") &&
+	    !text_find(envelope, HEAD_END))
 		return USELESS;
 	parse->payload = text_between(text_end(envelope), text_end(record));
 	parse->entries->scratch.size = 0;
@@ -383,15 +422,45 @@ static enum verdict read_record(struct parse *parse, struct text record)
 	return read ? read(parse) : USELESS;
 }
 
-void entries_add(struct entries *entries, struct text record, uint64_t offset)
+static enum verdict add_record(struct entries *entries, struct text record, uint64_t offset)
 {
 	struct parse parse = { .entries = entries, .entry.offset = offset };
 	enum verdict verdict = read_record(&parse, record);
 
 	if (verdict == DAMAGED)
-		parse.entry.type = ENTRY_DAMAGED;
+		parse.entry.type = record.data[0] ? ENTRY_DAMAGED : ENTRY_HOLE;
 	if (verdict != USELESS && !array_push(&entries->list, parse.entry))
 		entries->out_of_memory = true;
+	return verdict;
+}
+
+/* After a log that was cut within a line, the next log begins on that line. */
+static const char *find_joined(struct text record)
+{
+	struct text envelope;
+	int64_t pid;
+
+	if (!entry_head(record, &pid, &envelope) || !entry_has_use_for_payload(envelope))
+		return NULL;
+	for (const char *at = envelope.data;
+	     (at = memchr(at + 1, 'V', (size_t)(text_end(record) - at - 1)));) {
+		struct text head = text_between(at, text_end(record));
+
+		head.size = head.size < HEAD_SIZE_MAX ? head.size : HEAD_SIZE_MAX;
+		if (entry_head(head, &pid, &envelope))
+			return at;
+	}
+	return NULL;
+}
+
+void entries_add(struct entries *entries, struct text record, uint64_t offset)
+{
+	const char *joined =
+		add_record(entries, record, offset) == DAMAGED ? find_joined(record) : NULL;
+
+	if (joined)
+		add_record(entries, text_between(joined, text_end(record)),
+			   offset + (uint64_t)(joined - record.data));
 }
 
 void entries_clear(struct entries *entries)

@@ -9,6 +9,7 @@
 
 enum entry_type {
 	ENTRY_DAMAGED,
+	ENTRY_HOLE,      /* zeros, where a file system lost what was written */
 	ENTRY_EVENT,     /* `record` */
 	ENTRY_FILE_NAME, /* `detail` is the name that `file` stands for from now on */
 	ENTRY_START,     /* of a compile: the function `detail`, at `line` of `file` */
@@ -30,6 +31,7 @@ struct entry {
 	const char *fact;
 	struct text detail;
 	struct record record;
+	uint64_t id_hash; /* of the compile's id among an event's arguments; 0 if it has none */
 };
 
 /* Set `filter`, and zero the rest. */
@@ -46,7 +48,12 @@ bool entry_head(struct text record, int64_t *pid, struct text *envelope);
 /* Whether a record with this envelope needs its payload. */
 bool entry_has_use_for_payload(struct text envelope);
 
-/* The first record that begins after a line's end, or NULL. */
+/* Of an event's name and its compile's id; never 0. */
+uint64_t entry_phase_hash(const struct entry *entry);
+
+/* Whether a record begins between two bytes. A run of zeros is a record of its own. */
+bool entry_begins(char before, char after);
+/* The first record that begins after the first byte of text that a NUL follows, or NULL. */
 const char *entry_next(struct text text);
 
 /* Adds one record, if it is of use. It lies in padded text, but need not end that. */

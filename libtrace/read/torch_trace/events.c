@@ -5,55 +5,50 @@
 #include "read/json/lex.h"
 
 enum {
-	/* How far down an end looks for its beginning. All threads share one stack. */
+	/* How far down an end looks for its beginning. A process's threads share one stack. */
 	MATCH_REACH = 256,
 	FACT_ARGS = 2,
 };
 
 static const struct cause cause_damaged = { SEVERITY_PARTIAL,
 					    "left out a record that is cut short or damaged" };
+static const struct cause cause_hole = { SEVERITY_PARTIAL,
+					 "the log has a hole of zeros, so totals may be too low" };
 static const struct cause cause_unfinished = {
 	SEVERITY_FLAW,
-	"a phase never ends, as when its process is killed, so it counts up to the log's last event"
+	"a phase never ends, as when its process is killed, so it counts up to that process's last event"
+};
+static const struct cause cause_end_lost = {
+	SEVERITY_PARTIAL,
+	"a phase's end is among records that are lost, so it counts up to the last event before them"
 };
 static const struct cause cause_unbegun = { SEVERITY_FLAW,
 					    "a phase ends that never began, so it has no time" };
 
-/* PyTorch gives every event the pid 0, so a track is that of the line's own. */
-static struct track *track_of(struct log_events *events, int64_t pid)
-{
-	struct trace *trace = events->delivery.trace;
-
-	if (events->track && events->track->process->pid.number == pid)
-		return events->track;
-
-	struct process *process = trace_process(trace, (struct track_id){ .number = pid });
-
-	events->track = process ? trace_track(trace, process, (struct track_id){ 0 }) : NULL;
-	return events->track;
-}
-
-static int begin_phase(struct log_events *events, const struct record *record, struct track *track)
+static int begin_phase(struct log_events *events, struct writer *writer,
+		       const struct record *record, uint64_t id_hash)
 {
 	static const char padding[JSON_PADDING];
-	struct open_phase phase = { *record, track, events->stacked.size };
+	struct open_phase phase = { .record = *record,
+				    .at = writer->stacked.size,
+				    .id_hash = id_hash };
 
-	buffer_add_text(&events->stacked, record->name);
-	buffer_add_text(&events->stacked, record->category);
-	buffer_add_text(&events->stacked, record->args);
-	buffer_add(&events->stacked, padding, sizeof(padding));
-	return !events->stacked.failed && array_push(&events->open, phase)
+	buffer_add_text(&writer->stacked, record->name);
+	buffer_add_text(&writer->stacked, record->category);
+	buffer_add_text(&writer->stacked, record->args);
+	buffer_add(&writer->stacked, padding, sizeof(padding));
+	return !writer->stacked.failed && array_push(&writer->open, phase)
 		       ? 0
 		       : fail_memory(events->delivery.trace->error);
 }
 
-static int close_phase(struct log_events *events, size_t index, wide_picos end,
-		       const struct text *closing_args)
+static int close_phase(struct log_events *events, struct writer *writer, size_t index,
+		       wide_picos end, const struct text *closing_args)
 {
-	struct open_phase phase = events->open.items[index];
+	struct open_phase phase = writer->open.items[index];
 	struct record *span = &phase.record;
 
-	span->name.data = events->stacked.data + phase.at;
+	span->name.data = writer->stacked.data + phase.at;
 	span->category.data = span->name.data + span->name.size;
 	span->args.data = span->category.data + span->category.size;
 	span->raw = span->args;
@@ -62,50 +57,78 @@ static int close_phase(struct log_events *events, size_t index, wide_picos end,
 	span->faults &= FAULT_BAD_UTF8;
 	span->known = dialect_category(span->category);
 
-	int status = deliver_span(&events->delivery, span, phase.track, closing_args);
+	int status = deliver_span(&events->delivery, span, writer->track, closing_args);
 
-	events->open.count--;
-	memmove(&events->open.items[index], &events->open.items[index + 1],
-		(events->open.count - index) * sizeof(phase));
-	if (index == events->open.count)
-		events->stacked.size = index ? phase.at : 0;
+	writer->open.count--;
+	memmove(&writer->open.items[index], &writer->open.items[index + 1],
+		(writer->open.count - index) * sizeof(phase));
+	if (index == writer->open.count)
+		writer->stacked.size = index ? phase.at : 0;
 	return status;
 }
 
-static int end_phase(struct log_events *events, const struct record *end, struct track *track)
+/* Where records were lost, the end of one compile's phase must not close another's. */
+static bool is_end_of(const struct writer *writer, const struct open_phase *phase,
+		      const struct entry *end)
 {
-	size_t count = events->open.count;
+	struct text name = { writer->stacked.data + phase->at, phase->record.name.size };
 
-	for (size_t depth = 1; depth <= count && depth <= MATCH_REACH; depth++) {
-		const struct open_phase *phase = &events->open.items[count - depth];
-		struct text name = { events->stacked.data + phase->at, phase->record.name.size };
+	return text_equal(name, end->record.name) &&
+	       (phase->id_hash == end->id_hash || !phase->id_hash || !end->id_hash);
+}
 
-		if (phase->track == track && text_equal(name, end->name))
-			return close_phase(events, count - depth, end->start, &end->args);
+static void doubt_open_phases(struct writer *writer)
+{
+	for (size_t i = writer->open.count; i-- && !writer->open.items[i].may_have_ended;) {
+		writer->open.items[i].may_have_ended = true;
+		writer->open.items[i].last_seen = writer->now;
 	}
-	trace_note(events->delivery.trace, &cause_unbegun, end->offset, end->name);
+}
+
+static int end_phase(struct log_events *events, struct writer *writer, const struct entry *end)
+{
+	size_t count = writer->open.count;
+
+	for (size_t depth = 1; depth <= count && depth <= MATCH_REACH; depth++)
+		if (is_end_of(writer, &writer->open.items[count - depth], end))
+			return close_phase(events, writer, count - depth, end->record.start,
+					   &end->record.args);
+	trace_note(events->delivery.trace, &cause_unbegun, end->offset, end->record.name);
+	/* Lines that were removed leave no other sign. */
+	doubt_open_phases(writer);
 	return 0;
 }
 
-static int take_event(struct log_events *events, const struct entry *entry, struct track *track)
+static int pass_event(struct log_events *events, struct writer *writer, const struct entry *entry)
 {
 	struct record record = entry->record;
 
 	record.offset = entry->offset;
-	events->now = record.start;
-	events->has_time = true;
 	if (record.faults & FAULT_BAD_UTF8)
 		trace_note(events->delivery.trace, &cause_bad_utf8, record.offset, TEXT(""));
 	switch (record.phase) {
 	case 'B':
-		return begin_phase(events, &record, track);
+		return begin_phase(events, writer, &record, entry->id_hash);
 	case 'E':
-		return end_phase(events, &record, track);
+		return end_phase(events, writer, entry);
 	case 'X':
-		return deliver_span(&events->delivery, &record, track, NULL);
+		return deliver_span(&events->delivery, &record, writer->track, NULL);
 	default:
-		return deliver_other(&events->delivery, &record, track);
+		return deliver_other(&events->delivery, &record, writer->track);
 	}
+}
+
+static int take_event(struct log_events *events, struct writer *writer, const struct entry *entry)
+{
+	if (writer->damage_seen != events->damage)
+		doubt_open_phases(writer);
+	writer->damage_seen = events->damage;
+
+	int status = pass_event(events, writer, entry);
+
+	writer->now = entry->record.start;
+	writer->has_time = true;
+	return status;
 }
 
 /* As PyTorch spells it: "0/1", and "!2" or "!2/0/1" under compiled autograd. */
@@ -125,8 +148,8 @@ static struct text compile_id(struct buffer *out, const struct entry *entry)
 }
 
 /* A fact is an event with no JSON behind it, and with its arguments as its `source`. */
-static int take_fact(struct log_events *events, const struct entry *entry, const char *name,
-		     struct text detail)
+static int take_fact(struct log_events *events, const struct writer *writer,
+		     const struct entry *entry, const char *name, struct text detail)
 {
 	const struct sink *sink = events->delivery.sink;
 	const struct arg args[FACT_ARGS] = {
@@ -134,14 +157,14 @@ static int take_fact(struct log_events *events, const struct entry *entry, const
 		{ .key = TEXT(FACT_DETAIL), .text = detail },
 	};
 	struct event event = {
-		.start = events->now,
+		.start = writer->now,
 		.kind = KIND_INSTANT,
-		.flags = events->has_time ? 0 : EVENT_UNTIMED,
+		.flags = writer->has_time ? 0 : EVENT_UNTIMED,
 		.phase = 'i',
 		.name = text_of(name),
 		.category = TEXT(FACT_CATEGORY),
 		.trace = events->delivery.trace,
-		.track = events->track,
+		.track = writer->track,
 		.occurrences = 1,
 		.offset = entry->offset,
 		.source = args,
@@ -153,9 +176,16 @@ static int take_fact(struct log_events *events, const struct entry *entry, const
 	return event_is_wanted(&event, sink->kinds) ? sink->event(sink->context, &event) : 0;
 }
 
-static int take_start(struct log_events *events, const struct entry *entry)
+/* Each process numbers its files from 0. */
+static uint64_t file_key(const struct entry *entry)
 {
-	const uint64_t *file = map_find(&events->files, (uint64_t)entry->file);
+	return (uint64_t)entry->pid << 32 ^ (uint64_t)entry->file;
+}
+
+static int take_start(struct log_events *events, const struct writer *writer,
+		      const struct entry *entry)
+{
+	const uint64_t *file = map_find(&events->files, file_key(entry));
 	struct buffer *place = &events->place;
 
 	place->size = 0;
@@ -167,7 +197,7 @@ static int take_start(struct log_events *events, const struct entry *entry)
 		buffer_add_i64(place, entry->line);
 		buffer_add_byte(place, ')');
 	}
-	return take_fact(events, entry, FACT_SOURCE, buffer_text(place));
+	return take_fact(events, writer, entry, FACT_SOURCE, buffer_text(place));
 }
 
 static int take_file_name(struct log_events *events, const struct entry *entry)
@@ -178,7 +208,7 @@ static int take_file_name(struct log_events *events, const struct entry *entry)
 	if (names_intern(&events->file_names, entry->detail, &name, error) < 0)
 		return -1;
 
-	uint64_t *file = map_insert(&events->files, (uint64_t)entry->file);
+	uint64_t *file = map_insert(&events->files, file_key(entry));
 
 	if (!file)
 		return fail_memory(error);
@@ -190,8 +220,10 @@ static int take_entry(struct log_events *events, const struct entry *entry)
 {
 	struct trace *trace = events->delivery.trace;
 
-	if (entry->type == ENTRY_DAMAGED) {
-		trace_note(trace, &cause_damaged, entry->offset, TEXT(""));
+	if (entry->type == ENTRY_DAMAGED || entry->type == ENTRY_HOLE) {
+		events->damage++;
+		trace_note(trace, entry->type == ENTRY_HOLE ? &cause_hole : &cause_damaged,
+			   entry->offset, TEXT(""));
 		return 0;
 	}
 	note_repairs(trace, entry->repairs, entry->offset);
@@ -200,14 +232,15 @@ static int take_entry(struct log_events *events, const struct entry *entry)
 	if (entry->type == ENTRY_FILE_NAME)
 		return take_file_name(events, entry);
 
-	struct track *track = track_of(events, entry->pid);
+	struct writer *writer = writers_find(&events->writers, trace, entry);
 
-	if (!track)
+	if (!writer)
 		return -1;
 	if (entry->type == ENTRY_EVENT)
-		return take_event(events, entry, track);
-	return entry->type == ENTRY_START ? take_start(events, entry)
-					  : take_fact(events, entry, entry->fact, entry->detail);
+		return take_event(events, writer, entry);
+	return entry->type == ENTRY_START
+		       ? take_start(events, writer, entry)
+		       : take_fact(events, writer, entry, entry->fact, entry->detail);
 }
 
 int log_events_take(struct log_events *events, const struct entries *entries)
@@ -220,28 +253,38 @@ int log_events_take(struct log_events *events, const struct entries *entries)
 	return 0;
 }
 
-int log_events_finish(struct log_events *events)
+static int finish_writer(struct log_events *events, struct writer *writer)
 {
 	static const char json[32 + JSON_PADDING] = "{\"" PHASE_UNFINISHED "\":true}";
 	const struct text args = text_of(json);
 
-	while (events->open.count) {
-		size_t last = events->open.count - 1;
-		const struct record *begin = &events->open.items[last].record;
+	while (writer->open.count) {
+		size_t last = writer->open.count - 1;
+		const struct open_phase *phase = &writer->open.items[last];
+		wide_picos end = phase->may_have_ended ? phase->last_seen : writer->now;
 
-		trace_note(events->delivery.trace, &cause_unfinished, begin->offset, TEXT(""));
-		if (close_phase(events, last,
-				events->now > begin->start ? events->now : begin->start, &args) < 0)
+		trace_note(events->delivery.trace,
+			   phase->may_have_ended ? &cause_end_lost : &cause_unfinished,
+			   phase->record.offset, TEXT(""));
+		if (close_phase(events, writer, last,
+				end > phase->record.start ? end : phase->record.start, &args) < 0)
 			return -1;
 	}
+	return 0;
+}
+
+int log_events_finish(struct log_events *events)
+{
+	for (size_t i = 0; i < events->writers.list.count; i++)
+		if (finish_writer(events, &events->writers.list.items[i]) < 0)
+			return -1;
 	return 0;
 }
 
 void log_events_release(struct log_events *events)
 {
 	delivery_release(&events->delivery);
-	array_release(&events->open);
-	buffer_release(&events->stacked);
+	writers_release(&events->writers);
 	names_release(&events->file_names);
 	map_release(&events->files);
 	buffer_release(&events->id);

@@ -2,27 +2,16 @@
 #ifndef READ_TORCH_TRACE_EVENTS_H
 #define READ_TORCH_TRACE_EVENTS_H
 
-#include "base/map.h"
 #include "read/chrome/deliver.h"
-#include "read/torch_trace/entry.h"
-
-/* A phase that has begun. Its texts lie in `stacked`, from `at`: name, category, padded args. */
-struct open_phase {
-	struct record record;
-	struct track *track;
-	size_t at;
-};
+#include "read/torch_trace/writers.h"
 
 /* Set the delivery's `trace` and `sink`, and zero the rest. */
 struct log_events {
 	struct delivery delivery;
-	struct track *track; /* the last that was used */
-	bool has_time;
-	wide_picos now; /* of the last event: a line's own time has no year and no zone */
-	ARRAY(struct open_phase) open;
-	struct buffer stacked;
+	struct writers writers;
+	uint64_t damage; /* how many holes and broken records there have been */
 	struct names file_names;
-	struct map files; /* from the log's numbers to those */
+	struct map files; /* from a pid and its number for a file, to those */
 	struct buffer id;
 	struct buffer place;
 };

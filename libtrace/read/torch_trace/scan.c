@@ -29,7 +29,7 @@ struct scan {
 	struct buffer seam; /* the record that the last chunk ended in */
 	uint64_t seam_offset;
 	bool seam_is_full; /* the rest is a payload of no use, which can have any size */
-	bool after_line;
+	char last_byte;
 };
 
 /* Logs that were joined can have one before any record. */
@@ -77,7 +77,7 @@ static int extend_seam(struct scan *scan, struct text more, struct error *error)
 
 	struct text seam = without_mark(buffer_text(&scan->seam));
 
-	if (memchr(more.data, '\n', more.size))
+	if (memchr(more.data, '\n', more.size) || (seam.size && !seam.data[0]))
 		scan->seam_is_full =
 			!entry_head(seam, &pid, &envelope) || !entry_has_use_for_payload(envelope);
 	if (!scan->seam_is_full && seam.size > EVENT_SIZE_LIMIT)
@@ -112,10 +112,10 @@ static int join_chunk(void *context, void *memory, struct error *error)
 	session_progress(scan->events.delivery.trace, chunk->done, chunk->total);
 	if (!chunk->size)
 		return 0;
-	if (scan->after_line && !json_is_space(chunk->bytes[0]) &&
+	if (chunk->offset && entry_begins(scan->last_byte, chunk->bytes[0]) &&
 	    close_seam(scan, chunk->offset, error) < 0)
 		return -1;
-	scan->after_line = end[-1] == '\n';
+	scan->last_byte = end[-1];
 	if (extend_seam(scan, text_between(chunk->bytes, job->first), error) < 0)
 		return -1;
 	if (job->first == end)
@@ -181,6 +181,8 @@ static int torch_trace_scan(struct trace *trace, struct stream *stream, const st
 
 	if (trace->rank == NO_NUMBER)
 		trace->rank = rank_in_name(trace->path);
+	if (!status)
+		status = writers_rank(&scan.events.writers, trace);
 	log_events_release(&scan.events);
 	entries_release(&scan.entries);
 	buffer_release(&scan.seam);
@@ -193,9 +195,8 @@ static int torch_trace_bid(struct text head)
 	struct text envelope;
 	int64_t pid;
 
-	for (const char *at = without_mark(head).data; at;
-	     at = entry_next(text_between(at, text_end(head))))
-		if (entry_head(text_between(at, text_end(head)), &pid, &envelope))
+	for (struct text line; text_split(&head, '\n', &line);)
+		if (entry_head(without_mark(line), &pid, &envelope))
 			return 100;
 	return 0;
 }
