@@ -37,7 +37,7 @@ def launch(start, correlation):
 
 
 def test_recording():
-    lines = derived(H200)
+    lines = derived("--no-lanes", H200)
     starts = [36139.161, 46651.967, 50592.45, 55300.164]
     steps = [f"train {number}" for number in range(4)]
     assert lines.pop("Steps") == list(
@@ -52,7 +52,7 @@ def test_recording():
     }
 
 
-@pytest.mark.parametrize("flags", [[], ["--lanes"]])
+@pytest.mark.parametrize("flags", [[], ["--no-lanes"]])
 def test_nothing_else_changes_and_nothing_counts_twice(flags):
     def events(output):
         return [e for e in json.loads(output)["traceEvents"] if e["ph"] != "M"]
@@ -146,8 +146,8 @@ def test_runs_are_told_apart_without_steps():
 
 def test_overlapping_kernels_keep_their_times_and_get_lanes():
     trace = space(gpu(stream(op(1, 10, "a"), op(9, 10, "b"), op(12, 1, "b"))))
-    assert derived(stdin=trace)["XLA Ops - from #7"] == [("a", 1, 10), ("b", 9, 10)]
-    lines = derived("--lanes", stdin=trace)
+    assert derived("--no-lanes", stdin=trace)["XLA Ops - from #7"] == [("a", 1, 10), ("b", 9, 10)]
+    lines = derived(stdin=trace)
     assert lines["XLA Ops - from #7"] == [("a", 1, 10)]
     assert lines["XLA Ops - from #7 [lane 2]"] == [("b", 9, 10)]
 

@@ -58,7 +58,7 @@ CASES = [
     ("mltrace-stacks --to=html --metric=device", "xplane"),
     ("mltrace-filter --step=1 --scrub", "kineto"),
     ("mltrace-filter --kind=kernel", "xplane"),
-    ("xplane2json --lanes", "xplane"),
+    ("xplane2json", "xplane"),
     ("mltrace-convert --to=perfetto", "kineto"),
     ("mltrace-convert --to=xplane", "kineto"),
     ("mltrace-convert --to=csv", "xplane"),

@@ -19,7 +19,7 @@ def convert(data, *args):
 
 
 def only_slice(*planes):
-    (found,) = of_phase(convert(space(*planes)), "X")
+    (found,) = of_phase(convert(space(*planes), "--no-lanes"), "X")
     return found
 
 
@@ -31,7 +31,7 @@ def as_jax_has_it(slice_):
 
 @pytest.mark.parametrize("name", ["jax-h200-gpt", "jax-cpu-gpt"])
 def test_has_all_of_jax_profilers_json(name):
-    ours = load(run("xplane2json", RECORDED / f"{name}.xplane.pb"))
+    ours = load(run("xplane2json", "--no-lanes", RECORDED / f"{name}.xplane.pb"))
     theirs = json.loads(unpacked(RECORDED / f"{name}.trace.json.gz"), parse_float=Decimal)
     mine, wanted = (Counter(map(as_jax_has_it, of_phase(d, "X"))) for d in (ours, theirs))
     assert len(wanted) > 1000
@@ -112,7 +112,7 @@ def test_flows_join_confirmed_pairs_only():
 
 def test_tracks_are_named_before_their_events():
     named = set()
-    for record in load(run("xplane2json", "--lanes", H200))["traceEvents"]:
+    for record in load(run("xplane2json", H200))["traceEvents"]:
         if record["ph"] == "M":
             named.add((record["pid"], record.get("tid")))
         else:
@@ -120,7 +120,8 @@ def test_tracks_are_named_before_their_events():
 
 
 def test_lanes_lose_no_kernel_and_keep_its_flow():
-    plain, result = load(run("xplane2json", H200)), run("xplane2json", "--lanes", H200)
+    plain, result = load(run("xplane2json", "--no-lanes", H200)), run("xplane2json", H200)
+    assert run("xplane2json", "--lanes", H200).stdout == result.stdout
     laned = load(result)
     assert len(straddlers(plain)) > 100
     assert not straddlers(laned)

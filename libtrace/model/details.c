@@ -319,8 +319,9 @@ static void fall_back_on_track(struct details *details, const struct event *even
 		return;
 	fall_back(details, DETAIL_STREAM, track->process->stream);
 	fall_back(details, DETAIL_STREAM, track->stream);
-	fall_back(details, DETAIL_STREAM, track->tid.number);
-	if (!(event->flags & EVENT_XLA))
+	if (track->stream != UNNUMBERED)
+		fall_back(details, DETAIL_STREAM, track->tid.number);
+	if (!(event->flags & EVENT_XLA) && track->process->device != UNNUMBERED)
 		fall_back(details, DETAIL_DEVICE, track->process->pid.number);
 }
 

@@ -17,6 +17,7 @@
 static unsigned details_wanted(const struct loader *loader, const struct event *event)
 {
 	unsigned kind = KIND_BIT(event->kind);
+	const char *producer = process_producer(event->trace, event->track->process);
 	unsigned wanted = 0;
 
 	if (event->kind == KIND_PYTHON)
@@ -31,8 +32,8 @@ static unsigned details_wanted(const struct loader *loader, const struct event *
 		wanted |= DETAIL_BIT(DETAIL_SEQUENCE);
 	if (event->kind == KIND_LAUNCH && !(event->flags & EVENT_STAND_IN))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION);
-	if (((kind & KINDS_HOST) || (event->flags & EVENT_ON_HOST)) &&
-	    trace_is_paddle(event->trace))
+	if (((kind & KINDS_HOST) || (event->flags & EVENT_ON_HOST)) && producer &&
+	    !strcmp(producer, "Paddle"))
 		wanted |= DETAILS_FINE;
 	if (!(kind & KINDS_HOST))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION) | DETAIL_BIT(DETAIL_DEVICE);

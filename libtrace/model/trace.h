@@ -8,6 +8,8 @@
 #include "model/origin.h"
 
 #define NO_NUMBER INT64_MIN
+/* A device or stream that a copy says is unknown, so that no id may stand in for it. */
+#define UNNUMBERED (-1)
 #define TRACKS_LIMIT 1000000
 
 /* A Chrome pid or tid. "42" and 42 are the same id. */
@@ -26,11 +28,12 @@ struct process {
 	struct track_id pid;
 	struct text name;
 	struct text labels;
-	int64_t sort_index; /* each of these may be NO_NUMBER */
-	int64_t device;     /* from its name, or "device" in process_name's args */
-	int64_t stream;     /* from its name: TensorFlow 1 has a process for each */
-	int64_t rank;       /* in a merged trace: "rank" in process_name's args */
-	unsigned role;      /* the readers' own */
+	int64_t sort_index;   /* each of these may be NO_NUMBER */
+	int64_t device;       /* from its name, or "device" in process_name's args */
+	int64_t stream;       /* from its name: TensorFlow 1 has a process for each */
+	int64_t rank;         /* in a merged trace: "rank" in process_name's args */
+	const char *producer; /* of its first file, if a copy records that; else NULL */
+	unsigned role;        /* the readers' own */
 };
 
 /* A thread or a stream. */
@@ -82,8 +85,11 @@ struct sink {
 	bool skims_torch_args;
 	/* Optional: the names that are excepted from that. Many threads call it at once. */
 	bool (*reads_args_of)(struct text name);
-	bool reads_ops;  /* XLA's kernels get "framework_op" from the file's programs, which costs
-			    time */
+	bool reads_ops; /* XLA's kernels get "framework_op" from the file's programs, which costs
+			   time */
+	/* Spans of a track that have the same times come in file order, which says how they nest.
+	 */
+	bool orders_ties;
 	bool checks_all; /* check every byte, even if the session is not strict */
 	bool again;      /* another pass will follow, so a pipe must be spooled */
 	/*
@@ -162,6 +168,12 @@ int64_t trace_rank(const struct trace *trace, const struct process *process);
 static inline bool trace_uses_stand_ins(const struct trace *trace)
 {
 	return !(trace->kinds_seen & KINDS_DEVICE);
+}
+
+/* Who recorded a process, or NULL. */
+static inline const char *process_producer(const struct trace *trace, const struct process *process)
+{
+	return process->producer ? process->producer : trace->producer;
 }
 
 /* A file as Paddle wrote it shows this by its first bytes; any other, by its events. */

@@ -146,6 +146,16 @@ int dialect_name_process(struct trace *trace, struct process *process, struct te
 	return trace_keep(trace, name, &process->name);
 }
 
+int dialect_name_producer(struct trace *trace, struct process *process, struct text name)
+{
+	if (!name.size)
+		return 0;
+	if (trace_keep(trace, name, &name) < 0)
+		return -1;
+	process->producer = name.data;
+	return 0;
+}
+
 int dialect_label_process(struct trace *trace, struct process *process, struct text labels)
 {
 	bool is_device = labels.size > 4 && text_starts(text_from(labels, 1), "PU ") &&
@@ -193,6 +203,8 @@ int dialect_name_track(struct trace *trace, struct track *track, struct text nam
 	track->role = role_of_track(track, name);
 	trace->has_collective_rows |= track->role == TRACK_COLLECTIVES;
 	track->stream = number_after(name, track->role == TRACK_STREAM ? "Stream #" : "stream ");
+	if (text_starts(name, "Stream of "))
+		track->stream = UNNUMBERED;
 	return trace_keep(trace, name, &track->name);
 }
 

@@ -79,6 +79,9 @@ unsigned dialect_mark(struct text key);
 int dialect_name_process(struct trace *trace, struct process *process, struct text name);
 int dialect_name_track(struct trace *trace, struct track *track, struct text name);
 
+/* For a copy's record of who made a process. An empty name is none. */
+int dialect_name_producer(struct trace *trace, struct process *process, struct text name);
+
 /* Kineto tells a device by a label such as "GPU 0", and Ascend numbers it so. */
 int dialect_label_process(struct trace *trace, struct process *process, struct text labels);
 bool dialect_is_device(const struct process *process);

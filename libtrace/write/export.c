@@ -21,6 +21,7 @@ void export_release(struct export *export)
 	lanes_free(export->lanes);
 	array_release(&export->devices);
 	array_release(&export->process_kinds);
+	array_release(&export->is_stream);
 	derived_release(&export->derived);
 }
 
@@ -44,7 +45,7 @@ static int learn_device(struct export *export, const struct event *event)
 	export->devices.items[index] =
 		details_have(details, DETAIL_DEVICE) && details->number[DETAIL_DEVICE] >= 0
 			? details->number[DETAIL_DEVICE]
-			: -1;
+			: UNNUMBERED;
 	return 0;
 }
 
@@ -54,8 +55,12 @@ static int survey_event(void *context, const struct event *event)
 	uint32_t process = event->track->process->index;
 
 	period_see(&export->period, event);
-	if (!array_extend(&export->process_kinds, (size_t)process + 1))
+	if (!array_extend(&export->process_kinds, (size_t)process + 1) ||
+	    !array_extend(&export->is_stream, (size_t)event->track->index + 1))
 		return fail_memory(export->trace->error);
+	export->is_stream.items[event->track->index] |= event_is_on_gpu(event);
+	export->launchers += !!(KIND_BIT(event->kind) & KIND_BIT(KIND_LAUNCH) &
+				~export->process_kinds.items[process]);
 	export->process_kinds.items[process] |= KIND_BIT(event->kind);
 	if (event_is_on_gpu(event) && learn_device(export, event) < 0)
 		return -1;
@@ -70,9 +75,11 @@ static int survey_event(void *context, const struct event *event)
 /* 1 if it must be made again, 0 or -1. */
 static int survey(struct export *export, enum lanes_rule rule)
 {
-	struct sink sink = {
-		.context = export, .kinds = KINDS_ALL, .reads_args = true, .event = survey_event
-	};
+	struct sink sink = { .context = export,
+			     .kinds = KINDS_ALL,
+			     .reads_args = true,
+			     .orders_ties = true,
+			     .event = survey_event };
 
 	export->period = (struct period){ 0 };
 	lanes_free(export->lanes);
@@ -128,6 +135,7 @@ int export_scan(struct export *export, const struct export_sink *sink)
 			       .kinds = KINDS_ALL,
 			       .reads_args = true,
 			       .reads_ops = true,
+			       .orders_ties = true,
 			       .event = pass_event,
 			       .header = sink->header ? pass_header : NULL };
 
@@ -161,7 +169,14 @@ int64_t export_device(const struct export *export, const struct process *process
 
 bool export_lacks_device(const struct export *export, const struct process *process)
 {
-	return device_of(export, process) == -1;
+	return device_of(export, process) == UNNUMBERED;
+}
+
+const char *export_producer(const struct export *export, const struct process *process)
+{
+	const char *producer = process_producer(export->trace, process);
+
+	return producer ? producer : "unknown";
 }
 
 int64_t export_base_ns(const struct export *export)

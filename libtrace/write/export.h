@@ -20,9 +20,12 @@ struct export
 	struct lanes *lanes;  /* or NULL */
 	struct period period; /* of all events, selected or not */
 	wide_picos shift;     /* what to add to a time; whole nanoseconds */
-	/* By process: the device of its work, -1 if that says none, or NO_NUMBER with no work. */
+	/* By process: the device of its work, UNNUMBERED if that says none, or NO_NUMBER with no
+	 * work. */
 	ARRAY(int64_t) devices;
+	size_t launchers;              /* processes that have launches */
 	ARRAY(unsigned) process_kinds; /* by process: the kinds of its events */
+	ARRAY(bool) is_stream;         /* by track: it has a GPU's work */
 	struct derived derived;        /* lines to add; may be empty */
 };
 
@@ -48,6 +51,8 @@ bool export_adds_flows(const struct export *export);
 int64_t export_device(const struct export *export, const struct process *process);
 /* Whether a process has device work that does not say on which device. */
 bool export_lacks_device(const struct export *export, const struct process *process);
+/* Who recorded a process, for a copy that could not tell. */
+const char *export_producer(const struct export *export, const struct process *process);
 /* The Unix time of the output's zero, or NO_NUMBER. */
 int64_t export_base_ns(const struct export *export);
 

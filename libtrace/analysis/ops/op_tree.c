@@ -24,6 +24,7 @@ static bool is_bookkeeping(struct text name)
 static int inspect(void *context, const struct event *event, uint32_t *tag)
 {
 	struct op_tree *tree = context;
+	uint32_t process = event->track->process->index;
 
 	if (event->kind == KIND_INSTANT)
 		return allocations_add(&tree->allocations, event) < 0 ? -1 : STORE_SKIP;
@@ -32,9 +33,11 @@ static int inspect(void *context, const struct event *event, uint32_t *tag)
 	if (event->kind == KIND_OTHER && !(event->flags & EVENT_OVERHEAD) &&
 	    !(tree->kinds & KIND_BIT(KIND_OTHER)))
 		return STORE_SKIP;
-	if (!tree->has_kineto_spans)
-		tree->has_kineto_spans = text_is(event->portable_category, "cpu_op") ||
-					 text_is(event->portable_category, "cuda_runtime");
+	if (!array_extend(&tree->is_pytorch, (size_t)process + 1))
+		return fail_memory(event->trace->error);
+	if (!tree->is_pytorch.items[process])
+		tree->is_pytorch.items[process] = text_is(event->portable_category, "cpu_op") ||
+						  text_is(event->portable_category, "cuda_runtime");
 	return op_facts_read(&tree->facts, event, tag);
 }
 
@@ -66,26 +69,46 @@ static void subtract_children(struct op_tree *tree)
 	}
 }
 
-/* A merge, or a copy made as an XPlane, may name another producer. XLA's spans are never meant. */
-static bool has_pytorch_spans(const struct op_tree *tree)
+/* Ascend's PyTorch has processes beside the one with its ops, and a merge has other ranks. */
+static int find_pytorch(struct op_tree *tree)
 {
-	const char *producer = tree->store.trace->producer;
+	const struct trace *trace = tree->store.trace;
+	struct map ranks = { 0 };
+	bool has_room = array_extend(&tree->is_pytorch, trace->processes.count);
 
-	return tree->has_kineto_spans ||
-	       (producer && (!strcmp(producer, "Kineto") || !strcmp(producer, "PyTorch legacy")));
+	for (size_t i = 0; i < trace->processes.count && has_room; i++)
+		if (tree->is_pytorch.items[i])
+			has_room = map_insert(
+				&ranks, (uint64_t)trace_rank(trace, trace->processes.items[i]));
+	for (size_t i = 0; i < trace->processes.count && has_room; i++) {
+		const struct process *process = trace->processes.items[i];
+		const char *producer = process_producer(trace, process);
+
+		tree->is_pytorch.items[i] =
+			map_find(&ranks, (uint64_t)trace_rank(trace, process)) ||
+			(producer &&
+			 (!strcmp(producer, "Kineto") || !strcmp(producer, "PyTorch legacy")));
+	}
+	map_release(&ranks);
+	return has_room ? 0 : fail_memory(trace->error);
+}
+
+static bool is_of_pytorch(const struct op_tree *tree, const struct span *span)
+{
+	return !(span->flags & EVENT_XLA) &&
+	       tree->is_pytorch.items[store_track(&tree->store, span)->process->index];
 }
 
 /* PyTorch's dispatcher records one call several times. Elsewhere such spans are real recursion. */
 static void fold_and_select(struct op_tree *tree)
 {
 	const struct span *spans = tree->store.spans.items;
-	bool folds = has_pytorch_spans(tree);
 
 	for (size_t i = 0; i < tree->store.spans.count; i++) {
 		const struct span *span = &spans[i];
 		struct op_node *node = &tree->nodes[i];
 
-		node->folded = folds && !(span->flags & EVENT_XLA) && span->parent != NO_SPAN &&
+		node->folded = is_of_pytorch(tree, span) && span->parent != NO_SPAN &&
 			       span->kind != KIND_PYTHON &&
 			       tree->nodes[span->parent].children == 1 &&
 			       spans[span->parent].name == span->name;
@@ -110,7 +133,7 @@ int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree
 		loading.kinds |= KIND_BIT(KIND_PYTHON);
 	if (options->with_allocations)
 		loading.kinds |= KIND_BIT(KIND_INSTANT);
-	if (store_load(&tree->store, trace, &loading) < 0)
+	if (store_load(&tree->store, trace, &loading) < 0 || find_pytorch(tree) < 0)
 		return -1;
 	tree->nodes = calloc(tree->store.spans.count + 1, sizeof(*tree->nodes));
 	if (!tree->nodes)
@@ -125,6 +148,7 @@ void op_tree_release(struct op_tree *tree)
 {
 	store_release(&tree->store);
 	free(tree->nodes);
+	array_release(&tree->is_pytorch);
 	op_facts_release(&tree->facts);
 	allocations_release(&tree->allocations);
 }
@@ -149,13 +173,11 @@ struct text op_tree_name(const struct op_tree *tree, const struct span *span,
 static void credit_lone_launches(const struct op_tree *tree, uint32_t *creditors)
 {
 	const struct store *store = &tree->store;
-	bool only_xla = has_pytorch_spans(tree);
 
 	for (size_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 
-		if (creditors[i] == NO_SPAN && span->launched &&
-		    (!only_xla || (span->flags & EVENT_XLA)))
+		if (creditors[i] == NO_SPAN && span->launched && !is_of_pytorch(tree, span))
 			creditors[i] = span->cause;
 	}
 }

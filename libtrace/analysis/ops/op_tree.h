@@ -27,8 +27,8 @@ struct op_tree {
 	struct op_node *nodes;
 	struct facts_table facts;
 	struct allocations allocations;
-	unsigned kinds; /* as selected; 0 for all host spans but Python frames */
-	bool has_kineto_spans;
+	unsigned kinds;         /* as selected; 0 for all host spans but Python frames */
+	ARRAY(bool) is_pytorch; /* by process */
 };
 
 /* One pass. Release the tree even if this fails. */

@@ -204,7 +204,8 @@ int deliver_record(struct delivery *delivery, const struct record *record)
 	if (record->phase != 'X')
 		return deliver_other(delivery, record, track);
 	delivery->bare_spans += !record->category.size;
-	if (dialect_needs_names(delivery->trace, track, record->known, record->name))
+	if (dialect_needs_names(delivery->trace, track, record->known, record->name) ||
+	    held_may_tie(delivery, record, track))
 		return held_add(delivery, record, track);
 	return deliver_span(delivery, record, track, NULL);
 }
@@ -236,5 +237,6 @@ void delivery_release(struct delivery *delivery)
 {
 	if (delivery->held)
 		sorter_free(delivery->held);
+	array_release(&delivery->held_tracks);
 	buffer_release(&delivery->scratch);
 }

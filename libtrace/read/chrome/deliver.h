@@ -9,6 +9,13 @@ enum {
 	RECENT_TRACKS = 64
 };
 
+/* What is held back of one track, for a sink that orders ties. */
+struct held_track {
+	bool has_records;
+	bool has_pairs;
+	wide_picos latest_start;
+};
+
 /* Set `trace` and `sink`, and zero the rest. */
 struct delivery {
 	struct trace *trace;
@@ -17,6 +24,7 @@ struct delivery {
 	wide_picos latest_start; /* of the spans that the sink got, or 0 */
 	struct track *recent[RECENT_TRACKS];
 	struct sorter *held; /* see held.h */
+	ARRAY(struct held_track) held_tracks;
 	struct buffer scratch;
 };
 

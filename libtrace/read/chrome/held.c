@@ -29,7 +29,24 @@ struct replay {
 	struct buffer current;
 	struct buffer pair;
 	struct arena arena;
+	/* Pairs end innermost first. To order ties, their track's spans go here, by offset. */
+	struct sorter *ended;
 };
+
+static bool note_held(struct delivery *delivery, const struct record *record,
+		      const struct track *track)
+{
+	if (!array_extend(&delivery->held_tracks, (size_t)track->index + 1))
+		return false;
+
+	struct held_track *held = &delivery->held_tracks.items[track->index];
+
+	held->latest_start =
+		held->has_records ? later(held->latest_start, record->start) : record->start;
+	held->has_records = true;
+	held->has_pairs |= record->phase == 'B';
+	return true;
+}
 
 int held_add(struct delivery *delivery, const struct record *record, const struct track *track)
 {
@@ -41,7 +58,8 @@ int held_add(struct delivery *delivery, const struct record *record, const struc
 	buffer_add_text(payload, record->raw);
 	if (!delivery->held)
 		delivery->held = sorter_new(SORT_MEMORY);
-	if (!delivery->held || payload->failed)
+	if (!delivery->held || payload->failed ||
+	    (delivery->sink->orders_ties && !note_held(delivery, record, track)))
 		return fail_memory(error);
 	return sorter_add(delivery->held, (struct sort_key){ track->index, record->start, 0 },
 			  payload->data, payload->size, error);
@@ -105,10 +123,44 @@ static size_t span_ended_by(const struct replay *replay, struct text name)
 	return count - 1;
 }
 
-static int end_span(struct replay *replay, const struct record *end)
+/* `replay->pair` holds the B, and then this E. */
+static int deliver_pair(struct replay *replay, uint64_t offset, const struct record *end)
 {
 	struct record span;
 
+	if (parse_again(replay, &replay->pair, offset, &span) < 0)
+		return -1;
+	span.phase = 'X';
+	span.raw = buffer_text(&replay->pair);
+	span.duration = end->start - span.start;
+	span.faults = (span.faults | end->faults) & FAULT_BAD_UTF8;
+	span.marks |= end->marks;
+	return deliver_span(replay->delivery, &span, replay->track, &end->args);
+}
+
+static bool must_reorder(const struct replay *replay)
+{
+	const struct delivery *delivery = replay->delivery;
+
+	return delivery->sink->orders_ties &&
+	       delivery->held_tracks.items[replay->track->index].has_pairs;
+}
+
+/* The key's tie is where in `json` its last record begins. */
+static int keep_ended(struct replay *replay, uint64_t offset, struct text json, size_t last_size)
+{
+	struct error *error = replay->delivery->trace->error;
+	struct sort_key key = { replay->track->index, offset, (int64_t)(json.size - last_size) };
+
+	if (!replay->ended)
+		replay->ended = sorter_new(SORT_MEMORY);
+	if (!replay->ended || replay->pair.failed)
+		return fail_memory(error);
+	return sorter_add(replay->ended, key, json.data, json.size, error);
+}
+
+static int end_span(struct replay *replay, const struct record *end)
+{
 	if (!replay->open.count) {
 		trace_note(replay->delivery->trace, &cause_never_begun, end->offset, TEXT(""));
 		return deliver_other(replay->delivery, end, replay->track);
@@ -118,14 +170,9 @@ static int end_span(struct replay *replay, const struct record *end)
 
 	buffer_add_byte(&replay->pair, ',');
 	buffer_add_text(&replay->pair, end->raw);
-	if (parse_again(replay, &replay->pair, offset, &span) < 0)
-		return -1;
-	span.phase = 'X';
-	span.raw = buffer_text(&replay->pair);
-	span.duration = end->start - span.start;
-	span.faults = (span.faults | end->faults) & FAULT_BAD_UTF8;
-	span.marks |= end->marks;
-	return deliver_span(replay->delivery, &span, replay->track, &end->args);
+	return must_reorder(replay)
+		       ? keep_ended(replay, offset, buffer_text(&replay->pair), end->raw.size)
+		       : deliver_pair(replay, offset, end);
 }
 
 static int end_track(struct replay *replay)
@@ -159,8 +206,26 @@ static int replay_one(struct replay *replay, struct track *track, struct text pa
 	if (parse_again(replay, &replay->current, offset, &record) < 0)
 		return -1;
 	if (record.phase == 'X')
-		return deliver_span(replay->delivery, &record, track, NULL);
+		return must_reorder(replay)
+			       ? keep_ended(replay, offset, record.raw, record.raw.size)
+			       : deliver_span(replay->delivery, &record, track, NULL);
 	return record.phase == 'B' ? begin_span(replay, &record) : end_span(replay, &record);
+}
+
+static int deliver_ended(struct replay *replay, struct sort_key key, struct text json)
+{
+	struct record last;
+
+	replay->track = replay->delivery->trace->tracks.items[key.group];
+	arena_clear(&replay->arena);
+	replay->current.size = replay->pair.size = 0;
+	buffer_add_text(&replay->current, text_from(json, (size_t)key.tie));
+	if (parse_again(replay, &replay->current, (uint64_t)key.time, &last) < 0)
+		return -1;
+	if (last.phase == 'X')
+		return deliver_span(replay->delivery, &last, replay->track, NULL);
+	buffer_add_text(&replay->pair, json);
+	return deliver_pair(replay, (uint64_t)key.time, &last);
 }
 
 int held_deliver(struct delivery *delivery)
@@ -176,6 +241,10 @@ int held_deliver(struct delivery *delivery)
 		;
 	if (!status)
 		status = end_track(&replay);
+	while (!status && replay.ended &&
+	       (status = sorter_next(replay.ended, &key, &payload, trace->error)) > 0)
+		status = deliver_ended(&replay, key, payload);
+	sorter_free(replay.ended);
 	array_release(&replay.open);
 	buffer_release(&replay.stacked);
 	buffer_release(&replay.current);

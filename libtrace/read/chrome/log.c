@@ -1,5 +1,6 @@
 #include "read/chrome/log.h"
 
+#include "model/losses.h"
 #include "read/json/lex.h"
 
 static bool counts_some(struct text line, const char *label)
@@ -36,13 +37,16 @@ static struct text without_prefix(struct text line)
 static void read_log(struct trace *trace, struct text key, struct text lines)
 {
 	bool is_kineto = text_is(key, "WARNING") || text_is(key, "ERROR") || text_is(key, "INFO");
-	bool is_xla = text_is(key, "warnings") || text_is(key, "errors");
+	bool is_xla =
+		text_is(key, "warnings") || text_is(key, "errors") || text_is(key, LOSSES_KEY);
 	struct text line;
 
 	if ((!is_kineto && !is_xla) || !text_starts(lines, "["))
 		return;
 	while (json_next_element(&lines.data, &line)) {
 		line = json_content(line);
+		if (loss_note(trace, line))
+			continue;
 		if (is_kineto ? kineto_lost_events(line) : xla_lost_events(line))
 			trace_note(trace, &cause_dropped_events, NO_OFFSET,
 				   is_kineto ? without_prefix(line) : line);

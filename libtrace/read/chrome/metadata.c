@@ -26,6 +26,8 @@ static int name_process(struct trace *trace, struct process *process, struct tex
 	take_number(args, "rank", &process->rank);
 	take_number(args, "device", &process->device);
 	take_number(args, "stream", &process->stream);
+	if (dialect_name_producer(trace, process, string_member(args, "producer", scratch)) < 0)
+		return -1;
 	return dialect_name_process(trace, process, string_member(args, "name", scratch));
 }
 

@@ -3,6 +3,9 @@
 #include "base/xplane_tags.h"
 #include "read/tuning.h"
 
+/* Above the pids of planes, and with room for TRACKS_LIMIT below 2^31. */
+#define SHARER_PIDS_FROM 2000000000
+
 struct line {
 	uint64_t id;
 	uint64_t display_id;
@@ -14,7 +17,10 @@ struct line {
 struct divider {
 	struct stretches *stretches;
 	const struct plane *plane;
-	struct process *process;
+	const struct plane_outline *outline;
+	struct process *process;    /* of the line at hand */
+	struct text line_processes; /* of those that follow */
+	struct map sharers;         /* by their number there: a process's index, plus 1 */
 	struct window *window;
 	struct trace *trace;
 	const struct sink *sink;
@@ -160,6 +166,39 @@ static struct track *track_of(struct divider *divider, const struct line *line)
 	return track;
 }
 
+/* Viewers want one plane for the host, so that may hold the threads of several processes. */
+static int find_process(struct divider *divider)
+{
+	struct trace *trace = divider->trace;
+	struct text word;
+	uint64_t number;
+
+	divider->process = divider->outline->process;
+	if (!text_split(&divider->line_processes, ' ', &word) || !text_to_u64(word, &number) ||
+	    !number)
+		return 0;
+
+	uint64_t *index = map_insert(&divider->sharers, number);
+
+	if (!index)
+		return fail_memory(trace->error);
+	if (!*index) {
+		/* Its first line's place in the file is the same in every pass. */
+		int64_t pid = SHARER_PIDS_FROM + (int64_t)divider->outline->lines_before +
+			      divider->position;
+		struct process *sharer = trace_process(trace, (struct track_id){ .number = pid });
+
+		if (!sharer)
+			return -1;
+		*index = (uint64_t)sharer->index + 1;
+		*sharer = *divider->process;
+		sharer->index = (uint32_t)(*index - 1);
+		sharer->pid.number = pid;
+	}
+	divider->process = trace->processes.items[*index - 1];
+	return 0;
+}
+
 static int divide_line(struct divider *divider, struct extent extent)
 {
 	struct stretches *stretches = divider->stretches;
@@ -168,7 +207,7 @@ static int divide_line(struct divider *divider, struct extent extent)
 	size_t first = stretches->list.count;
 
 	divider->position++;
-	if (hop_line(divider, extent, &line) < 0)
+	if (hop_line(divider, extent, &line) < 0 || find_process(divider) < 0)
 		return -1;
 
 	struct track *track = track_of(divider, &line);
@@ -191,7 +230,8 @@ int lines_divide(struct stretches *stretches, const struct plane *plane,
 {
 	struct divider divider = { .stretches = stretches,
 				   .plane = plane,
-				   .process = outline->process,
+				   .outline = outline,
+				   .line_processes = plane->line_processes,
 				   .window = window,
 				   .trace = trace,
 				   .sink = sink };
@@ -203,5 +243,6 @@ int lines_divide(struct stretches *stretches, const struct plane *plane,
 		if (field.tag == XPLANE_LINE && (status = divide_line(&divider, field.payload)) < 0)
 			break;
 	map_release(&divider.line_ids);
+	map_release(&divider.sharers);
 	return status;
 }

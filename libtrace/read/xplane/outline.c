@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/xplane_tags.h"
+#include "model/losses.h"
 #include "read/dialect.h"
 #include "read/format.h"
 
@@ -59,6 +60,12 @@ static int add_plane(struct outline *outline, struct extent extent, struct windo
 
 	if (outline->planes.count >= TRACKS_LIMIT)
 		return fail(trace->error, "more than %d planes, which is the limit", TRACKS_LIMIT);
+	if (outline->planes.count) {
+		const struct plane_outline *last =
+			&outline->planes.items[outline->planes.count - 1];
+
+		plane.lines_before = last->lines_before + last->lines;
+	}
 	if (outline_plane(&plane, window, trace) < 0)
 		return -1;
 	return array_push(&outline->planes, plane) ? 0 : fail_memory(trace->error);
@@ -74,7 +81,7 @@ static int report_text(const struct located_field *field, struct window *window,
 
 	if (window_payload(window, field, XPLANE_TEXT_LIMIT, &arg.text, trace->error) < 0)
 		return -1;
-	if (field->tag != XSPACE_HOSTNAME)
+	if (field->tag != XSPACE_HOSTNAME && !loss_note(trace, arg.text))
 		trace_note(trace,
 			   text_find(arg.text, "dropped") ? &cause_dropped_events
 			   : field->tag == XSPACE_ERROR   ? &cause_error

@@ -13,6 +13,7 @@ struct plane_outline {
 	int64_t id;
 	struct text name;
 	size_t lines;
+	size_t lines_before; /* in the planes before it */
 	size_t event_entries;
 	size_t stat_entries;
 	struct process *process;

@@ -126,6 +126,12 @@ static int report_stat(const struct loader *loader, const struct located_field *
 		xplane_note_broken(trace, located->offset);
 	if (status <= 0)
 		return 0;
+	/* What our converter keeps in these has a place in the model, and is no part of the header.
+	 */
+	if (arg.type == ARG_STRING && text_is(arg.key, "producer"))
+		return dialect_name_producer(trace, process, arg.text);
+	if (arg.type == ARG_STRING && text_is(arg.key, "line_processes"))
+		return trace_keep(trace, arg.text, &loader->plane->line_processes);
 	if (text_is(arg.key, "profile_start_time") && trace->base_ns == NO_NUMBER)
 		arg_to_i64(&arg, &trace->base_ns);
 	else if (text_is(arg.key, "dropped_traces") && arg_to_u64(&arg, &dropped) && dropped)

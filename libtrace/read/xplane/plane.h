@@ -31,6 +31,8 @@ struct plane {
 	unsigned possible_marks;
 	uint16_t small_marks[128]; /* of the stats whose id takes one byte */
 	bool has_categories;
+	/* Its stat "line_processes", which our own converter writes: a number for each line. */
+	struct text line_processes;
 	struct programs *programs; /* the file's */
 	struct arena arena;
 };

@@ -62,10 +62,15 @@ static void add_process_name(struct chrome_tracks *tracks, const struct process 
 	escape_json(out, process->name);
 	if (process->rank != NO_NUMBER)
 		add_number(out, ",\"rank\":", process->rank);
-	if (process->rank != NO_NUMBER && process->device != NO_NUMBER)
+	if ((process->rank != NO_NUMBER && process->device != NO_NUMBER) ||
+	    process->device == UNNUMBERED)
 		add_number(out, ",\"device\":", process->device);
 	if (process->rank != NO_NUMBER && process->stream != NO_NUMBER)
 		add_number(out, ",\"stream\":", process->stream);
+	if (process->producer) {
+		buffer_add_string(out, ",\"producer\":");
+		escape_json(out, text_of(process->producer));
+	}
 	buffer_add_string(out, "}},\n");
 }
 

@@ -18,7 +18,7 @@ struct copy {
 	struct flows flows;
 	/* B and E records, and those whose verdict is open, grouped by verdict. */
 	struct sorter *postponed;
-	int64_t ends;
+	bool has_pairs; /* so the spans still to come must take their places among those */
 	struct sorter *late_members;
 	struct buffer scratch;
 	struct buffer pruned;
@@ -115,8 +115,7 @@ static int write_event(struct copy *copy, const struct event *event, struct text
 				   : write_record(copy, json, !(event->flags & EVENT_BAD_UTF8));
 }
 
-/* Pairs come innermost first. At one instant, ends must go before beginnings, each in its old
- * order. */
+/* At one instant go the ends, innermost first, then ends that never began, then beginnings. */
 static int postpone(struct copy *copy, const struct event *event, enum verdict verdict)
 {
 	struct text begin = event->phase == 'E' ? TEXT("") : first_object(event->raw);
@@ -126,7 +125,8 @@ static int postpone(struct copy *copy, const struct event *event, enum verdict v
 	if (begin.size && postpone_record(copy, event, key, begin) < 0)
 		return -1;
 	if (event->duration || !begin.size)
-		key = (struct sort_key){ verdict, event_end(event), INT64_MIN + copy->ends++ };
+		key = (struct sort_key){ verdict, event_end(event),
+					 begin.size ? -2 - key.tie : -1 };
 	return end.size ? postpone_record(copy, event, key, end) : 0;
 }
 
@@ -159,8 +159,9 @@ static int take_event(void *context, const struct event *event)
 		return -1;
 	if (verdict == VERDICT_DROP)
 		return 0;
+	copy->has_pairs |= !!(event->flags & EVENT_PAIRED);
 	if (verdict != VERDICT_KEEP || event->phase == 'B' || event->phase == 'E' ||
-	    (event->flags & EVENT_PAIRED))
+	    copy->has_pairs)
 		return postpone(copy, event, (enum verdict)verdict);
 	if (event->kind == KIND_STEP && event->trace->file_step != NO_NUMBER &&
 	    text_starts(event->args, "{"))

@@ -115,7 +115,7 @@ int filter_scan(struct filter *filter, struct sink sink)
 	if (filter_follows_flows(filter))
 		kinds |= KINDS_EVENTS & ~KIND_BIT(KIND_PYTHON);
 	sink.kinds = kinds | KIND_BIT(KIND_METADATA);
-	sink.reads_args = true;
+	sink.reads_args = sink.orders_ties = true;
 	sink.checks_all = filter->options.repair;
 	sink.again |= filter->is_trial;
 	filter->tally = (struct tally){ 0 };

@@ -46,6 +46,7 @@ static int relabel(struct merge *merge, const struct export *export, struct proc
 		return -1;
 	process->name = (struct text){ kept.data, name_size };
 	process->labels = TEXT("");
+	process->producer = export_producer(export, process);
 	process->device = export_device(export, process);
 	process->sort_index = merge->last_pid;
 	process->pid = (struct track_id){ needs_word ? NO_NUMBER : merge->last_pid,

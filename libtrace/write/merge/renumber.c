@@ -47,6 +47,9 @@ static bool links_events(struct text key)
 		TEXT_INIT("connection_id"),
 		TEXT_INIT("_p"),
 		TEXT_INIT("_c"),
+		TEXT_INIT("run_id"),
+		TEXT_INIT("_arrow_tail"),
+		TEXT_INIT("_arrow_head"),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)

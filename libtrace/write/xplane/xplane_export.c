@@ -4,6 +4,8 @@
  */
 #include "base/sorter.h"
 #include "base/xplane_tags.h"
+#include "model/launches.h"
+#include "model/losses.h"
 #include "write/proto_string.h"
 #include "write/xplane/xplane_layout.h"
 #include "write/xplane/xplane_stats.h"
@@ -155,19 +157,37 @@ static int add_stat(void *context, const struct arg *arg)
 	return 0;
 }
 
+/* Of the flows, only those are kept that tell what no argument does. 1, 0 or -1. */
+static int read_arrow(struct xplane_writer *writer, const struct event *flow, struct arg *end,
+		      bool *is_on_stream)
+{
+	bool is_tail;
+	int is_arrow = arrow_read(flow, &writer->stats.details, &end->integer, &is_tail);
+
+	if (is_arrow <= 0)
+		return is_arrow;
+	end->key = is_tail ? TEXT("_arrow_tail") : TEXT("_arrow_head");
+	*is_on_stream = !is_tail && writer->export->is_stream.items[flow->track->index];
+	return 1;
+}
+
 static int keep_event(void *context, const struct event *event, const struct seat *seat)
 {
 	struct xplane_writer *writer = context;
 	struct buffer *out = &writer->event;
 	bool is_timed = !(event->flags & EVENT_UNTIMED);
 	wide_picos start = is_timed ? event->start + writer->export->shift : 0;
+	bool is_work = event_is_on_gpu(event);
+	struct arg arrow = { .type = ARG_INT };
+	int is_kept = event->kind == KIND_FLOW ? read_arrow(writer, event, &arrow, &is_work)
+					       : event->kind != KIND_METADATA;
 	uint32_t line;
 	uint64_t id;
 
 	(void)seat;
-	if (event->kind == KIND_METADATA || event->kind == KIND_FLOW)
-		return 0;
-	if (xplane_layout_place(&writer->layout, event, start, &line) < 0)
+	if (is_kept <= 0)
+		return is_kept;
+	if (xplane_layout_place(&writer->layout, event, is_work, start, &line) < 0)
 		return -1;
 	writer->plane = writer->layout.lines.items[line].plane;
 	start -= (wide_picos)writer->layout.lines.items[line].timestamp_ns * PICOS_PER_NS;
@@ -185,28 +205,78 @@ static int keep_event(void *context, const struct event *event, const struct sea
 			      event->occurrences ? event->occurrences : 1);
 	if (event->duration)
 		wire_put_int(out, FIELD(XEVENT_DURATION_PS), event->duration);
-	if (xplane_stats_each(&writer->stats, event, add_stat, writer) < 0)
+	if ((arrow.key.size ? add_stat(writer, &arrow)
+			    : xplane_stats_each(&writer->stats, event, add_stat, writer)) < 0)
 		return -1;
 	wire_close(out, field);
 	return keep(writer, line, (struct sort_key){ .time = start, .tie = -event->duration }, out);
 }
 
-static int keep_ranks(struct xplane_writer *writer)
+static int keep_plane_stat(struct xplane_writer *writer, struct arg stat)
+{
+	uint64_t id;
+
+	if (stat_id(writer, stat.key, &id) < 0)
+		return -1;
+	put_stat(&writer->entry, FIELD(XPLANE_STAT), id, &stat);
+	return keep_entry(writer, FIELD(XPLANE_STAT));
+}
+
+static int keep_plane_number(struct xplane_writer *writer, struct text key, int64_t number)
+{
+	return keep_plane_stat(writer,
+			       (struct arg){ .key = key, .type = ARG_INT, .integer = number });
+}
+
+static int keep_plane_text(struct xplane_writer *writer, struct text key, struct text text)
+{
+	return keep_plane_stat(writer,
+			       (struct arg){ .key = key, .type = ARG_STRING, .text = text });
+}
+
+static int keep_plane_stats(struct xplane_writer *writer)
 {
 	for (writer->plane = 0; writer->plane < writer->layout.planes.count; writer->plane++) {
-		struct arg rank = { .type = ARG_INT,
-				    .integer = writer->layout.planes.items[writer->plane].rank };
-		uint64_t id;
+		const struct laid_plane *plane = &writer->layout.planes.items[writer->plane];
 
-		if (rank.integer == NO_NUMBER)
-			continue;
-		if (stat_id(writer, TEXT("rank"), &id) < 0)
-			return -1;
-		put_stat(&writer->entry, FIELD(XPLANE_STAT), id, &rank);
-		if (keep_entry(writer, FIELD(XPLANE_STAT)) < 0)
+		if ((plane->rank != NO_NUMBER &&
+		     keep_plane_number(writer, TEXT("rank"), plane->rank) < 0) ||
+		    (plane->lacks_device &&
+		     keep_plane_number(writer, TEXT("device"), UNNUMBERED) < 0) ||
+		    (plane->producer &&
+		     keep_plane_text(writer, TEXT("producer"), text_of(plane->producer)) < 0))
 			return -1;
 	}
 	return 0;
+}
+
+/* Steps and ids hold within a process, and a line has no stats to name its own. */
+static int keep_line_processes(struct xplane_writer *writer)
+{
+	const struct xplane_layout *layout = &writer->layout;
+	struct buffer *lists = calloc(layout->planes.count + 1, sizeof(*lists));
+	int status = 0;
+
+	if (!lists)
+		return fail_memory(writer->error);
+	for (size_t i = 0; i < layout->lines.count; i++) {
+		const struct laid_line *line = &layout->lines.items[i];
+
+		if (layout->planes.items[line->plane].processes > 1)
+			buffer_printf(&lists[line->plane], " %u", line->process);
+	}
+	for (writer->plane = 0; writer->plane < layout->planes.count; writer->plane++) {
+		struct buffer *list = &lists[writer->plane];
+
+		if (list->failed)
+			status = fail_memory(writer->error);
+		if (list->size && !status)
+			status = keep_plane_text(writer, TEXT("line_processes"),
+						 text_from(buffer_text(list), 1));
+		buffer_release(list);
+	}
+	free(lists);
+	return status;
 }
 
 /* Appends the start of a plane or line: up to its name, with `more` bytes to follow. */
@@ -294,10 +364,14 @@ static int write_space(struct xplane_writer *writer)
 {
 	if (export_check_nanoseconds(writer->export) < 0 ||
 	    export_scan(writer->export, &(struct export_sink){ writer, keep_event, NULL }) < 0 ||
-	    keep_ranks(writer) < 0 || add_lines_to_plane_sizes(writer) < 0 ||
-	    write_planes(writer) < 0)
+	    keep_plane_stats(writer) < 0 || keep_line_processes(writer) < 0 ||
+	    add_lines_to_plane_sizes(writer) < 0 || write_planes(writer) < 0)
 		return -1;
 	write_environment(writer->export);
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+		if (losses_of(writer->export->trace) & LOSS_BIT(loss))
+			wire_put_bytes(&writer->export->output->buffer, FIELD(XSPACE_WARNING),
+				       loss_line(loss));
 	return 0;
 }
 

@@ -22,14 +22,16 @@ void xplane_layout_release(struct xplane_layout *layout)
 	names_release(&layout->texts);
 	map_release(&layout->ids_taken);
 	map_release(&layout->line_ids);
+	map_release(&layout->process_numbers);
 	buffer_release(&layout->scratch);
 }
 
-static enum role role_of(const struct xplane_layout *layout, const struct event *event)
+static enum role role_of(const struct xplane_layout *layout, const struct event *event,
+			 bool is_work)
 {
 	if (event->flags & EVENT_XLA)
 		return ROLE_XLA;
-	if (event_is_on_gpu(event))
+	if (is_work)
 		return ROLE_STREAM;
 	return export_device(layout->export, event->track->process) == NO_NUMBER
 		       ? ROLE_HOST
@@ -82,18 +84,25 @@ static int find_plane(struct xplane_layout *layout, const struct process *proces
 {
 	const struct trace *trace = layout->export->trace;
 	int64_t device = export_device(layout->export, process);
-	struct laid_plane plane = { .rank = process->rank != NO_NUMBER ? process->rank
-								       : trace->rank };
+	struct laid_plane plane = {
+		.rank = process->rank != NO_NUMBER ? process->rank : trace->rank,
+		.producer = role == ROLE_XLA ? NULL : export_producer(layout->export, process),
+		.lacks_device = role == ROLE_STREAM && device == NO_NUMBER,
+	};
+	/* Where several processes launch work, each has its own "GPU 0". */
+	bool stands_alone = device != NO_NUMBER && layout->export->launchers > 1;
+	int64_t key[] = { plane.rank, plane.lacks_device,
+			  stands_alone ? process->index : NO_NUMBER };
 
 	layout->scratch.size = 0;
-	buffer_add(&layout->scratch, &plane.rank, sizeof(plane.rank));
+	buffer_add(&layout->scratch, key, sizeof(key));
 	add_plane_name(&layout->scratch, process, role, device);
 
 	int is_new = intern_scratch(layout, &layout->plane_keys, index);
 
 	if (is_new <= 0)
 		return is_new;
-	plane.name = text_from(names_text(&layout->plane_keys, *index), sizeof(plane.rank));
+	plane.name = text_from(names_text(&layout->plane_keys, *index), sizeof(key));
 	if (text_starts(plane.name, "/device:")) {
 		plane.id = device == NO_NUMBER ? 0 : device;
 		if (claim_id(layout, DEVICE_PLANES, &plane.id) < 0)
@@ -126,6 +135,20 @@ static void add_line_name(struct buffer *out, const struct track *track, enum ro
 	export_add_label(out, track->name, track->tid);
 }
 
+static int number_process(struct xplane_layout *layout, const struct process *process,
+			  struct laid_line *line)
+{
+	uint64_t *number =
+		map_insert(&layout->process_numbers, (uint64_t)line->plane << 32 | process->index);
+
+	if (!number)
+		return fail_memory(layout->export->trace->error);
+	if (!*number)
+		*number = ++layout->planes.items[line->plane].processes;
+	line->process = (uint32_t)*number - 1;
+	return 0;
+}
+
 static int add_line(struct xplane_layout *layout, const struct track *track, enum role role,
 		    int64_t timestamp_ns)
 {
@@ -135,7 +158,8 @@ static int add_line(struct xplane_layout *layout, const struct track *track, enu
 
 	if (!earlier)
 		return fail_memory(layout->export->trace->error);
-	if (find_plane(layout, track->process, role, &line.plane) < 0)
+	if (find_plane(layout, track->process, role, &line.plane) < 0 ||
+	    number_process(layout, track->process, &line) < 0)
 		return -1;
 	if (*earlier) {
 		line.id = layout->lines.items[*earlier - 1].id;
@@ -155,12 +179,12 @@ static int add_line(struct xplane_layout *layout, const struct track *track, enu
 	return array_push(&layout->lines, line) ? 0 : fail_memory(layout->export->trace->error);
 }
 
-int xplane_layout_place(struct xplane_layout *layout, const struct event *event, wide_picos start,
-			uint32_t *line)
+int xplane_layout_place(struct xplane_layout *layout, const struct event *event, bool is_work,
+			wide_picos start, uint32_t *line)
 {
 	const picos line_span = LINE_SPAN_NS * PICOS_PER_NS;
 	int64_t timestamp_ns = start < line_span ? 0 : (int64_t)(start / line_span) * LINE_SPAN_NS;
-	enum role role = role_of(layout, event);
+	enum role role = role_of(layout, event, is_work);
 	int64_t key[] = { event->track->index, role, timestamp_ns };
 	int is_new =
 		names_intern(&layout->line_keys, (struct text){ (const char *)key, sizeof(key) },
