@@ -4,9 +4,10 @@
  * is cheap, and otherwise spools the members that it passes on the way.
  */
 #include "base/spool.h"
-#include "input/codec.h"
-#include "input/listing.h"
+#include "input/archive_links.h"
+#include "input/source.h"
 #include "input/unpacker.h"
+#include "input/walk.h"
 
 #define RESTART_MEMBERS_MAX 1000
 #define MEMBERS_LIMIT 1000000
@@ -24,7 +25,7 @@ struct archive {
 	const char *kind;
 	const struct walker *walker;
 	struct error *error;
-	struct listing listing;
+	struct listing *listing;
 	ARRAY(struct slot) slots;
 	struct unpacker *unpacker;
 	size_t passed; /* headers that the unpacker has read */
@@ -75,53 +76,40 @@ static int restart(struct archive *archive)
 	return archive->unpacker ? 0 : -1;
 }
 
-/* 1, 0 or -1. It keeps checkpoints and the like out of the spool. */
-static int may_hold_trace(struct archive *archive, const struct member *member)
+static int list_member(struct archive *archive, const struct member *member, int depth)
 {
-	const char *name = basename(member->name);
-	char head[STREAM_HEAD_SIZE];
-	enum stream_ending ending = STREAM_WHOLE;
-	size_t size = 0;
-	ssize_t got = 1;
-
-	if (member->is_directory)
-		return 0;
-	if (name_is_trace(name) || name_is_archive(name))
-		return 1;
-	if (member->obstacle)
-		return strstr(name, ".json") != NULL;
-	for (; got && size < sizeof(head); size += (size_t)got) {
-		got = unpacker_read(archive->unpacker, head + size, sizeof(head) - size, &ending,
-				    archive->error);
-		if (got < 0)
-			return -1;
-	}
-
-	struct text text = { head, size };
-
-	return codec_find(text) || archive->walker->is_candidate(text);
-}
-
-static int list_member(struct archive *archive, const struct member *member)
-{
+	struct listing *listing = archive->listing;
 	struct entry entry = { .ordinal = archive->passed++,
 			       .modified = member->modified,
 			       .is_empty = member->is_empty,
+			       .is_link = member->target,
 			       .obstacle = member->obstacle };
 
 	if (archive->passed > MEMBERS_LIMIT)
 		return fail(archive->error, "more than %d files in an archive, which is the limit",
 			    MEMBERS_LIMIT);
-
+	if (member->is_directory)
+		return 0;
+	if (member->target && !(entry.target = archive_link_target(member, &listing->arena)))
+		return fail_memory(archive->error);
 	if (!entry.obstacle)
 		entry.obstacle = unpacker_try(archive->unpacker);
+	if (entry.obstacle && !entry.is_link)
+		entry.is_expected =
+			name_is_archive(member->name) || strstr(basename(member->name), ".json");
 
-	int is_wanted = may_hold_trace(archive, member);
+	int added =
+		listing_add(listing, archive->file->path, ':', member->name, entry, archive->error);
 
-	if (is_wanted <= 0)
-		return is_wanted;
-	return listing_add(&archive->listing, archive->file->path, ':', member->name, entry,
-			   archive->error);
+	if (added <= 0 || entry.obstacle)
+		return added;
+
+	struct member_source source = { .source = { .read = read_current, .close = close_member },
+					.archive = archive };
+
+	return entry_list(&listing->entries.items[listing->entries.count - 1],
+			  stream_open_source(&source.source, archive->error), depth + 1,
+			  archive->walker);
 }
 
 /* A checksum comes last, so the stream is read to its end before any member is trusted. */
@@ -140,33 +128,55 @@ static int check_ending(struct archive *archive)
 		return fail(
 			archive->error,
 			"the archive is corrupt or fails its checksum; --allow-partial reads what there is");
-	if (stream_ending(stream) == STREAM_WHOLE && !unpacker_is_broken(archive->unpacker))
-		return 0;
-	return walker->loss(walker->context, archive->file->path,
-			    "the archive is cut short or damaged, so traces may be missing");
+	archive->listing->is_damaged =
+		stream_ending(stream) != STREAM_WHOLE || unpacker_is_broken(archive->unpacker);
+	return 0;
 }
 
-static int list_members(struct archive *archive)
+static int open_unpacker(struct archive *archive)
 {
-	struct stream *stream = archive->file->stream;
-	struct member member;
 	/* A zip's true table of contents is at its end. */
-	int status = strcmp(archive->kind, "zip") ? stream_hold(stream, archive->error)
-						  : stream_unpack(stream, archive->error);
+	if (!strcmp(archive->kind, "zip") &&
+	    stream_unpack(archive->file->stream, archive->error) < 0)
+		return -1;
+	return restart(archive);
+}
 
-	if (status < 0 || restart(archive) < 0)
+static int list_members(struct archive *archive, int depth)
+{
+	struct member member;
+	int status;
+
+	if (open_unpacker(archive) < 0)
 		return -1;
 	while ((status = unpacker_next(archive->unpacker, &member, archive->error)) > 0)
-		if (list_member(archive, &member) < 0)
+		if (list_member(archive, &member, depth) < 0)
 			return -1;
+	archive->listing->member_count = archive->passed;
 	if (status < 0 || check_ending(archive) < 0 ||
-	    listing_select(&archive->listing, archive->walker) < 0)
+	    listing_select(archive->listing, archive->error) < 0)
 		return -1;
-	if (!array_extend(&archive->slots, archive->passed))
-		return fail_memory(archive->error);
-	for (size_t i = 0; i < archive->listing.entries.count; i++)
-		archive->slots.items[archive->listing.entries.items[i].ordinal].is_wanted = true;
-	return restart(archive);
+	return archive_drop_links(archive->listing, strlen(archive->file->path) + 1,
+				  archive->error);
+}
+
+static struct archive archive_of(const struct found *file, const char *kind,
+				 const struct walker *walker)
+{
+	return (struct archive){ .file = file,
+				 .kind = kind,
+				 .walker = walker,
+				 .error = walker->error,
+				 .listing = file->entry->members };
+}
+
+int archive_list(const struct found *file, const char *kind, int depth, const struct walker *walker)
+{
+	struct archive archive = archive_of(file, kind, walker);
+	int status = list_members(&archive, depth);
+
+	unpacker_close(archive.unpacker);
+	return status;
 }
 
 static int spool_member(struct archive *archive, struct slot *slot)
@@ -209,13 +219,8 @@ static int reach(struct archive *archive, size_t ordinal)
 	}
 }
 
-static int walk_member(struct archive *archive, const struct entry *entry, int depth)
+static int walk_member(struct archive *archive, struct entry *entry)
 {
-	const struct walker *walker = archive->walker;
-
-	if (entry->obstacle)
-		return walker->loss(walker->context, entry->path, entry->obstacle);
-
 	int is_current = reach(archive, entry->ordinal);
 
 	if (is_current < 0)
@@ -228,20 +233,41 @@ static int walk_member(struct archive *archive, const struct entry *entry, int d
 		.rest = archive->slots.items[entry->ordinal],
 	};
 
-	return entry_walk(entry, stream_open_source(&member.source, archive->error), depth, walker);
+	return entry_walk(entry, stream_open_source(&member.source, archive->error),
+			  archive->walker);
 }
 
-int archive_walk(const struct found *file, const char *kind, int depth, const struct walker *walker)
+static int walk_members(struct archive *archive)
 {
-	struct archive archive = {
-		.file = file, .kind = kind, .walker = walker, .error = walker->error
-	};
-	int status = list_members(&archive);
+	struct listing *listing = archive->listing;
+	struct entry *entries = listing->entries.items;
 
-	for (size_t i = 0; i < archive.listing.entries.count && !status; i++)
-		status = walk_member(&archive, &archive.listing.entries.items[i], depth + 1);
+	if (listing->is_damaged &&
+	    walker_lose(archive->walker, archive->file->path,
+			"the archive is cut short or damaged, so traces may be missing") < 0)
+		return -1;
+	if (!array_extend(&archive->slots, listing->member_count))
+		return fail_memory(archive->error);
+	for (size_t i = 0; i < listing->entries.count; i++)
+		archive->slots.items[entries[i].ordinal].is_wanted =
+			!entries[i].is_dropped && !entries[i].obstacle;
+	if (open_unpacker(archive) < 0)
+		return -1;
+	for (size_t i = 0; i < listing->entries.count; i++) {
+		int status = entry_announce(&entries[i], archive->walker);
+
+		if (status < 0 || (status && walk_member(archive, &entries[i]) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+int archive_walk(const struct found *file, const char *kind, const struct walker *walker)
+{
+	struct archive archive = archive_of(file, kind, walker);
+	int status = walk_members(&archive);
+
 	unpacker_close(archive.unpacker);
-	listing_release(&archive.listing);
 	array_release(&archive.slots);
 	spool_release(&archive.spool);
 	return status;

@@ -4,27 +4,38 @@
 #include <sys/stat.h>
 
 #include "base/names.h"
-#include "input/listing.h"
+#include "input/walk.h"
 
 struct search {
-	const struct walker *walker;
-	struct listing files;
+	struct error *error;
+	struct listing *files;
 	/* In the order of reading. Links come last, so that a folder goes by its own name. */
 	struct listing folders;
 	struct listing links;
 	struct names seen; /* device and inode, against links that loop or lead somewhere twice */
 };
 
-static int report_errno(const struct walker *walker, const char *path)
+/* From errno. */
+static int set_obstacle(struct entry *entry, struct arena *arena, struct error *error)
 {
 	char reason[128];
 
-	return walker->loss(walker->context, path, strerror_r(errno, reason, sizeof(reason)));
+	entry->obstacle =
+		arena_copy(arena, text_of(strerror_r(errno, reason, sizeof(reason)))).data;
+	return entry->obstacle ? 0 : fail_memory(error);
+}
+
+static int add_unreadable_folder(struct search *search, const char *path)
+{
+	struct entry entry = { .is_expected = true };
+
+	if (set_obstacle(&entry, &search->files->arena, search->error) < 0)
+		return -1;
+	return listing_add(search->files, path, '/', "", entry, search->error) < 0 ? -1 : 0;
 }
 
 static int add_child(struct search *search, DIR *folder, const char *path, const char *name)
 {
-	struct error *error = search->walker->error;
 	struct stat status;
 	struct entry entry = { 0 };
 
@@ -32,21 +43,24 @@ static int add_child(struct search *search, DIR *folder, const char *path, const
 		return 0;
 
 	bool failed = fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW);
-	bool is_link = !failed && S_ISLNK(status.st_mode);
 
-	if (failed || (is_link && fstatat(dirfd(folder), name, &status, 0))) {
-		/* Opening it will say what is wrong. */
-		return name_is_trace(name) || errno == EACCES
-			       ? listing_add(&search->files, path, '/', name, entry, error)
-			       : 0;
+	entry.is_link = !failed && S_ISLNK(status.st_mode);
+	if (failed || (entry.is_link && fstatat(dirfd(folder), name, &status, 0))) {
+		entry.is_expected = errno == EACCES;
+		if (set_obstacle(&entry, &search->files->arena, search->error) < 0)
+			return -1;
+		return listing_add(search->files, path, '/', name, entry, search->error);
 	}
 	if (S_ISDIR(status.st_mode))
-		return listing_add(is_link ? &search->links : &search->folders, path, '/', name,
-				   entry, error);
-	entry.modified = status.st_mtime;
+		return listing_add(entry.is_link ? &search->links : &search->folders, path, '/',
+				   name, entry, search->error);
+	entry.modified = status.st_mtim;
 	entry.is_empty = !status.st_size;
-	return S_ISREG(status.st_mode) ? listing_add(&search->files, path, '/', name, entry, error)
-				       : 0;
+	entry.file_id[0] = status.st_dev;
+	entry.file_id[1] = status.st_ino;
+	return S_ISREG(status.st_mode)
+		       ? listing_add(search->files, path, '/', name, entry, search->error)
+		       : 0;
 }
 
 /* 1 the first time, then 0; or -1. */
@@ -56,12 +70,12 @@ static int is_unseen(struct search *search, DIR *folder, const char *path)
 	uint32_t id;
 
 	if (fstat(dirfd(folder), &status))
-		return fail_system(search->walker->error, "%s", path);
+		return fail_system(search->error, "%s", path);
 
 	uint64_t key[] = { status.st_dev, status.st_ino };
 
 	return names_intern(&search->seen, (struct text){ (const char *)key, sizeof(key) }, &id,
-			    search->walker->error);
+			    search->error);
 }
 
 static int read_folder(struct search *search, const char *path)
@@ -69,7 +83,7 @@ static int read_folder(struct search *search, const char *path)
 	DIR *folder = opendir(*path ? path : "/");
 
 	if (!folder)
-		return report_errno(search->walker, path);
+		return add_unreadable_folder(search, path);
 
 	int status = is_unseen(search, folder, path);
 
@@ -79,7 +93,7 @@ static int read_folder(struct search *search, const char *path)
 		const struct dirent *child = readdir(folder);
 
 		if (!child)
-			status = errno ? report_errno(search->walker, path) : 0;
+			status = errno ? add_unreadable_folder(search, path) : 0;
 		else if (add_child(search, folder, path, child->d_name) < 0)
 			status = -1;
 	}
@@ -97,37 +111,95 @@ static int find_files(struct search *search, const char *path)
 		root.size--;
 	path = arena_copy(&search->folders.arena, root).data;
 	if (!path)
-		return fail_memory(search->walker->error);
+		return fail_memory(search->error);
 	while (read_folder(search, path) == 0) {
 		if (folders < search->folders.entries.count)
 			path = search->folders.entries.items[folders++].path;
 		else if (links < search->links.entries.count)
 			path = search->links.entries.items[links++].path;
 		else
-			return listing_select(&search->files, search->walker);
+			return listing_select(search->files, search->error);
 	}
 	return -1;
 }
 
-static int walk_file(const struct entry *entry, const struct walker *walker)
+/* Of the names of one file, keeps the first that is no symbolic link. */
+static int drop_links(struct listing *listing, struct error *error)
 {
-	int fd = open(entry->path, O_RDONLY | O_CLOEXEC);
+	struct names files = { 0 };
+	ARRAY(const struct entry *) originals = { 0 };
+	int status = 0;
 
-	if (fd < 0)
-		return report_errno(walker, entry->path);
-	return entry_walk(entry, stream_open(fd, walker->error), 0, walker);
+	for (int links = 0; links < 2; links++) {
+		for (size_t i = 0; i < listing->entries.count && status >= 0; i++) {
+			struct entry *entry = &listing->entries.items[i];
+			struct text key = { (const char *)entry->file_id, sizeof(entry->file_id) };
+			uint32_t id;
+
+			/* Some file systems number no inodes. */
+			if (entry->is_link != links || entry->is_dropped || entry->is_empty ||
+			    !entry->file_id[1])
+				continue;
+			status = names_intern(&files, key, &id, error);
+			if (status > 0 && !array_push(&originals, entry))
+				status = fail_memory(error);
+			if (!status && id < originals.count) {
+				entry->original = originals.items[id];
+				entry->is_dropped = true;
+			}
+		}
+	}
+	names_release(&files);
+	array_release(&originals);
+	return status < 0 ? -1 : 0;
 }
 
-int directory_walk(const char *path, const struct walker *walker)
+static int list_file(struct listing *listing, struct entry *entry, const struct walker *walker)
 {
-	struct search search = { .walker = walker };
+	if (entry->is_dropped || entry->obstacle)
+		return 0;
+
+	int fd = open(entry->path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return entry_list(entry, stream_open(fd, walker->error), 0, walker);
+	entry->is_expected = true;
+	return set_obstacle(entry, &listing->arena, walker->error);
+}
+
+int directory_list(const char *path, struct listing *listing, const struct walker *walker)
+{
+	struct search search = { .error = walker->error, .files = listing };
 	int status = find_files(&search, path);
 
 	listing_release(&search.folders);
 	listing_release(&search.links);
 	names_release(&search.seen);
-	for (size_t i = 0; i < search.files.entries.count && !status; i++)
-		status = walk_file(&search.files.entries.items[i], walker);
-	listing_release(&search.files);
+	if (!status)
+		status = drop_links(listing, walker->error);
+	for (size_t i = 0; i < listing->entries.count && !status; i++)
+		status = list_file(listing, &listing->entries.items[i], walker);
 	return status;
+}
+
+static int walk_file(struct entry *entry, const struct walker *walker)
+{
+	char reason[128];
+	int fd = open(entry->path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return walker_lose(walker, entry->path, strerror_r(errno, reason, sizeof(reason)));
+	return entry_walk(entry, stream_open(fd, walker->error), walker);
+}
+
+int directory_walk(struct listing *listing, const struct walker *walker)
+{
+	for (size_t i = 0; i < listing->entries.count; i++) {
+		struct entry *entry = &listing->entries.items[i];
+		int status = entry_announce(entry, walker);
+
+		if (status < 0 || (status && walk_file(entry, walker) < 0))
+			return -1;
+	}
+	return 0;
 }

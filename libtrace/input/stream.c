@@ -339,6 +339,11 @@ uint64_t stream_size(const struct stream *stream)
 	return is_plain_file(stream) ? stream->size : stream->spool.size;
 }
 
+uint64_t stream_extent(const struct stream *stream)
+{
+	return is_plain_file(stream) ? stream->size : stream->drawn;
+}
+
 int stream_read_at(const struct stream *stream, uint64_t offset, void *bytes, size_t size,
 		   struct error *error)
 {

@@ -46,6 +46,8 @@ bool stream_is_random(const struct stream *stream);
 /* Gives random access, by spooling all the bytes if need be; stream_ending() is then known. */
 int stream_unpack(struct stream *stream, struct error *error);
 uint64_t stream_size(const struct stream *stream);
+/* How many bytes there are, once all have been read or unpacked. */
+uint64_t stream_extent(const struct stream *stream);
 /* Exactly `size` bytes within stream_size(); a file that shrank fails. Safe on many threads. */
 int stream_read_at(const struct stream *stream, uint64_t offset, void *bytes, size_t size,
 		   struct error *error);

@@ -183,16 +183,23 @@ static void describe(const struct libarchive *call, struct archive_entry *entry,
 		     struct member *member)
 {
 	const char *name = call->archive_entry_pathname(entry);
+	bool is_symbolic = call->archive_entry_filetype(entry) == AE_IFLNK;
 
 	*member = (struct member){
 		.name = name ? name : "?",
-		.modified = call->archive_entry_mtime(entry),
+		.modified = { call->archive_entry_mtime(entry),
+			      call->archive_entry_mtime_nsec(entry) },
+		.target = call->archive_entry_hardlink(entry),
 		.is_empty =
 			call->archive_entry_size_is_set(entry) && !call->archive_entry_size(entry),
 		.is_directory = call->archive_entry_filetype(entry) == AE_IFDIR,
 	};
-	if (call->archive_entry_hardlink(entry) || call->archive_entry_filetype(entry) == AE_IFLNK)
-		member->obstacle = "a link, which is not followed in an archive: extract it first";
+	if (is_symbolic) {
+		member->target = call->archive_entry_symlink(entry);
+		member->target_is_relative = true;
+	}
+	if (member->target || is_symbolic)
+		member->obstacle = "a link to a file that is not in the archive";
 	else if (call->archive_entry_is_encrypted(entry))
 		member->obstacle = "encrypted: extract it first";
 }

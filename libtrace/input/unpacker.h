@@ -2,13 +2,17 @@
 #ifndef INPUT_UNPACKER_H
 #define INPUT_UNPACKER_H
 
+#include <time.h>
+
 #include "input/stream.h"
 
 struct unpacker;
 
 struct member {
 	const char *name; /* until the next member */
-	int64_t modified;
+	struct timespec modified;
+	const char *target;      /* of a link, or NULL; as long as `name` */
+	bool target_is_relative; /* to the link's folder, not to the archive's root */
 	bool is_empty;
 	bool is_directory;
 	const char *obstacle; /* why its bytes cannot be had, or NULL */

@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "input/listing.h"
-
 #define ARCHIVE_DEPTH_LIMIT 3
 
 static bool is_standard_input(const struct input *input)
@@ -32,6 +30,16 @@ int input_check(const struct input *input, struct error *error)
 	if (is_standard_input(input) && isatty(STDIN_FILENO))
 		return fail_usage(error, "no input: name a trace, or pipe one in");
 	return input_stat(input, &status, error);
+}
+
+bool input_must_wait(const struct input *input)
+{
+	struct stat status;
+
+	/* A shell starts the writers of its own pipes all at once. */
+	return !is_standard_input(input) && !text_starts(text_of(input->path), "/dev/") &&
+	       !text_starts(text_of(input->path), "/proc/") && !stat(input->path, &status) &&
+	       S_ISFIFO(status.st_mode);
 }
 
 static int blame(const char *path, struct error *error)
@@ -74,82 +82,170 @@ static const char *archive_kind(struct text head)
 	return is_tar(head) ? "tar" : NULL;
 }
 
-static int walk_stream(const struct found *file, int depth, const struct walker *walker)
+static int list_archive(const struct found *file, const char *kind, int depth,
+			const struct walker *walker)
+{
+	if (depth == ARCHIVE_DEPTH_LIMIT)
+		return fail(walker->error, "archives nest more than %d deep, which is the limit",
+			    ARCHIVE_DEPTH_LIMIT);
+	file->entry->members = calloc(1, sizeof(struct listing));
+	return file->entry->members ? archive_list(file, kind, depth, walker)
+				    : fail_memory(walker->error);
+}
+
+static int list_stream(const struct found *file, int depth, const struct walker *walker)
 {
 	const char *kind = archive_kind(stream_head(file->stream));
 	int status = 0;
 
 	if (!kind)
 		status = walker->file(walker->context, file);
-	else if (depth == ARCHIVE_DEPTH_LIMIT)
-		status = fail(walker->error, "archives nest more than %d deep, which is the limit",
-			      ARCHIVE_DEPTH_LIMIT);
-	else if (file->is_expected || name_is_archive(file->name)) /* checkpoints are zips too */
-		status = archive_walk(file, kind, depth, walker);
+	else if (file->entry->is_expected || name_is_archive(file->name))
+		status = list_archive(file, kind, depth, walker);
+	else /* checkpoints are zips too */
+		file->entry->is_dropped = true;
 	return status < 0 ? blame(file->path, walker->error) : 0;
 }
 
-int entry_walk(const struct entry *entry, struct stream *stream, int depth,
-	       const struct walker *walker)
+int walker_lose(const struct walker *walker, const char *path, const char *reason)
 {
-	struct found file = {
-		.path = entry->path,
-		.name = entry->name,
-		.stream = stream,
-		.is_expected = name_is_trace(entry->name),
-		.is_listed = true,
-		.json_beside = entry->json_beside,
-	};
-	int status = stream ? walk_stream(&file, depth, walker) : blame(file.path, walker->error);
+	return walker->loss ? walker->loss(walker->context, path, reason) : 0;
+}
+
+static int walk_stream(const struct found *file, const struct walker *walker)
+{
+	const char *kind = archive_kind(stream_head(file->stream));
+	int status;
+
+	if (!kind != !file->entry->members)
+		status = fail(walker->error, "it changed while it was read");
+	else
+		status = kind ? archive_walk(file, kind, walker)
+			      : walker->file(walker->context, file);
+	return status < 0 ? blame(file->path, walker->error) : 0;
+}
+
+static struct found found_at(struct entry *entry, struct stream *stream, bool is_listed)
+{
+	return (struct found){ .path = entry->path,
+			       .name = entry->name,
+			       .stream = stream,
+			       .entry = entry,
+			       .is_listed = is_listed,
+			       .json_beside = entry->json_beside };
+}
+
+int entry_list(struct entry *entry, struct stream *stream, int depth, const struct walker *walker)
+{
+	struct found file = found_at(entry, stream, true);
+	int status = stream ? list_stream(&file, depth, walker) : blame(file.path, walker->error);
 
 	stream_close(stream);
 	return status;
 }
 
-static struct stream *open_input(const struct input *input, struct error *error)
+int entry_walk(struct entry *entry, struct stream *stream, const struct walker *walker)
 {
-	int fd = is_standard_input(input) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					  : open(input->path, O_RDONLY | O_CLOEXEC);
+	struct found file = found_at(entry, stream, true);
+	int status = stream ? walk_stream(&file, walker) : blame(file.path, walker->error);
 
-	if (fd >= 0)
-		return stream_open(fd, error);
-	fail_system(error, "%s", input_label(input));
-	return NULL;
+	stream_close(stream);
+	return status;
 }
 
-static int walk_named(const struct input *input, struct stream *stream, const struct walker *walker)
+int entry_announce(const struct entry *entry, const struct walker *walker)
 {
-	struct found file = { .path = input_label(input), .stream = stream, .is_expected = true };
+	if (entry->remark && walker->notice &&
+	    walker->notice(walker->context, entry->remark_on ? entry->remark_on : entry->path,
+			   entry->remark) < 0)
+		return -1;
+	if (entry->is_dropped || !entry->obstacle)
+		return !entry->is_dropped;
+	return entry->is_expected ? walker_lose(walker, entry->path, entry->obstacle) : 0;
+}
 
-	file.name = basename(file.path);
-	if (!stream || stream_rewind(stream, walker->error) < 0 ||
-	    (walker->again && stream_hold(stream, walker->error) < 0))
-		return blame(file.path, walker->error);
+/* Leaves its stream at the start, and held if `hold`. */
+static int open_input(struct input *input, bool hold, struct error *error)
+{
+	if (!input->stream) {
+		int fd = is_standard_input(input) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						  : open(input->path, O_RDONLY | O_CLOEXEC);
 
-	int status = walk_stream(&file, 0, walker);
+		if (fd < 0)
+			return fail_system(error, "%s", input_label(input));
+		input->stream = stream_open(fd, error);
+	}
+	if (!input->stream || stream_rewind(input->stream, error) < 0 ||
+	    (hold && stream_hold(input->stream, error) < 0))
+		return blame(input_label(input), error);
+	return 0;
+}
 
-	if (walker->again)
-		stream_let_go(stream);
+static void close_input(struct input *input)
+{
+	stream_close(input->stream);
+	input->stream = NULL;
+}
+
+int input_list(struct input *input, bool keep, const struct walker *walker)
+{
+	struct stat about;
+
+	input->top = (struct entry){ .path = input_label(input),
+				     .name = basename(input_label(input)),
+				     .is_expected = true };
+	if (!input->stream) {
+		if (input_stat(input, &about, walker->error) < 0)
+			return -1;
+		input->is_directory = S_ISDIR(about.st_mode) && !is_standard_input(input);
+		input->is_pipe = !S_ISREG(about.st_mode);
+	}
+	if (input->is_directory) {
+		input->top.members = calloc(1, sizeof(struct listing));
+		return input->top.members ? directory_list(input->path, input->top.members, walker)
+					  : fail_memory(walker->error);
+	}
+	if (open_input(input, true, walker->error) < 0)
+		return -1;
+
+	struct found file = found_at(&input->top, input->stream, false);
+	int status = list_stream(&file, 0, walker);
+
+	stream_let_go(input->stream);
+	if (!input->is_pipe && !keep)
+		close_input(input);
 	return status;
 }
 
 int input_walk(struct input *input, const struct walker *walker)
 {
-	struct stat about;
-
-	if (input->pipe)
-		return walk_named(input, input->pipe, walker);
-	if (input_stat(input, &about, walker->error) < 0)
+	if (input->is_directory)
+		return directory_walk(input->top.members, walker);
+	if (open_input(input, walker->again, walker->error) < 0)
 		return -1;
-	if (S_ISDIR(about.st_mode) && !is_standard_input(input))
-		return directory_walk(input->path, walker);
 
-	struct stream *stream = open_input(input, walker->error);
-	int status = walk_named(input, stream, walker);
+	struct found file = found_at(&input->top, input->stream, false);
+	int status = walk_stream(&file, walker);
 
-	if (S_ISREG(about.st_mode))
-		stream_close(stream);
-	else
-		input->pipe = stream;
+	if (walker->again)
+		stream_let_go(input->stream);
+	if (!input->is_pipe)
+		close_input(input);
 	return status;
+}
+
+void input_unlist(struct input *input)
+{
+	if (input->top.members)
+		listing_release(input->top.members);
+	free(input->top.members);
+	input->top = (struct entry){ 0 };
+	if (!input->is_pipe)
+		close_input(input);
+}
+
+void input_release(struct input *input)
+{
+	input_unlist(input);
+	close_input(input);
 }

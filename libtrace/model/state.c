@@ -1,7 +1,6 @@
 #include "model/state.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "base/hash.h"
 
 #define CHECKSUM_SIZE 8
 /* No real state comes near these, and a million states that do still add up within 63 bits. */
@@ -19,6 +18,7 @@ struct gathering {
 	bool has_ranks; /* some trace recorded one */
 	bool has_selection;
 	struct buffer selection; /* the one that every input was, or is, read with */
+	struct state_sources sources;
 	struct buffer bytes;
 };
 
@@ -120,9 +120,8 @@ static int agree_on_selection(struct gathering *gathering, struct trace *trace, 
 		trace->path, TEXT_ARGS(flags), TEXT_ARGS(agreed));
 }
 
-static int read_bytes(struct gathering *gathering, struct trace *trace, struct state_reader *reader)
+static int read_bytes(struct buffer *bytes, struct trace *trace, struct state_reader *reader)
 {
-	struct buffer *bytes = &gathering->bytes;
 	uint64_t checksum;
 
 	bytes->size = 0;
@@ -139,10 +138,52 @@ static int read_bytes(struct gathering *gathering, struct trace *trace, struct s
 
 		reader->wire.end = tail.at;
 		if (wire_fixed(&tail, CHECKSUM_SIZE, &checksum) &&
-		    checksum == XXH64(bytes->data, bytes->size - CHECKSUM_SIZE, 0))
+		    checksum == hash_text(text_between(bytes->data, reader->wire.end), 0))
 			return 0;
 	}
 	return fail(trace->error, "the saved state is cut short or damaged; save it again");
+}
+
+static void raise_ceiling(struct state_sources *sources, int64_t rank)
+{
+	if (rank >= sources->rank_ceiling && rank < INT32_MAX)
+		sources->rank_ceiling = rank + 1;
+}
+
+static int take_sources(struct state_reader *reader, struct state_sources *sources)
+{
+	if (reader->version < 2)
+		return 0;
+	raise_ceiling(sources, (int64_t)state_take_number(reader, INT32_MAX) - 1);
+	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader); left--) {
+		struct state_source source;
+
+		source.head_hash = state_take_number(reader, UINT64_MAX);
+		source.file_hash = state_take_number(reader, UINT64_MAX);
+		if (!array_push(&sources->list, source))
+			return fail_memory(reader->trace->error);
+	}
+	return 0;
+}
+
+static void put_sources(struct buffer *out, const struct state_sources *sources)
+{
+	state_put_number(out, (uint64_t)sources->rank_ceiling);
+	state_put_number(out, sources->list.count);
+	for (size_t i = 0; i < sources->list.count; i++) {
+		state_put_number(out, sources->list.items[i].head_hash);
+		state_put_number(out, sources->list.items[i].file_hash);
+	}
+}
+
+int state_read_sources(struct trace *trace, struct state_sources *sources)
+{
+	struct buffer bytes = { 0 };
+	struct state_reader reader;
+	int status = read_bytes(&bytes, trace, &reader) < 0 ? -1 : take_sources(&reader, sources);
+
+	buffer_release(&bytes);
+	return status;
 }
 
 static int read_preamble(struct gathering *gathering, struct state_reader *reader)
@@ -165,8 +206,9 @@ static int read_preamble(struct gathering *gathering, struct state_reader *reade
 			    "refused by --strict: it was saved from partly unreadable input");
 	session->partial |= flags & STATE_PARTIAL;
 	gathering->has_ranks |= !(flags & STATE_RANKS_ARE_PLACES);
+	trace->origin.has_own_ranks = !(flags & STATE_RANKS_ARE_PLACES);
 	if (flags & STATE_RANKS_ARE_PLACES)
-		reader->first_place = (int64_t)trace->index;
+		reader->first_place = trace->origin.spare_rank;
 	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader); left--) {
 		struct text warning = state_take_text(reader);
 
@@ -181,7 +223,9 @@ static int add_state(struct gathering *gathering, struct trace *trace)
 	const struct mergeable *question = gathering->question;
 	struct state_reader reader;
 
-	if (read_bytes(gathering, trace, &reader) < 0 || read_preamble(gathering, &reader) < 0 ||
+	if (read_bytes(&gathering->bytes, trace, &reader) < 0 ||
+	    take_sources(&reader, &gathering->sources) < 0 ||
+	    read_preamble(gathering, &reader) < 0 ||
 	    (state_goes_on(&reader) && question->add_state(question->context, &reader) < 0))
 		return -1;
 	if (!state_goes_on(&reader) || reader.wire.at != reader.wire.end)
@@ -198,10 +242,19 @@ static int add_trace(struct gathering *gathering, struct trace *trace)
 		    0 ||
 	    question->add_trace(question->context, trace) < 0)
 		return -1;
+
+	struct state_sources *sources = &gathering->sources;
+	struct state_source source = { trace->origin.head_hash, trace->origin.file_hash };
+
 	gathering->has_ranks |= trace->rank != NO_NUMBER;
-	for (size_t i = 0; i < trace->processes.count; i++)
+	raise_ceiling(sources, trace->rank);
+	if (trace->origin.world_size > 0)
+		raise_ceiling(sources, trace->origin.world_size - 1);
+	for (size_t i = 0; i < trace->processes.count; i++) {
 		gathering->has_ranks |= trace->processes.items[i]->rank != NO_NUMBER;
-	return 0;
+		raise_ceiling(sources, trace->processes.items[i]->rank);
+	}
+	return array_push(&sources->list, source) ? 0 : fail_memory(trace->error);
 }
 
 static int add_input(void *context, struct trace *trace)
@@ -220,6 +273,7 @@ static int save(const struct gathering *gathering, struct mltrace *session)
 
 	buffer_add_string(out, STATE_MAGIC);
 	state_put_number(out, STATE_VERSION);
+	put_sources(out, &gathering->sources);
 	state_put_text(out, text_of(gathering->question->tool));
 	state_put_text(out, buffer_text(&gathering->selection));
 	state_put_number(out, (session->partial ? STATE_PARTIAL : 0) |
@@ -230,7 +284,7 @@ static int save(const struct gathering *gathering, struct mltrace *session)
 		state_put_text(out, names_text(&session->warnings, i));
 	gathering->question->save(gathering->question->context, out);
 
-	uint64_t checksum = XXH64(buffer_text(out).data, out->size, 0);
+	uint64_t checksum = hash_text(buffer_text(out), 0);
 
 	for (int i = 0; i < CHECKSUM_SIZE; i++)
 		buffer_add_byte(out, (char)(checksum >> 8 * i));
@@ -259,6 +313,7 @@ int state_gather(struct mltrace *session, const struct mergeable *question)
 	if (status < 0)
 		buffer_release(&session->state);
 	buffer_release(&gathering.selection);
+	array_release(&gathering.sources.list);
 	buffer_release(&gathering.bytes);
 	return status;
 }

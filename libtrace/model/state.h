@@ -1,6 +1,7 @@
 /*
- * Saved states: a question's unrounded results, to be merged with more later. mltrace(7) gives the
- * layout. A released layout is read for ever, so a change to one takes a new STATE_VERSION.
+ * Saved states: a question's unrounded results, to be merged with more later. mltrace-formats(7)
+ * gives the layout. A released layout is read for ever, so a change to one takes a new
+ * STATE_VERSION.
  */
 #ifndef MODEL_STATE_H
 #define MODEL_STATE_H
@@ -19,6 +20,20 @@ struct state_reader {
 	int64_t first_place; /* see state_take_rank() */
 	uint64_t version;
 };
+
+/* A trace that went into a state, as in struct origin. */
+struct state_source {
+	uint64_t head_hash;
+	uint64_t file_hash;
+};
+
+/* Empty for version 1. */
+struct state_sources {
+	ARRAY(struct state_source) list;
+	int64_t rank_ceiling; /* above every rank of their job */
+};
+
+int state_read_sources(struct trace *state, struct state_sources *sources);
 
 /* A question whose results merge. */
 struct mergeable {

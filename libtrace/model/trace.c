@@ -4,6 +4,9 @@
 
 #include "model/session.h"
 
+/* September 2001. No machine has been up for that long. */
+#define UNIX_TIMES_FROM (1000000000 * (wide_picos)PICOS_PER_SECOND)
+
 const struct cause cause_dropped_events = {
 	SEVERITY_FLAW,
 	"the profiler dropped device events, so totals are low and gaps may not be idle"
@@ -93,6 +96,12 @@ int64_t trace_rank(const struct trace *trace, const struct process *process)
 	if (process && process->rank != NO_NUMBER)
 		return process->rank;
 	return trace->rank != NO_NUMBER ? trace->rank : trace->origin.spare_rank;
+}
+
+bool unix_time_of(int64_t base_ns, wide_picos time, wide_picos *unix_time)
+{
+	*unix_time = base_ns == NO_NUMBER ? time : time + (wide_picos)base_ns * PICOS_PER_NS;
+	return *unix_time >= UNIX_TIMES_FROM;
 }
 
 void trace_note(struct trace *trace, const struct cause *cause, uint64_t offset, struct text detail)

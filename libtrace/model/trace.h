@@ -164,6 +164,9 @@ int trace_check_strictly(struct trace *trace);
 /* The process's own rank, else the file's, else the file's place. `process` may be NULL. */
 int64_t trace_rank(const struct trace *trace, const struct process *process);
 
+/* A time on a clock whose zero is `base_ns`. False if the clock does not tell the date. */
+bool unix_time_of(int64_t base_ns, wide_picos time, wide_picos *unix_time);
+
 /* Whether launches with EVENT_STAND_IN are this trace's kernels. Known once a pass is over. */
 static inline bool trace_uses_stand_ins(const struct trace *trace)
 {

@@ -6,6 +6,7 @@
 #include "model/session.h"
 #include "read/foreign.h"
 #include "read/reader.h"
+#include "read/survey/survey.h"
 
 /* Each thread holds buffers, so memory must not follow the cores of a large server. */
 #define USUAL_THREADS_MAX 16
@@ -14,6 +15,7 @@ struct inputs {
 	ARRAY(struct input) list;
 	ARRAY(const char *) paths;
 	struct arena arena;
+	struct survey survey;
 };
 
 struct round {
@@ -23,6 +25,7 @@ struct round {
 	void *context;
 	size_t traces;
 	size_t losses;
+	int64_t next_spare_rank;
 	/* The first loss is the failure if no trace turns up, and so is a warning only later. */
 	struct error first_loss;
 };
@@ -32,7 +35,8 @@ static void inputs_free(struct inputs *inputs)
 	if (!inputs)
 		return;
 	for (size_t i = 0; i < inputs->list.count; i++)
-		stream_close(inputs->list.items[i].pipe);
+		input_release(&inputs->list.items[i]);
+	survey_release(&inputs->survey);
 	array_release(&inputs->list);
 	array_release(&inputs->paths);
 	arena_release(&inputs->arena);
@@ -70,7 +74,7 @@ static int pass_over(struct round *round, const struct found *file)
 {
 	struct buffer reason = { 0 };
 
-	if (!file->is_expected)
+	if (!file->entry->is_expected)
 		return 0;
 	foreign_describe(file, &reason);
 
@@ -82,13 +86,28 @@ static int pass_over(struct round *round, const struct found *file)
 	return status;
 }
 
-static int visit_trace(struct round *round, const struct found *file, const struct format *format)
+/* A log of several processes with no ranks numbers them on from the spare one. */
+static void count_spare_ranks(struct round *round, const struct trace *trace)
 {
+	if (trace->rank != NO_NUMBER || trace->origin.has_own_ranks)
+		return;
+	round->next_spare_rank = trace->origin.spare_rank + (int64_t)trace->places;
+	for (size_t i = 0; i < trace->processes.count; i++)
+		round->next_spare_rank += trace->processes.items[i]->rank == round->next_spare_rank;
+}
+
+static int visit_trace(struct round *round, const struct found *file)
+{
+	const struct look *look = file->entry->look;
+	int64_t place = (int64_t)round->traces;
 	struct reader reader;
 
 	if (file->is_listed && session_note_listed_file(round->session, file->path) < 0)
 		return -1;
-	reader_init(&reader, round->session, file, format, round->traces);
+	reader_init(&reader, round->session, file, look->format, round->traces);
+	reader.trace.origin.spare_rank = survey_spare_rank(
+		&round->session->inputs->survey,
+		place > round->next_spare_rank ? place : round->next_spare_rank, look);
 
 	int status = round->visit ? round->visit(round->context, &reader.trace) : 0;
 
@@ -96,6 +115,7 @@ static int visit_trace(struct round *round, const struct found *file, const stru
 		status = pass_over(round, file);
 	} else if (status >= 0) {
 		round->traces += reader.trace.places;
+		count_spare_ranks(round, &reader.trace);
 		if (!(round->flags & VISIT_QUIET))
 			status = session_take_notes(round->session, &reader.trace);
 	}
@@ -103,47 +123,29 @@ static int visit_trace(struct round *round, const struct found *file, const stru
 	return status < 0 ? -1 : 0;
 }
 
-static bool is_candidate(struct text head)
-{
-	int bid;
-
-	return format_find(head, &bid);
-}
-
-/* A file that nothing marks as a trace must show an event to be taken for one. */
-static int visit_if_trace(struct round *round, const struct found *file,
-			  const struct format *format)
-{
-	switch (reader_probe(round->session, file, format)) {
-	case PROBE_TRACE:
-		return visit_trace(round, file, format);
-	case PROBE_NO_EVENTS:
-		return file->is_expected ? visit_trace(round, file, format) : 0;
-	case PROBE_UNREADABLE:
-		if (file->is_expected || strstr(file->name, ".json"))
-			return on_loss(round, file->path, round->session->error.message);
-		return 0;
-	case PROBE_FOREIGN:
-		return pass_over(round, file);
-	default:
-		return -1;
-	}
-}
-
 static int on_file(void *context, const struct found *file)
 {
-	struct round *round = context;
-	struct text head = stream_head(file->stream);
-	int bid;
-	const struct format *format = format_find(head, &bid);
-	bool is_alone = !file->is_listed && round->session->inputs->list.count == 1;
+	const struct look *look = file->entry->look;
 
-	if (!format || foreign_is_known(head))
-		return pass_over(round, file);
-	/* A visitor can hardly undo its start on a file, unless that is the end of the question. */
-	if (bid < SURE_BID && !is_alone)
-		return visit_if_trace(round, file, format);
-	return visit_trace(round, file, format);
+	if (look->verdict == VERDICT_FOREIGN)
+		return pass_over(context, file);
+	if (look->verdict == VERDICT_UNREADABLE)
+		return on_loss(context, file->path, look->failure);
+	return visit_trace(context, file);
+}
+
+/* A survey that fails leaves nothing behind, so that the next question starts afresh. */
+static int survey_from(struct mltrace *session, size_t first)
+{
+	struct inputs *inputs = session->inputs;
+
+	if (!survey_inputs(&inputs->survey, session, inputs->list.items + first,
+			   inputs->list.count - first))
+		return 0;
+	for (size_t i = 0; i < inputs->list.count; i++)
+		input_unlist(&inputs->list.items[i]);
+	survey_release(&inputs->survey);
+	return -1;
 }
 
 static int walk_inputs(struct round *round)
@@ -155,7 +157,6 @@ static int walk_inputs(struct round *round)
 		.error = &session->error,
 		.again = round->flags & VISIT_AGAIN,
 		.salvage = session->input.salvage,
-		.is_candidate = is_candidate,
 		.file = on_file,
 		.notice = on_notice,
 		.loss = on_loss,
@@ -165,7 +166,8 @@ static int walk_inputs(struct round *round)
 		struct input *input = &inputs->list.items[i];
 		size_t before = round->traces + round->losses;
 
-		if (input_walk(input, &walker) < 0 ||
+		if ((!input->top.path && survey_from(session, i) < 0) ||
+		    entry_announce(&input->top, &walker) < 0 || input_walk(input, &walker) < 0 ||
 		    (round->traces + round->losses == before &&
 		     on_loss(round, input_label(input), "there is no trace in it") < 0))
 			return -1;

@@ -1,5 +1,6 @@
 #include "read/reader.h"
 
+#include "base/hash.h"
 #include "model/session.h"
 #include "read/dialect_paddle.h"
 
@@ -27,7 +28,13 @@ static int scan(struct trace *trace, const struct sink *sink)
 		status = stream_hold(reader->stream, trace->error);
 	if (status < 0 || stream_rewind(reader->stream, trace->error) < 0)
 		return -1;
-	return reader->format->scan(trace, reader->stream, sink);
+	if (reader->format->scan(trace, reader->stream, sink) < 0)
+		return -1;
+	if (!trace->origin.file_hash)
+		trace->origin.file_hash =
+			hash_text(name_without_compression(reader->name),
+				  trace->origin.head_hash + stream_extent(reader->stream));
+	return 0;
 }
 
 static uint64_t byte_count(const struct trace *trace)
@@ -56,7 +63,9 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 
 	reader->stream = file->stream;
 	reader->format = format;
+	reader->name = file->name;
 	trace_init(trace, session, file->path, index);
+	trace->origin.head_hash = hash_text(stream_head(file->stream), 0);
 	trace->format = format->name;
 	trace->compression = stream_compression(file->stream);
 	trace->file_step = step_in_name(text_of(file->name));
@@ -69,37 +78,4 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 	trace->read_at = read_at;
 	trace->each_arg = format->each_arg;
 	trace->each_extra = format->each_extra;
-}
-
-static int stop_at_event(void *context, const struct event *event)
-{
-	(void)event;
-	*(bool *)context = true;
-	return -1;
-}
-
-enum probe reader_probe(struct mltrace *session, const struct found *file,
-			const struct format *format)
-{
-	bool has_event = false;
-	struct sink sink = { .context = &has_event, .kinds = KINDS_ALL, .event = stop_at_event };
-	struct reader reader;
-
-	if (stream_hold(file->stream, &session->error) < 0)
-		return PROBE_FAILED;
-	reader_init(&reader, session, file, format, 0);
-
-	enum probe result = scan(&reader.trace, &sink) < 0 ? PROBE_UNREADABLE : PROBE_NO_EVENTS;
-
-	if (has_event)
-		result = PROBE_TRACE;
-	else if (reader.trace.not_a_trace)
-		result = PROBE_FOREIGN;
-	else if (result == PROBE_UNREADABLE && session->error.has_subject)
-		result = PROBE_FAILED;
-	trace_release(&reader.trace);
-	if (result >= PROBE_NO_EVENTS && stream_rewind(file->stream, &session->error) < 0)
-		result = PROBE_FAILED;
-	stream_let_go(file->stream);
-	return result;
 }

@@ -4,8 +4,6 @@
 
 /* Up to a day from zero, microseconds in a double are exact to far less than a nanosecond. */
 #define NEAR_ZERO (86400 * (wide_picos)PICOS_PER_SECOND)
-/* September 2001. No machine has been up for that long. */
-#define UNIX_TIMES_FROM (1000000000 * (wide_picos)PICOS_PER_SECOND)
 
 void period_include(struct period *period, wide_picos start, wide_picos end)
 {
@@ -64,12 +62,4 @@ int64_t shifted_base_ns(int64_t base_ns, wide_picos shift)
 	wide_picos moved = (base_ns == NO_NUMBER ? 0 : base_ns) - shift / PICOS_PER_NS;
 
 	return moved > INT64_MIN && moved <= INT64_MAX ? (int64_t)moved : NO_NUMBER;
-}
-
-bool unix_time_of(const struct trace *trace, wide_picos time, wide_picos *unix_time)
-{
-	*unix_time = time;
-	if (trace->base_ns != NO_NUMBER)
-		*unix_time += (wide_picos)trace->base_ns * PICOS_PER_NS;
-	return *unix_time >= UNIX_TIMES_FROM;
 }

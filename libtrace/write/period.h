@@ -26,7 +26,4 @@ wide_picos period_shift(const struct period *period);
 /* The Unix time of a clock's zero once `shift` is added to its times. Either may be NO_NUMBER. */
 int64_t shifted_base_ns(int64_t base_ns, wide_picos shift);
 
-/* False if the trace's clock does not tell the date. */
-bool unix_time_of(const struct trace *trace, wide_picos time, wide_picos *unix_time);
-
 #endif

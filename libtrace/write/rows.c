@@ -88,7 +88,7 @@ static void add_times(struct rows *rows, const struct event *event)
 	else
 		add_null(rows);
 	add_nanoseconds(rows, event->duration);
-	if (is_timed && unix_time_of(event->trace, event->start, &unix_time))
+	if (is_timed && unix_time_of(event->trace->base_ns, event->start, &unix_time))
 		add_number(rows, picos_round_ns(unix_time));
 	else
 		add_null(rows);

@@ -93,8 +93,8 @@ static int look_at(void *context, struct trace *trace)
 
 	if (period_of_trace(trace, &input.period) < 0)
 		return -1;
-	input.has_unix_time =
-		input.period.is_known && unix_time_of(trace, input.period.start, &unix_start);
+	input.has_unix_time = input.period.is_known &&
+			      unix_time_of(trace->base_ns, input.period.start, &unix_start);
 	if (trace->base_ns != NO_NUMBER)
 		input.shift = (wide_picos)trace->base_ns * PICOS_PER_NS;
 	plan->has_device_work |= !trace_uses_stand_ins(trace);

@@ -1,0 +1,106 @@
+#include "read/survey/lost.h"
+
+#include <ctype.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+
+/* The same for "rank2.json" and "rank10.json.gz"; 0 for a name with no number. */
+static uint64_t series_of(const struct entry *entry)
+{
+	struct text name = name_without_compression(entry->name);
+	uint64_t hash = 0;
+	size_t from = 0;
+
+	for (size_t i = 0; i < name.size; i++) {
+		if (!isdigit((unsigned char)name.data[i]))
+			continue;
+		if (i > from || !i)
+			hash = hash_text(text_between(name.data + from, name.data + i), hash);
+		from = i + 1;
+	}
+	return from ? hash_text(text_from(name, from), hash) : 0;
+}
+
+/* The folder, and the last suffix short of that of the compression. */
+static uint64_t kind_of(const struct entry *entry)
+{
+	struct text name = name_without_compression(entry->name);
+	const char *dot = memrchr(name.data, '.', name.size);
+
+	return hash_text(dot ? text_between(dot, text_end(name)) : name,
+			 hash_text(text_between(entry->path, entry->name), 0));
+}
+
+static bool was_meant_as_trace(const struct look *look, const struct map *likes)
+{
+	const struct entry *entry = look->entry;
+	uint64_t series = series_of(entry);
+
+	return entry->is_expected || (series && map_find(likes, series)) ||
+	       (look->is_blank && map_find(likes, kind_of(entry))) ||
+	       ((look->verdict == VERDICT_UNREADABLE || (look->is_blank && !entry->is_empty)) &&
+		strstr(entry->name, ".json"));
+}
+
+int lost_find_broken(const struct looks *looks, struct error *error)
+{
+	struct map likes = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; i < looks->list.count && !status; i++) {
+		const struct entry *entry = looks->list.items[i]->entry;
+
+		/* Where a name tells a trace, the names of its like do too. */
+		if (entry->look->verdict == VERDICT_TRACE && !name_is_trace(entry->name) &&
+		    (!map_insert(&likes, series_of(entry)) || !map_insert(&likes, kind_of(entry))))
+			status = fail_memory(error);
+	}
+	for (size_t i = 0; i < looks->list.count && !status; i++) {
+		const struct look *look = looks->list.items[i];
+
+		if (look->verdict == VERDICT_TRACE)
+			continue;
+		look->entry->is_expected = was_meant_as_trace(look, &likes);
+		look->entry->is_dropped = !look->entry->is_expected;
+	}
+	map_release(&likes);
+	return status;
+}
+
+int lost_find_ranks(const struct looks *looks, struct entry *top, struct arena *arena,
+		    struct error *error)
+{
+	struct map ranks = { 0 };
+	int64_t world_size = 0;
+	int64_t present = 0;
+	int64_t missing = 0;
+	bool is_known = true;
+
+	for (size_t i = 0; i < looks->list.count && is_known; i++) {
+		const struct look *look = looks->list.items[i];
+
+		if (look->verdict != VERDICT_TRACE || look->entry->is_dropped)
+			continue;
+		/* Those may hold the rest. */
+		is_known = !look->is_merge && look->format != &format_state;
+		if (look->rank < 0 || look->rank >= look->world_size)
+			continue;
+		world_size = look->world_size > world_size ? look->world_size : world_size;
+		present += !map_find(&ranks, (uint64_t)look->rank);
+		if (!map_insert(&ranks, (uint64_t)look->rank)) {
+			map_release(&ranks);
+			return fail_memory(error);
+		}
+	}
+	while (map_find(&ranks, (uint64_t)missing))
+		missing++;
+	map_release(&ranks);
+	/* To record one rank alone is usual. */
+	if (!is_known || present < 2 || present >= world_size)
+		return 0;
+	return entry_remark(
+		top, arena, error,
+		"it holds %lld of the job's %lld ranks; the first that is missing is rank %lld",
+		(long long)present, (long long)world_size, (long long)missing);
+}
