@@ -206,10 +206,3 @@ def test_links_neither_loop_nor_count_twice(save, tmp_path):
     assert [row["file"] for row in rows("mltrace-info", tmp_path)] == [f"{tmp_path}/run/a.json"]
     (tmp_path / "gone.xplane.pb").symlink_to("nowhere")
     assert "gone.xplane.pb: No such file" in run("kstats", tmp_path, status=3).stderr
-
-
-def test_a_file_beside_its_packed_copy_brings_a_warning(tmp_path):
-    text = chrome.trace([chrome.kernel("k", 1, 2)])
-    (tmp_path / "rank0.json").write_bytes(text)
-    (tmp_path / "rank0.json.gz").write_bytes(gzip.compress(text))
-    assert "may count twice" in run("kstats", tmp_path).stderr

@@ -64,13 +64,13 @@ def torch_trace(rank):
     return chrome.trace(events, distributedInfo={"rank": rank})
 
 
-def jax_trace():
+def jax_trace(hostname):
     steps = range(1, 10)
     kernels = (xplane.kernel("k", 10**6 * n + 9000, 5000, correlation_id=n) for n in steps)
     calls = (xplane.event("launch", 10**6 * n + 10, 900, correlation_id=n) for n in steps)
     marks = (xplane.step(n, 10**6 * n, 10**5) for n in steps)
     host = xplane.host(xplane.line("main", *marks, *calls))
-    return xplane.space(xplane.gpu(xplane.stream(*kernels)), host)
+    return xplane.space(xplane.gpu(xplane.stream(*kernels)), host, hostnames=[hostname])
 
 
 def save_recording(save, name):
@@ -101,7 +101,7 @@ def folder(tmp_path, save):
         "ranks/a",
         "ranks/b",
     ]:
-        save(jax_trace(), f"{name}.xplane.pb")
+        save(jax_trace(name), f"{name}.xplane.pb")
     save_recording(save, "runs/earlier")
     shutil.copy(DAMAGED / "D08-cut-in-event.json", tmp_path / "cut.json")
     shutil.copytree(PADDLE / "sot-chrome-tracing", tmp_path / "sot-chrome-tracing")

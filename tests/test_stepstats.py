@@ -79,7 +79,11 @@ def test_random_work_agrees_with_counting_microseconds(seed):
             len(comm - compute),
             len(copy - comm - compute),
         )
-        assert sum(us(row, *CAUSES)) == length - len(busy)
+        anything = set().union(*ticks[row["device"], None].values())
+        idle = len(set(range(min(busy), max(busy))) - anything)
+        assert sum(us(row, *CAUSES)) == idle
+        assert us(row, "idle") == (idle,)
+        assert row.get("other_steps_ns", 0) == 1000 * (length - len(busy) - idle)
         assert min(us(row, *CAUSES)) >= 0
 
 

@@ -202,7 +202,7 @@ static void drop_replaced(struct listing *listing)
 	struct entry *entries = listing->entries.items;
 
 	for (size_t i = 1; i < listing->entries.count; i++)
-		entries[i - 1].is_dropped = !strcmp(entries[i - 1].path, entries[i].path);
+		entries[i - 1].is_dropped |= !strcmp(entries[i - 1].path, entries[i].path);
 }
 
 int listing_select(struct listing *listing, struct error *error)

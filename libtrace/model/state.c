@@ -248,8 +248,6 @@ static int add_trace(struct gathering *gathering, struct trace *trace)
 
 	gathering->has_ranks |= trace->rank != NO_NUMBER;
 	raise_ceiling(sources, trace->rank);
-	if (trace->origin.world_size > 0)
-		raise_ceiling(sources, trace->origin.world_size - 1);
 	for (size_t i = 0; i < trace->processes.count; i++) {
 		gathering->has_ranks |= trace->processes.items[i]->rank != NO_NUMBER;
 		raise_ceiling(sources, trace->processes.items[i]->rank);

@@ -30,7 +30,7 @@ struct state_source {
 /* Empty for version 1. */
 struct state_sources {
 	ARRAY(struct state_source) list;
-	int64_t rank_ceiling; /* above every rank of their job */
+	int64_t rank_ceiling; /* above every rank that they record */
 };
 
 int state_read_sources(struct trace *state, struct state_sources *sources);

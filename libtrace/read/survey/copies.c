@@ -123,7 +123,7 @@ static int drop_copy(struct look *copy, const struct look *source, bool has_more
 
 static uint64_t twin_key(const struct look *look)
 {
-	uint64_t facts[7] = { look_digest(look), look->spans, (uint64_t)look->rank };
+	uint64_t facts[8] = { look_digest(look), look->spans, (uint64_t)look->rank };
 
 	if (look->sample_count < SAMPLES_SURE) {
 		facts[3] = (uint64_t)look->start;
@@ -131,6 +131,8 @@ static uint64_t twin_key(const struct look *look)
 		facts[5] = (uint64_t)look->pid;
 		facts[6] = look->host;
 	}
+	if (look_is_anonymous(look))
+		facts[7] = hash_text(name_without_compression(look->entry->name), 0);
 	return hash_text((struct text){ (const char *)facts, sizeof(facts) },
 			 hash_text((struct text){ (const char *)look->process_ranks.items,
 						  look->is_merge * look->process_ranks.count *

@@ -176,7 +176,6 @@ static int glance_at_state(struct look *look, struct mltrace *session, const str
 
 	int status = state_read_sources(&reader.trace, &look->sources);
 
-	look->world_size = look->sources.rank_ceiling;
 	trace_release(&reader.trace);
 	return status < 0 && session->error.has_subject ? -1 : 0;
 }
@@ -245,7 +244,16 @@ void look_free(struct look *look)
 
 uint64_t look_digest(const struct look *look)
 {
-	return look->timed_sum - look->hash_sum * (uint64_t)picos_round_ns(look->start);
+	return look->timed_sum - look->hash_sum * ((uint64_t)picos_round_ns(look->start) - 1);
+}
+
+bool look_is_anonymous(const struct look *look)
+{
+	wide_picos date;
+
+	return look->rank == NO_NUMBER && look->pid == NO_NUMBER && !look->host &&
+	       !look->trace_id && !look->is_merge &&
+	       !unix_time_of(look->base_ns, look->start, &date);
 }
 
 bool look_has_given_name(const struct look *look)

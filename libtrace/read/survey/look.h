@@ -75,6 +75,8 @@ void look_free(struct look *look);
 
 /* The same for two files with the same spans, wherever their clocks start. */
 uint64_t look_digest(const struct look *look);
+/* With no date, rank, host or process, it is no recording, and may stand for any number. */
+bool look_is_anonymous(const struct look *look);
 /* Whether a profiler chose its name, which is then that of no other recording. */
 bool look_has_given_name(const struct look *look);
 

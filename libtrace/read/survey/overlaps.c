@@ -124,6 +124,9 @@ static bool may_be_related(const struct look *sampled, const struct look *holder
 	const struct look *larger = sampled->spans > holder->spans ? sampled : holder;
 	const struct look *smaller = larger == sampled ? holder : sampled;
 
+	if (sampled->spans == holder->spans && sampled->format == holder->format &&
+	    look_is_anonymous(sampled) && look_is_anonymous(holder))
+		return false;
 	if (sampled->sample_count >= SAMPLES_SURE || larger->is_merge || smaller->is_merge ||
 	    (larger->spans > smaller->spans &&
 	     larger->process_ranks.count > smaller->process_ranks.count))

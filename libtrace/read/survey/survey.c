@@ -216,8 +216,8 @@ static bool take_rank(struct survey *survey, int64_t rank)
 
 static bool take_ranks(struct survey *survey, const struct look *look)
 {
-	if (look->world_size > survey->world_size && look->world_size < INT32_MAX)
-		survey->world_size = look->world_size;
+	if (look->sources.rank_ceiling > survey->state_ceiling)
+		survey->state_ceiling = look->sources.rank_ceiling;
 	for (size_t i = 0; i < look->process_ranks.count; i++)
 		if (!take_rank(survey, look->process_ranks.items[i]))
 			return false;
@@ -253,7 +253,7 @@ int survey_inputs(struct survey *survey, struct mltrace *session, struct input *
 
 int64_t survey_spare_rank(const struct survey *survey, int64_t least, const struct look *look)
 {
-	int64_t rank = least > survey->world_size ? least : survey->world_size;
+	int64_t rank = least > survey->state_ceiling ? least : survey->state_ceiling;
 
 	/* A saved state may take many, one after another. */
 	if (look->format == &format_state && rank < survey->rank_ceiling)

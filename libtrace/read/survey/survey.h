@@ -15,7 +15,7 @@ struct survey {
 	struct arena arena; /* for remarks */
 	struct map ranks;   /* that a trace records */
 	int64_t rank_ceiling;
-	int64_t world_size; /* the largest */
+	int64_t state_ceiling; /* the ranks below it may be in a saved state */
 };
 
 /*
@@ -24,7 +24,7 @@ struct survey {
  */
 int survey_inputs(struct survey *survey, struct mltrace *session, struct input *inputs,
 		  size_t count);
-/* The first rank from `least` on that is no trace's, nor that of a missing one. */
+/* The first rank from `least` on that no trace records. */
 int64_t survey_spare_rank(const struct survey *survey, int64_t least, const struct look *look);
 void survey_release(struct survey *survey);
 
