@@ -104,6 +104,11 @@ static inline const struct track *store_track(const struct store *store, const s
 	return store->trace->tracks.items[span->track];
 }
 
+static inline bool span_is_timed(const struct span *span)
+{
+	return !(span->flags & EVENT_UNTIMED);
+}
+
 static inline wide_picos span_end(const struct span *span)
 {
 	return span->start + span->duration;

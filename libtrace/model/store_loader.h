@@ -129,11 +129,6 @@ static inline uint32_t span_process(const struct store *store, uint32_t span)
 	return store_track(store, &store->spans.items[span])->process->index;
 }
 
-static inline bool span_is_timed(const struct span *span)
-{
-	return !(span->flags & EVENT_UNTIMED);
-}
-
 static inline uint32_t store_rank_place(const struct store *store, const struct track *track)
 {
 	return store->index->rank_places.items[track->process->index];

@@ -65,6 +65,7 @@ static int choose_work(struct linked *linked)
 	enum mode_clock clock = linked->totals->wanted_clock;
 	struct map found = { 0 }; /* by rank: a bit for each enum work */
 	uint64_t *works = NULL;
+	bool has_plain_ops = mode_rules_show_tensorflow(&linked->rules);
 
 	linked->work_of_track = calloc(trace->tracks.count + 1, sizeof(*linked->work_of_track));
 	for (size_t i = 0; i < store->spans.count && linked->work_of_track; i++) {
@@ -90,9 +91,21 @@ static int choose_work(struct linked *linked)
 						       : (enum work)__builtin_ctzll(allowed);
 		if (has)
 			linked->works |= 1U << linked->work_of_track[track];
+		if (has && linked->work_of_track[track] == WORK_ON_HOST && has_plain_ops)
+			linked->works |= 1U << WORK_OPS;
 	}
 	map_release(&found);
 	return failed ? fail_memory(trace->error) : 0;
+}
+
+/* On a CPU, TensorFlow runs its own ops beside XLA's kernels, and some that only start those. */
+static bool is_counted_on_track(const struct linked *linked, const struct span *span)
+{
+	enum work work = linked->work_of_track[span->track];
+
+	if (work == WORK_ON_HOST && linked->work == WORK_OPS)
+		return mode_rules_is_plain_op(&linked->rules, span);
+	return work == linked->work;
 }
 
 /* -1 for a span that is not counted. */
@@ -103,7 +116,7 @@ static picos cost_of(const struct linked *linked, uint32_t index)
 										   : span->kind;
 
 	if (!span->selected || work_of(span) != linked->work ||
-	    linked->work_of_track[span->track] != linked->work || !(linked->kinds & KIND_BIT(kind)))
+	    !is_counted_on_track(linked, span) || !(linked->kinds & KIND_BIT(kind)))
 		return -1;
 	return linked->work == WORK_OPS ? linked->op_costs[index] : span->cost;
 }
@@ -115,7 +128,7 @@ static struct text op_of(const struct linked *linked, uint32_t index)
 	if (span->tag)
 		return names_text(&linked->totals->texts, span->tag - 1);
 	if (linked->work == WORK_OPS || !linked->owners)
-		return store_name(&linked->store, span);
+		return mode_rules_name(&linked->rules, span);
 	return owner_name(&linked->store, linked->owners, index);
 }
 
@@ -123,7 +136,7 @@ static int add_span(struct linked *linked, uint32_t index, picos cost)
 {
 	const struct store *store = &linked->store;
 	const struct span *span = &store->spans.items[index];
-	struct event named = { .name = store_name(store, span),
+	struct event named = { .name = mode_rules_name(&linked->rules, span),
 			       .flags = span->kind == KIND_LAUNCH ? span->flags : 0 };
 	int64_t step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number;
 	uint32_t row;

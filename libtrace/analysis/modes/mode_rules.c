@@ -1,5 +1,7 @@
 #include "analysis/modes/mode_rules.h"
 
+#define EAGER_CALL "EagerLocalExecute: "
+
 /* What a host span's name says. */
 enum sign {
 	SIGN_NONE,
@@ -40,8 +42,7 @@ static enum sign sign_of(struct text name)
 		{ text_starts, "cuGraphLaunch", SIGN_COMPILED_CALL },
 		{ text_starts, "hipGraphLaunch", SIGN_COMPILED_CALL },
 		{ text_starts, "Torch-Compiled Region", SIGN_REGION },
-		/* TensorFlow calls a function through its eager runtime, then runs it as a graph.
-		 */
+		/* TensorFlow calls a function eagerly, then runs it as a graph. */
 		{ text_is, "EagerKernelExecute", SIGN_EAGER },
 		{ text_is, "ExecutorState::Process", SIGN_GRAPH },
 		{ text_is, "FunctionRun", SIGN_GRAPH },
@@ -124,11 +125,70 @@ enum mode mode_of_span(const struct mode_rules *rules, uint32_t span)
 	return rules->store->spans.items[span].flags & EVENT_XLA ? MODE_STATIC : MODE_DYGRAPH;
 }
 
+/* The op that TensorFlow runs in this span, if its caller names one and not a function. */
+static struct text eager_op_of(const struct mode_rules *rules, const struct span *span)
+{
+	const struct store *store = rules->store;
+
+	if (sign_of_span(rules, span) != SIGN_EAGER || span->parent == NO_SPAN)
+		return TEXT("");
+
+	struct text call = store_name(store, &store->spans.items[span->parent]);
+
+	if (!text_starts(call, EAGER_CALL) || text_starts(call, EAGER_CALL "__"))
+		return TEXT("");
+	return text_from(call, strlen(EAGER_CALL));
+}
+
+struct text mode_rules_name(const struct mode_rules *rules, const struct span *span)
+{
+	struct text op = eager_op_of(rules, span);
+
+	return op.size ? op : store_name(rules->store, span);
+}
+
+bool mode_rules_show_tensorflow(const struct mode_rules *rules)
+{
+	return memchr(rules->signs, SIGN_EAGER, names_count(&rules->store->names));
+}
+
+bool mode_rules_is_plain_op(const struct mode_rules *rules, const struct span *span)
+{
+	struct text name = store_name(rules->store, span);
+	enum sign sign = sign_of_span(rules, span);
+
+	return (span->flags & EVENT_XLA) && (sign == SIGN_EAGER || sign == SIGN_TYPED_OP) &&
+	       !text_find(name, ":Xla") && !text_find(name, ":_Xla") &&
+	       !text_ends(name, "PartitionedCall") && !text_find(name, ":__inference_");
+}
+
 static bool is_host_work(const struct span *span, enum sign sign)
 {
 	if (span->flags & EVENT_XLA)
 		return sign == SIGN_TYPED_OP || (span->kind == KIND_OP && sign != SIGN_ITERATOR);
 	return sign == SIGN_TORCH_OP || sign == SIGN_COMPILED_CALL;
+}
+
+/* Newer TensorFlow records no op inside an eager call, which then stands for it. */
+static void add_bare_eager_calls(const struct mode_rules *rules, picos *costs,
+				 const uint32_t *within)
+{
+	const struct store *store = rules->store;
+	uint32_t call = NO_SPAN;
+
+	for (uint32_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		/* What a span encloses follows it. */
+		if (call != NO_SPAN && (span->parent == NO_SPAN || span->parent < call))
+			call = NO_SPAN;
+		if (call != NO_SPAN && costs[i] >= 0)
+			costs[call] = -1;
+		if (call == NO_SPAN && within[i] == NO_SPAN && eager_op_of(rules, span).size) {
+			call = i;
+			costs[i] = span->duration;
+		}
+	}
 }
 
 /* `within` gets, for each span, the work that it is or is part of. */
@@ -163,6 +223,7 @@ picos *mode_rules_host_work(const struct mode_rules *rules)
 
 	if (costs && within) {
 		find_host_work(rules, costs, within);
+		add_bare_eager_calls(rules, costs, within);
 	} else {
 		fail_memory(rules->store->trace->error);
 		free(costs);

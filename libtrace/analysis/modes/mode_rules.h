@@ -17,6 +17,11 @@ int mode_rules_init(struct mode_rules *rules, const struct store *store);
 void mode_rules_release(struct mode_rules *rules);
 
 enum mode mode_of_span(const struct mode_rules *rules, uint32_t span);
+/* Its own, or that of the op that it stands for. */
+struct text mode_rules_name(const struct mode_rules *rules, const struct span *span);
+bool mode_rules_show_tensorflow(const struct mode_rules *rules);
+/* Whether it is TensorFlow's, and does its work without XLA. */
+bool mode_rules_is_plain_op(const struct mode_rules *rules, const struct span *span);
 
 /*
  * For a trace that has no kernels to count: its outermost ops and compiled calls. Returns, for each

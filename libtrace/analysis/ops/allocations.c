@@ -11,34 +11,42 @@ enum {
 
 struct memory_args {
 	int64_t bytes;
-	int64_t type;
+	bool has_bytes;
+	bool is_on_device;
 };
 
 static int read_arg(void *context, const struct arg *arg)
 {
 	struct memory_args *args = context;
-	int64_t number;
+	int64_t type;
 
-	if (text_is(arg->key, "Bytes") && arg_to_i64(arg, &number))
-		args->bytes = number;
-	else if (text_is(arg->key, "Device Type") && arg_to_i64(arg, &number))
-		args->type = number;
+	if (text_is(arg->key, "Bytes") || text_is(arg->key, "increase_bytes"))
+		args->has_bytes = arg_to_i64(arg, &args->bytes);
+	else if (text_is(arg->key, "Device Type") && arg_to_i64(arg, &type))
+		args->is_on_device = type != TYPE_CPU && type != TYPE_MKLDNN && type != TYPE_IDEEP;
+	else if (text_is(arg->key, "place") && arg->type == ARG_STRING)
+		args->is_on_device =
+			!text_find(arg->text, "cpu") && !text_find(arg->text, "pinned");
 	return 0;
 }
 
 int allocations_add(struct allocations *allocations, const struct event *event)
 {
 	struct allocation added = { .time = event->start, .group = event->track->process->index };
-	struct memory_args args = { 0, TYPE_CPU };
+	struct memory_args args = { 0 };
 
-	if (!text_is(event->name, "[memory]") || (event->flags & EVENT_UNTIMED))
+	/* Paddle also records what its pool takes from the system, which is no op's own. */
+	if (!text_is(event->name, "[memory]") || (event->flags & EVENT_UNTIMED) ||
+	    text_starts(event->category, "Reserved"))
 		return 0;
 	if (event_each_arg(event, read_arg, &args) < 0)
 		return -1;
-	if (args.type == TYPE_CPU || args.type == TYPE_MKLDNN || args.type == TYPE_IDEEP)
-		added.bytes.host = args.bytes;
-	else
+	if (!args.has_bytes)
+		return 0;
+	if (args.is_on_device)
 		added.bytes.device = args.bytes;
+	else
+		added.bytes.host = args.bytes;
 	return array_push(&allocations->events, added) ? 0 : fail_memory(event->trace->error);
 }
 

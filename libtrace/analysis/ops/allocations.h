@@ -1,4 +1,4 @@
-/* PyTorch's [memory] events, to ask how much was allocated, less freed, over a stretch of time. */
+/* [memory] events, to ask how much was allocated, less freed, over a stretch of time. */
 #ifndef ANALYSIS_ALLOCATIONS_H
 #define ANALYSIS_ALLOCATIONS_H
 

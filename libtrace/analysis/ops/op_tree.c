@@ -99,22 +99,42 @@ static bool is_of_pytorch(const struct op_tree *tree, const struct span *span)
 	       tree->is_pytorch.items[store_track(&tree->store, span)->process->index];
 }
 
+/* As the store decides, but by the name that a table prints. 1, 0 or -1. */
+static int is_selected(const struct op_tree *tree, const struct span *span, struct buffer *scratch)
+{
+	const struct store *store = &tree->store;
+	const struct selection *selection = &store->trace->session->selection;
+
+	if (!(span->flags & EVENT_STAND_IN))
+		return span->selected;
+	if (!span->in_scope ||
+	    !selection_accepts_time(selection, span->start - store->earliest, span->duration,
+				    span_is_timed(span)))
+		return 0;
+	return selection_accepts_name(selection, op_tree_name(tree, span, scratch),
+				      store->trace->error);
+}
+
 /* PyTorch's dispatcher records one call several times. Elsewhere such spans are real recursion. */
-static void fold_and_select(struct op_tree *tree)
+static int fold_and_select(struct op_tree *tree)
 {
 	const struct span *spans = tree->store.spans.items;
+	struct buffer scratch = { 0 };
+	int selected = 0;
 
-	for (size_t i = 0; i < tree->store.spans.count; i++) {
+	for (size_t i = 0; i < tree->store.spans.count && selected >= 0; i++) {
 		const struct span *span = &spans[i];
 		struct op_node *node = &tree->nodes[i];
 
+		selected = op_tree_has_kind(tree, span) ? is_selected(tree, span, &scratch) : 0;
 		node->folded = is_of_pytorch(tree, span) && span->parent != NO_SPAN &&
 			       span->kind != KIND_PYTHON &&
 			       tree->nodes[span->parent].children == 1 &&
 			       spans[span->parent].name == span->name;
-		node->counted = node->folded ? tree->nodes[span->parent].counted
-					     : span->selected && op_tree_has_kind(tree, span);
+		node->counted = node->folded ? tree->nodes[span->parent].counted : selected > 0;
 	}
+	buffer_release(&scratch);
+	return selected < 0 ? -1 : 0;
 }
 
 int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree_options *options)
@@ -140,8 +160,7 @@ int op_tree_load(struct op_tree *tree, struct trace *trace, const struct op_tree
 		return fail_memory(trace->error);
 	allocations_seal(&tree->allocations, trace);
 	subtract_children(tree);
-	fold_and_select(tree);
-	return 0;
+	return fold_and_select(tree);
 }
 
 void op_tree_release(struct op_tree *tree)

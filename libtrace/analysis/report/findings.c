@@ -14,6 +14,7 @@
 #define SPREAD_THIN 20
 #define SLOW_STEP_RATIO 1.5
 #define WEIGHT_OF_LOSS 1000
+#define OF_THE_SPAN " of the time from first work to last"
 
 static size_t part_rows(const struct part *part)
 {
@@ -115,7 +116,7 @@ static bool has_device(const struct mltrace_report *report)
 static const char *idle_subject(const struct mltrace_report *report)
 {
 	if (!has_device(report))
-		return "No kernel runs for ";
+		return overall(report, "kernel_count") ? "No kernel runs for " : "No op runs for ";
 	return part_rows(&report->parts[PART_DEVICES]) > 1 ? "The devices are idle "
 							   : "The device is idle ";
 }
@@ -156,7 +157,7 @@ static void find_idle(struct mltrace_report *report)
 
 	struct finding *finding = begin(report, PART_DEVICES, share, share >= IDLE_NOTABLE);
 
-	add_percent(&finding->before, idle_subject(report), share, " of the time");
+	add_percent(&finding->before, idle_subject(report), share, OF_THE_SPAN);
 	add_time(&finding->detail, "That is ", idle, " of ");
 	add_time(&finding->detail, "", span, "");
 	if (part_rows(&report->parts[PART_DEVICES]) > 1)
@@ -192,7 +193,7 @@ static void find_exposed_comm(struct mltrace_report *report)
 	struct finding *finding = begin(report, PART_DEVICES, share, share >= COST_NOTABLE);
 
 	add_percent(&finding->before, "Communication runs with no compute beside it for ", share,
-		    " of the time.");
+		    OF_THE_SPAN ".");
 	add_percent(&finding->detail, "Compute hides ", overall(report, "overlap_pct"), " of the ");
 	add_time(&finding->detail, "", overall(report, "comm_ns"), " of communication.");
 }
@@ -208,7 +209,7 @@ static void find_exposed_copy(struct mltrace_report *report)
 	struct finding *finding = begin(report, PART_DEVICES, share, true);
 
 	add_percent(&finding->before, "Copies run with nothing beside them for ", share,
-		    " of the time.");
+		    OF_THE_SPAN ".");
 	add_time(&finding->detail, "That is ", copies, ", against ");
 	add_time(&finding->detail, "", overall(report, "compute_ns"), " of compute.");
 }
@@ -216,7 +217,8 @@ static void find_exposed_copy(struct mltrace_report *report)
 static void find_straggler(struct mltrace_report *report)
 {
 	const struct part *members = &report->parts[PART_STRAGGLERS];
-	double waiting = part_sum(members, "wait_ns");
+	/* The wait for a rank that began to record late is no rank's doing. */
+	double waiting = part_sum(members, "caused_wait_ns");
 	double at_stake = percent(waiting, overall(report, "span_ns"));
 	double share = part_number(members, 0, "caused_wait_pct");
 
@@ -239,9 +241,8 @@ static void find_straggler(struct mltrace_report *report)
 	add_count(&finding->detail, "It comes last to ", part_number(members, 0, "last_count"), "",
 		  "");
 	add_count(&finding->detail, " of ", part_number(members, 0, "collectives"), ".", ".");
-	add_percent(&finding->detail, " Waiting is ",
-		    percent(waiting, part_sum(members, "comm_ns")),
-		    " of the time in collectives, and transfer is the rest.");
+	add_percent(&finding->detail, " That waiting is ",
+		    percent(waiting, part_sum(members, "comm_ns")), " of the time in collectives.");
 }
 
 static void find_tiny_kernels(struct mltrace_report *report)
@@ -269,10 +270,31 @@ static void find_tiny_kernels(struct mltrace_report *report)
 		  " of them. Larger batches, fusion or graph replay would launch fewer.");
 }
 
-static double step_time(const struct part *steps, size_t row)
+static double step_length(const struct part *steps, size_t row)
 {
-	return (part_number(steps, row, "span_ns") + part_number(steps, row, "idle_before_ns")) /
-	       part_number(steps, row, "steps");
+	return part_number(steps, row, "length_ns") / part_number(steps, row, "steps");
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	return ORDER(*(const double *)left, *(const double *)right);
+}
+
+/* 0 if memory is short. */
+static double median_step_length(const struct part *steps, size_t count)
+{
+	double *lengths = calloc(count, sizeof(*lengths));
+
+	if (!lengths)
+		return 0;
+	for (size_t row = 0; row < count; row++)
+		lengths[row] = step_length(steps, row);
+	qsort(lengths, count, sizeof(*lengths), compare_numbers);
+
+	double median = (lengths[(count - 1) / 2] + lengths[count / 2]) / 2;
+
+	free(lengths);
+	return median;
 }
 
 static void find_slow_step(struct mltrace_report *report)
@@ -284,26 +306,25 @@ static void find_slow_step(struct mltrace_report *report)
 
 	/* The row for work outside steps comes last. */
 	for (; count < part_rows(steps) && part_number(steps, count, "steps"); count++) {
-		sum += step_time(steps, count);
-		if (step_time(steps, count) > step_time(steps, slowest))
+		sum += step_length(steps, count);
+		if (step_length(steps, count) > step_length(steps, slowest))
 			slowest = count;
 	}
 	if (count < 3)
 		return;
 
-	double time = step_time(steps, slowest);
-	double others = (sum - time) / (double)(count - 1);
+	double length = step_length(steps, slowest);
+	double median = median_step_length(steps, count);
 
-	if (others <= 0 || time < SLOW_STEP_RATIO * others)
+	if (median <= 0 || length < SLOW_STEP_RATIO * median)
 		return;
 
-	struct finding *finding = begin(report, PART_STEPS, percent(time - others, sum), true);
+	struct finding *finding = begin(report, PART_STEPS, percent(length - median, sum), true);
 
-	buffer_printf(&finding->before, "Step %.0f takes %.1f times as long as the others.",
-		      part_number(steps, slowest, "step"), time / others);
-	add_time(&finding->detail, "With the idle time before it, it takes ", time,
-		 ", against a mean of ");
-	add_time(&finding->detail, "", others, ".");
+	buffer_printf(&finding->before, "Step %.0f takes %.1f times as long as the median step.",
+		      part_number(steps, slowest, "step"), length / median);
+	add_time(&finding->detail, "It takes ", length, ", against ");
+	add_time(&finding->detail, "", median, ".");
 }
 
 static void find_top_kernel(struct mltrace_report *report)
@@ -324,7 +345,8 @@ static void find_top_kernel(struct mltrace_report *report)
 	if (classes->table && !text_is(part_text(classes, 0, "class"), "other")) {
 		buffer_printf(&finding->detail, " The largest class is %.*s",
 			      TEXT_ARGS(part_text(classes, 0, "class")));
-		add_percent(&finding->detail, ", with ", part_number(classes, 0, "pct"), ".");
+		add_percent(&finding->detail, ", with ", part_number(classes, 0, "pct"),
+			    " of kernel time.");
 		cite(finding, classes);
 	}
 }
@@ -343,7 +365,7 @@ static void find_top_op(struct mltrace_report *report)
 	buffer_add_string(&finding->before, "The largest span on the host is ");
 	buffer_add_text(&finding->name, part_text(ops, row, "name"));
 	add_percent(&finding->after, ", with ", part_number(ops, row, "self_cpu_pct"),
-		    " of host time.");
+		    " of the time in host spans.");
 	add_time(&finding->detail, "Without what it calls, it takes ",
 		 part_number(ops, row, "self_cpu_ns"), "");
 	add_count(&finding->detail, " in ", part_number(ops, row, "count"), " call", " calls");
@@ -362,14 +384,17 @@ static void find_static_share(struct mltrace_report *report)
 
 	add_percent(&finding->before, "Compiled graphs run ",
 		    part_number(modes, 0, "static_ns_pct"),
-		    text_is(part_text(modes, 0, "clock"), "host")
-			    ? " of the time, as the host measures it"
-			    : " of kernel time");
+		    text_is(part_text(modes, 0, "clock"), "host") ? " of the host's time in ops"
+								  : " of kernel time");
+	if (part_number(modes, 0, "compile_count"))
+		buffer_add_string(&finding->before, " outside compiling");
 	buffer_add_string(&finding->before, "; the largest eager part is ");
 	buffer_add_text(&finding->name, part_text(eager, 0, "op"));
 	buffer_add_byte(&finding->after, '.');
 	add_time(&finding->detail, "It has ", part_number(eager, 0, "dygraph_ns"), " of the ");
-	add_time(&finding->detail, "", part_number(modes, 0, "dygraph_ns"), " of eager time.");
+	add_time(&finding->detail, "", part_number(modes, 0, "dygraph_ns"),
+		 " of eager time, against ");
+	add_time(&finding->detail, "", part_number(modes, 0, "static_ns"), " in graphs.");
 	cite(finding, eager);
 }
 

@@ -121,7 +121,8 @@ static int add_step_parts(struct gatherer *gatherer)
 		const char *command;
 	} parts[] = {
 		{ PART_OVERALL, &view_breakdown, "", "steps,kernel_count,overlap_pct", NULL },
-		{ PART_STEPS, &view_breakdown, "step", "steps", "stepstats --by step" },
+		{ PART_STEPS, &view_breakdown, "step", "steps,length_ns",
+		  "stepstats --by step --columns +steps,length_ns" },
 		{ PART_DEVICES, &view_breakdown, "rank,device", NULL, "stepstats --total" },
 		{ PART_IDLE_BY_HOST, &view_idle_by_host, NULL, NULL, "stepstats --idle-by-host" },
 		{ PART_GAPS, &view_gaps, NULL, NULL, "stepstats --gaps " SPELL(GAPS_SHOWN) },

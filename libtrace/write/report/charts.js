@@ -3,7 +3,7 @@
 const BARS_HEIGHT_PX = 420;
 const LABEL_HEIGHT_PX = 16;
 // As in timeline.c.
-const LAYERS = [["compute", "Compute"], ["comm", "Exposed communication"], ["copy", "Exposed copy"], ["lost", "Dropped by the profiler"]];
+const LAYERS = [["compute", "Compute"], ["comm", "Exposed communication"], ["copy", "Exposed copy"], ["lost", "Not recorded"]];
 const LEVELS = 25;
 
 function addLegend(parent, entries) {

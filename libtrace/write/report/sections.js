@@ -12,12 +12,13 @@ const BREAKDOWN = [
 	["wait", "Idle: queued work waited", "idle_wait_ns"],
 	["short", "Idle: short gaps", "idle_short_ns"],
 	["unknown", "Idle: cause unknown", "idle_unknown_ns"],
-	["lost", "Dropped by the profiler", "lost_ns"],
+	["others", "Work of other steps", "other_steps_ns"],
+	["lost", "Not recorded", "lost_ns"],
 ];
 const BREAKDOWN_TITLES = {
 	span_ns: "Span", idle_pct: "Idle", compute_ns: "Compute", comm_ns: "Comm", exposed_comm_ns: "Exposed comm",
 	exposed_copy_ns: "Exposed copy", idle_host_ns: "Host late", idle_wait_ns: "Queued", idle_short_ns: "Short gaps",
-	idle_unknown_ns: "Unknown", lost_ns: "Dropped", launch_delay_ns: "Launch delay",
+	idle_unknown_ns: "Unknown", other_steps_ns: "Other steps", lost_ns: "Not recorded", launch_delay_ns: "Launch delay",
 };
 
 function addSection(id, title, note) {
@@ -59,6 +60,11 @@ function plural(count, noun) {
 	return `${formatCell("", count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+// What a static share is a share of.
+function modeTotal({ clock, compile_count }) {
+	return `${clock === "host" ? "op" : "kernel"} time${compile_count ? " outside compiling" : ""}`;
+}
+
 function addSummary({ files, overall, devices, steps, kernels, ops, modes }) {
 	const header = document.querySelector("header");
 	const distinct = column => [...new Set(files.rows.map(row => row[column]).filter(Boolean))].slice(0, 3);
@@ -67,18 +73,19 @@ function addSummary({ files, overall, devices, steps, kernels, ops, modes }) {
 	const share = ns => ns && formatCell("pct", 100 * ns / whole.span_ns);
 	const tiles = whole ? [
 		[formatTime(whole.span_ns / devices.count), devices.count > 1 ? `span, on ${devices.count} devices` : "first work to last"],
+		[share(whole.compute_ns), "of it is compute"],
+		[share(whole.exposed_comm_ns), "of it is exposed comm"],
+		[whole.exposed_copy_ns > whole.span_ns / 100 && share(whole.exposed_copy_ns), "of it is exposed copy"],
+		[formatCell("pct", whole.idle_pct), "of it is idle"],
 		[whole.host_step_ns && formatTime(whole.host_step_ns / whole.steps), stepCount > 1 ? `mean of ${plural(stepCount, "step")}` : "the one step"],
-		[share(whole.compute_ns), "compute"],
-		[share(whole.exposed_comm_ns), "exposed comm"],
-		[whole.exposed_copy_ns > whole.span_ns / 100 && share(whole.exposed_copy_ns), "exposed copy"],
-		[formatCell("pct", whole.idle_pct), "idle"],
-		[kernels && formatCell("", whole.kernel_count), "kernels run"],
+		[whole.kernel_count && formatCell("", whole.kernel_count), "kernels run"],
 	] : [
 		[formatTime(Math.max(...files.rows.map(row => row.span_ns))), "first event to last"],
 		[ops && formatCell("", ops.count), "different ops"],
 	];
 
-	tiles.push([modes?.rows[0].static_count && formatCell("pct", modes.rows[0].static_ns_pct), "in compiled graphs"]);
+	tiles.push([modes?.rows[0].static_count && formatCell("pct", modes.rows[0].static_ns_pct),
+		modes && `of ${modeTotal(modes.rows[0])} is in compiled graphs`]);
 	add(header, "p", "note", [plural(files.count, "trace"), ...distinct("producer"), ...distinct("device_name")].join(" · "));
 
 	const holder = add(header, "div", "tiles");
@@ -99,7 +106,7 @@ function addSteps({ steps, devices }) {
 
 		addBars(section, [...BREAKDOWN, ["before", "Idle before the step", "idle_before_ns"]],
 			rows.map(row => ({ label: `step ${row.step}`, row, divisor: row.steps })));
-		addFigures(section, steps, { step: "Step", ...BREAKDOWN_TITLES, idle_before_ns: "Idle before" });
+		addFigures(section, steps, { step: "Step", length_ns: "Length", ...BREAKDOWN_TITLES, idle_before_ns: "Idle before" });
 	} else if (devices?.count === 1) {
 		const section = addSection("steps", "Breakdown", "The trace marks no steps. If the program has markers of its own, name them with --step-marker.");
 
@@ -181,8 +188,8 @@ function addModes({ modes, eagerOps }) {
 
 	const [row] = modes.rows;
 	const section = addSection("modes", "Static share",
-		`${formatCell("pct", row.static_ns_pct)} of kernel time and ${formatCell("pct", row.static_count_pct)} of kernels ` +
-		`run in compiled graphs, on the ${row.clock}'s clock.${row.compile_count ? " Those that the compiler ran are in neither share." : ""}`);
+		`${formatCell("pct", row.static_ns_pct)} of ${modeTotal(row)}, and ${formatCell("pct", row.static_count_pct)} by count, ` +
+		`is in compiled graphs, on the ${row.clock}'s clock.`);
 
 	addBars(section, [["compute", "In compiled graphs", "static_ns"], ["wait", "Eager", "dygraph_ns"], ["short", "Run by the compiler", "compile_ns"]],
 		[{ label: "kernel time", row }]);
