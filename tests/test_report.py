@@ -31,14 +31,15 @@ def test_the_first_finding_names_what_the_device_waits_for(save):
     first = Report(path).findings[0]
     assert first.is_problem
     assert first.text.startswith(
-        "The device is idle 41% of the time, mostly waiting for the host in aten::item."
+        "The device is idle 41% of the time from first work to last, "
+        "mostly waiting for the host in aten::item."
     )
     assert first.commands == [f"stepstats --total {path}", f"stepstats --idle-by-host {path}"]
 
 
 def test_a_busy_device_is_no_problem():
     report = Report(stdin=trace([kernel("gemm", 1, 990), kernel("gemm", 1001, 1000)]))
-    assert "idle 0.5% of the time." in report.finding("idle").text
+    assert "idle 0.5% of the time from" in report.finding("idle").text
     assert not any(finding.is_problem for finding in report.findings)
 
 
@@ -56,13 +57,30 @@ def test_exposed_copies_a_slow_step_and_tiny_kernels():
     late = [step(6, 6000, 5000), launch(6, 8000), memcpy(8002, 2590, correlation=6)]
     report = Report(stdin=trace(stalling() + late))
     assert "for 27% of the time" in report.finding("Copies").text
-    assert report.finding("Step 6 takes 5.4 times").is_problem
+    assert report.finding("Step 6 takes 5.0 times as long as the median").is_problem
     tiny = [
         e
         for n in range(1, 200)
         for e in (launch(n, 10 * n), kernel("k", 10 * n + 2, 3, correlation=n))
     ]
     assert "3.00 us" in Report(stdin=trace(tiny)).finding("kernels last only").text
+
+
+def test_a_slow_step_is_not_charged_to_the_next():
+    report = Report(RECORDED / "jax-h200-gpt.xplane.pb")
+    assert report.finding("as long as").text.startswith("Step 0 takes 1.9 times")
+
+
+def test_the_static_share_names_a_total_that_leaves_out_compiling():
+    events = [
+        op("dynamo", 0, 100),
+        op("CompiledFunction", 200, 100),
+        op("aten::add", 400, 100),
+    ]
+    for number, (at, length) in enumerate([(10, 80), (210, 30), (410, 10)], 1):
+        events += [launch(number, at), kernel("k", at + 5, length, correlation=number)]
+    finding = Report(stdin=trace(events)).finding("Compiled graphs")
+    assert "75% of kernel time outside compiling" in finding.text
 
 
 @pytest.mark.parametrize(
