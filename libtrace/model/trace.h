@@ -85,10 +85,9 @@ struct sink {
 	bool skims_torch_args;
 	/* Optional: the names that are excepted from that. Many threads call it at once. */
 	bool (*reads_args_of)(struct text name);
-	bool reads_ops; /* XLA's kernels get "framework_op" from the file's programs, which costs
-			   time */
-	/* Spans of a track that have the same times come in file order, which says how they nest.
-	 */
+	/* XLA's kernels get "framework_op" from the file's programs, which costs time. */
+	bool reads_ops;
+	/* Spans of a track with the same times come in file order, which says how they nest. */
 	bool orders_ties;
 	bool checks_all; /* check every byte, even if the session is not strict */
 	bool again;      /* another pass will follow, so a pipe must be spooled */

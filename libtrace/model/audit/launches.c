@@ -136,8 +136,7 @@ static int check_work(void *context, const struct log_entry *work)
 	return 0;
 }
 
-/* Where all or much of a device's work is early, its clock is, and the work is in the right order.
- */
+/* Where much of a device's work is early, its clock is, and the work is in the right order. */
 static bool is_false(const struct join *join, const struct early_work *early)
 {
 	const struct device_tally *device =

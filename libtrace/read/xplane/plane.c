@@ -126,8 +126,7 @@ static int report_stat(const struct loader *loader, const struct located_field *
 		xplane_note_broken(trace, located->offset);
 	if (status <= 0)
 		return 0;
-	/* What our converter keeps in these has a place in the model, and is no part of the header.
-	 */
+	/* Our converter keeps facts of the model in these; they are no part of the header. */
 	if (arg.type == ARG_STRING && text_is(arg.key, "producer"))
 		return dialect_name_producer(trace, process, arg.text);
 	if (arg.type == ARG_STRING && text_is(arg.key, "line_processes"))

@@ -1,4 +1,5 @@
 /* Any other format to Chrome JSON. */
+#include "model/losses.h"
 #include "write/chrome/chrome.h"
 #include "write/filter/filter.h"
 
@@ -70,6 +71,20 @@ static int scrub_track_names(struct copy *copy)
 	return 0;
 }
 
+static int add_losses(struct copy *copy)
+{
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
+		struct arg warning = { .key = TEXT("warnings"),
+				       .type = ARG_STRING,
+				       .text = loss_line(loss) };
+
+		if ((filter_losses(copy->filter) & LOSS_BIT(loss)) &&
+		    chrome_add_header(&copy->writer, NULL, &warning) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 int filter_write_converted(struct filter *filter, struct output *output)
 {
 	struct trace *trace = filter->trace;
@@ -84,7 +99,7 @@ int filter_write_converted(struct filter *filter, struct output *output)
 		return -1;
 	chrome_open(&copy.writer, output, trace->error);
 	if (chrome_begin_trace(&copy.writer, trace, &layout) < 0 || filter_scan(filter, sink) < 0 ||
-	    (filter->options.scrub && scrub_track_names(&copy) < 0) ||
+	    (filter->options.scrub && scrub_track_names(&copy) < 0) || add_losses(&copy) < 0 ||
 	    chrome_end_trace(&copy.writer) < 0 || chrome_finish(&copy.writer, trace->base_ns) < 0)
 		status = -1;
 	chrome_release(&copy.writer);

@@ -1,6 +1,7 @@
 #include "write/filter/filter.h"
 
 #include "base/options.h"
+#include "model/audit/audit.h"
 #include "model/session.h"
 #include "write/suffix.h"
 
@@ -30,6 +31,19 @@ static int report(const struct filter *filter)
 	return 0;
 }
 
+/* A copy with all the evidence leaves the repairs to its readers, and so needs only one pass. */
+static unsigned checks_due(const struct filter *filter)
+{
+	const struct selector *selector = &filter->selector;
+	unsigned kept = selector->kinds & ~filter->dropped_kinds;
+	unsigned evidence = KINDS_DEVICE | KIND_BIT(KIND_LAUNCH);
+	bool thins = selector->narrows || filter->options.max_size || filter->options.repair;
+
+	return ((kept & KINDS_DEVICE) && (thins || (kept & evidence) != evidence) ? AUDIT_DEVICE
+										  : 0) |
+	       ((kept & KIND_BIT(KIND_PYTHON)) && thins ? AUDIT_FRAMES : 0);
+}
+
 static int copy(struct filter *filter, struct output *output)
 {
 	struct trace *trace = filter->trace;
@@ -40,6 +54,7 @@ static int copy(struct filter *filter, struct output *output)
 	if (filter->write == filter_write_xplane && output_check_binary(output) < 0)
 		return -1;
 	if (selector_init(&filter->selector, trace, KINDS_EVENTS, false) < 0 ||
+	    trace_audit(trace, checks_due(filter)) < 0 ||
 	    (filter->options.scrub && filter_preview(filter) < 0) ||
 	    (filter->options.max_size && filter_fit(filter) < 0) ||
 	    filter->write(filter, output) < 0)
@@ -70,6 +85,7 @@ static int filter_trace(void *context, struct trace *trace)
 	int status = copy(&filter, &job->output);
 
 	selector_release(&filter.selector);
+	worths_release(&filter.worths);
 	scrubber_release(&filter.scrubber);
 	return status;
 }

@@ -5,6 +5,7 @@
 #include <mltrace/filter.h>
 
 #include "model/selector.h"
+#include "write/filter/worth.h"
 #include "write/output.h"
 #include "write/privacy/scrub.h"
 
@@ -12,10 +13,10 @@
 struct cutoff {
 	bool drops_python;
 	bool drops_programs; /* the binary stats of an XPlane's planes and metadata */
+	bool drops_op_names; /* even what those say of a kernel's op */
 	bool drops_short;
-	picos duration;      /* shorter events go */
-	uint64_t spare_cost; /* of those just this long, the first go, up to this much of their cost
-			      */
+	picos worth;         /* events that are worth less go */
+	uint64_t spare_cost; /* of those worth just this, the first go, up to this much cost */
 };
 
 /* Of one pass. */
@@ -26,6 +27,7 @@ struct tally {
 	uint64_t spared_cost;
 	uint64_t cut_frames;
 	uint64_t cut_events;
+	picos longest_cut;
 	uint64_t cut_device_work; /* among `cut_events` */
 };
 
@@ -36,6 +38,7 @@ struct filter {
 	struct selector selector;
 	struct scrubber scrubber;
 	struct cutoff cutoff;
+	struct worths worths;
 	struct tally tally;
 	bool is_trial; /* the output is only being measured, so another pass will follow */
 	int (*write)(struct filter *filter, struct output *output);
@@ -70,6 +73,8 @@ static inline uint64_t filter_cost(const struct event *event)
 
 /* Finds the cutoff for --max-size. */
 int filter_fit(struct filter *filter);
+/* The LOSS_BIT()s of what the cutoff took out in the last pass. */
+unsigned filter_losses(const struct filter *filter);
 /* Says what the cutoff took out in the last pass. */
 int filter_report_cutoff(const struct filter *filter);
 

@@ -5,6 +5,7 @@
 #include "base/human.h"
 #include "base/sorter.h"
 #include "base/spool.h"
+#include "model/losses.h"
 #include "model/session.h"
 #include "write/filter/filter.h"
 
@@ -17,20 +18,20 @@ enum {
 #define AIM 0.99
 #define NEAR_ENOUGH 0.95
 
-/* The events of one duration. */
+/* The events of one worth. */
 struct rung {
-	picos duration;
-	uint64_t cost_below; /* of all that are shorter */
+	picos worth;
+	uint64_t cost_below; /* of all that are worth less */
 };
 
 struct survey {
 	struct filter *filter;
 	struct sorter *sorter;
-	struct spool rungs; /* shortest first */
+	struct spool rungs; /* ascending */
 	uint64_t cost;      /* of all but Python frames */
 };
 
-/* The size of the output once the shortest events, of this cost in all, are gone. */
+/* The size of the output once the least events, of this cost in all, are gone. */
 struct trial {
 	uint64_t cut;
 	uint64_t size;
@@ -61,14 +62,15 @@ static int survey_event(void *context, const struct event *event)
 
 	if (verdict <= 0)
 		return verdict;
-	return sorter_add(survey->sorter, (struct sort_key){ .time = event->duration }, &cost,
+	return sorter_add(survey->sorter,
+			  (struct sort_key){ .time = worth_of(&filter->worths, event) }, &cost,
 			  sizeof(cost), filter->trace->error);
 }
 
 static int build_rungs(struct survey *survey)
 {
 	struct error *error = survey->filter->trace->error;
-	struct rung rung = { .duration = -1 };
+	struct rung rung = { .worth = -1 };
 	struct sort_key key;
 	struct text payload;
 	int status;
@@ -82,7 +84,7 @@ static int build_rungs(struct survey *survey)
 	while ((status = sorter_next(survey->sorter, &key, &payload, error)) > 0) {
 		uint64_t cost;
 
-		if (key.time != rung.duration) {
+		if (key.time != rung.worth) {
 			rung = (struct rung){ (picos)key.time, survey->cost };
 			if (spool_append(&survey->rungs, &rung, sizeof(rung), error) < 0)
 				return -1;
@@ -112,7 +114,7 @@ static int set_cutoff(struct survey *survey, uint64_t cut)
 			high = middle;
 			continue;
 		}
-		filter->cutoff.duration = rung.duration;
+		filter->cutoff.worth = rung.worth;
 		filter->cutoff.spare_cost = cut - rung.cost_below;
 		low = middle + 1;
 	}
@@ -135,7 +137,7 @@ static int refuse(const struct filter *filter, uint64_t least)
 			    : "; --scrub may leave less");
 }
 
-/* They can be most of an XPlane, and a timeline does not need them. */
+/* They can be most of an XPlane, and a timeline needs only the names of their ops. */
 static int drop_programs(struct filter *filter, struct trial *over, struct trial *under)
 {
 	uint64_t before = under->size;
@@ -144,6 +146,9 @@ static int drop_programs(struct filter *filter, struct trial *over, struct trial
 		return 0;
 	filter->cutoff.drops_programs = true;
 	if (measure(filter, &under->size) < 0)
+		return -1;
+	filter->cutoff.drops_op_names = under->size > filter->options.max_size;
+	if (filter->cutoff.drops_op_names && measure(filter, &under->size) < 0)
 		return -1;
 	filter->cutoff.drops_programs = under->size < before;
 	if (filter->cutoff.drops_programs)
@@ -160,7 +165,8 @@ static int search(struct survey *survey, struct trial over)
 	struct trial under;
 
 	survey->filter->cutoff.drops_short = true;
-	if (build_rungs(survey) < 0 || run_trial(survey, survey->cost, &under) < 0)
+	if (worths_find(&survey->filter->worths, survey->filter->trace) < 0 ||
+	    build_rungs(survey) < 0 || run_trial(survey, survey->cost, &under) < 0)
 		return -1;
 	if (under.size > limit / 2 && drop_programs(survey->filter, &over, &under) < 0)
 		return -1;
@@ -210,6 +216,14 @@ int filter_fit(struct filter *filter)
 	return status;
 }
 
+unsigned filter_losses(const struct filter *filter)
+{
+	return (filter->tally.cut_events ? LOSS_BIT(LOSS_THINNED_EVENTS) : 0) |
+	       (filter->tally.cut_frames && !filter->tally.cut_events
+			? LOSS_BIT(LOSS_THINNED_FRAMES)
+			: 0);
+}
+
 static void add_count(struct buffer *out, uint64_t count, const char *noun)
 {
 	human_count(out, (int64_t)count);
@@ -224,7 +238,10 @@ int filter_report_cutoff(const struct filter *filter)
 	if (!filter->cutoff.drops_python)
 		return 0;
 	if (filter->cutoff.drops_programs)
-		buffer_add_string(&line, "the compiled programs");
+		buffer_add_string(
+			&line, filter->cutoff.drops_op_names
+				       ? "the compiled programs, with the ops that only they name"
+				       : "the compiled programs");
 	if (tally->cut_frames) {
 		buffer_add_string(&line, line.size ? " and " : "");
 		add_count(&line, tally->cut_frames, "Python frame");
@@ -233,7 +250,7 @@ int filter_report_cutoff(const struct filter *filter)
 		buffer_add_string(&line, line.size ? " and " : "");
 		add_count(&line, tally->cut_events, "event");
 		buffer_add_string(&line, " of up to ");
-		human_time(&line, filter->cutoff.duration);
+		human_time(&line, tally->longest_cut);
 	}
 	if (tally->cut_device_work) {
 		buffer_add_string(&line, "; device work is among them (");

@@ -59,8 +59,7 @@ static int read_member(void *context, const struct arg *member)
 	return 0;
 }
 
-/* A start that goes leaves a record with no JSON, so that its ends do not pass to an earlier one.
- */
+/* A start that goes leaves a record with no JSON, lest its ends pass to an earlier one. */
 static int add_to_chain(struct flows *flows, const struct end *end, struct text json, bool is_kept)
 {
 	struct sort_key key = end->chain;
@@ -89,7 +88,7 @@ static int describe_end(struct flows *flows, const struct event *event, struct e
 	return event_each_extra(event, read_member, end);
 }
 
-int flows_add_end(struct flows *flows, const struct event *event)
+int flows_add_end(struct flows *flows, const struct event *event, struct text json)
 {
 	const struct flow_span *last = &flows->last;
 	struct end end = { 0 };
@@ -99,14 +98,14 @@ int flows_add_end(struct flows *flows, const struct event *event)
 	/* Kineto writes each end right after its span, which also settles ties on a coarse clock.
 	 */
 	if (flows->spans.size && last->track == event->track->index && last->start == event->start)
-		return add_to_chain(flows, &end, event->raw, last->is_kept);
+		return add_to_chain(flows, &end, json, last->is_kept);
 
 	struct sort_key place = { event->track->index, event->start,
 				  end.takes_next_span ? BEFORE_SPANS : AFTER_SPANS };
 
 	flows->scratch.size = 0;
 	buffer_add(&flows->scratch, &end, sizeof(end));
-	buffer_add_text(&flows->scratch, event->raw);
+	buffer_add_text(&flows->scratch, json);
 	return add_sorted(flows, &flows->unbound, place, buffer_text(&flows->scratch));
 }
 

@@ -28,7 +28,7 @@ typedef int flow_writer(void *context, struct text json);
 
 /* Give both in file order: every span that can hold a flow, and every end of a flow. */
 int flows_add_span(struct flows *flows, const struct event *span, bool is_kept);
-int flows_add_end(struct flows *flows, const struct event *event);
+int flows_add_end(struct flows *flows, const struct event *event, struct text json);
 
 /* Once, after all were added. */
 int flows_write(struct flows *flows, flow_writer *write, void *context);

@@ -1,5 +1,7 @@
 /* Chrome JSON to Chrome JSON: the records that stay keep their own text. */
+#include "model/losses.h"
 #include "write/escape.h"
+#include "write/filter/amended.h"
 #include "write/filter/filter.h"
 #include "write/filter/flows.h"
 #include "write/privacy/environment.h"
@@ -22,6 +24,8 @@ struct copy {
 	struct sorter *late_members;
 	struct buffer scratch;
 	struct buffer pruned;
+	struct buffer amended;
+	bool had_losses; /* in its header */
 };
 
 static int add_sorted(struct copy *copy, struct sorter **sorter, struct sort_key key,
@@ -59,7 +63,8 @@ static int write_member(void *context, const struct arg *arg)
 	struct filter *filter = copy->filter;
 	struct buffer *member = &copy->scratch;
 
-	if (text_is(arg->key, "traceEvents") ||
+	copy->had_losses |= text_is(arg->key, LOSSES_KEY);
+	if (text_is(arg->key, "traceEvents") || text_is(arg->key, LOSSES_KEY) ||
 	    (filter->options.scrub && !scrub_keeps_header(arg->key)))
 		return 0;
 	member->size = 0;
@@ -100,19 +105,32 @@ static struct text first_object(struct text json)
 	return (struct text){ json.data, at };
 }
 
+/* What the copy holds of one record. -1 is a failure. */
+static int prepare_record(struct copy *copy, const struct event *event, struct text *json,
+			  bool is_end)
+{
+	if (event_is_amended(event)) {
+		copy->amended.size = 0;
+		amended_json(&copy->amended, event, *json, is_end);
+		*json = buffer_text(&copy->amended);
+	}
+	*json = copied_record(event, *json, &copy->pruned);
+	return copy->amended.failed || copy->pruned.failed ? fail_memory(copy->error) : 0;
+}
+
 static int postpone_record(struct copy *copy, const struct event *event, struct sort_key key,
 			   struct text json)
 {
-	json = copied_record(event, json, &copy->pruned);
-	return copy->pruned.failed ? fail_memory(copy->error)
-				   : add_sorted(copy, &copy->postponed, key, json);
+	if (prepare_record(copy, event, &json, json.data != event->raw.data) < 0)
+		return -1;
+	return add_sorted(copy, &copy->postponed, key, json);
 }
 
 static int write_event(struct copy *copy, const struct event *event, struct text json)
 {
-	json = copied_record(event, json, &copy->pruned);
-	return copy->pruned.failed ? fail_memory(copy->error)
-				   : write_record(copy, json, !(event->flags & EVENT_BAD_UTF8));
+	if (prepare_record(copy, event, &json, false) < 0)
+		return -1;
+	return write_record(copy, json, !(event->flags & EVENT_BAD_UTF8));
 }
 
 /* At one instant go the ends, innermost first, then ends that never began, then beginnings. */
@@ -144,12 +162,21 @@ static int write_numbered_step(struct copy *copy, const struct event *step)
 	return json->failed ? fail_memory(copy->error) : write_event(copy, step, buffer_text(json));
 }
 
+static int add_flow_end(struct copy *copy, const struct event *event)
+{
+	struct text json = event->raw;
+
+	if (prepare_record(copy, event, &json, false) < 0)
+		return -1;
+	return flows_add_end(&copy->flows, event, json);
+}
+
 static int take_event(void *context, const struct event *event)
 {
 	struct copy *copy = context;
 
 	if (event->kind == KIND_FLOW && copy->follows_flows)
-		return flows_add_end(&copy->flows, event);
+		return add_flow_end(copy, event);
 
 	int verdict = filter_judge(copy->filter, event);
 
@@ -188,6 +215,7 @@ static int write_ending(struct copy *copy)
 	struct buffer *out = &copy->output->buffer;
 	struct sort_key key;
 	struct text member;
+	unsigned losses = filter_losses(copy->filter);
 	int status = 0;
 
 	buffer_add_string(out, copy->records ? "\n]" : "\"traceEvents\":[]");
@@ -196,6 +224,10 @@ static int write_ending(struct copy *copy)
 		buffer_add_string(out, ",\n");
 		status = output_write(copy->output, member);
 	}
+	/* Scrubbing leaves out the other members that can tell of a loss. */
+	if (copy->had_losses || copy->filter->options.scrub)
+		losses |= losses_of(copy->filter->trace);
+	losses_add_member(out, losses);
 	buffer_add_string(out, "}\n");
 	return status;
 }
@@ -217,5 +249,6 @@ int filter_write_json(struct filter *filter, struct output *output)
 	sorter_free(copy.late_members);
 	buffer_release(&copy.scratch);
 	buffer_release(&copy.pruned);
+	buffer_release(&copy.amended);
 	return status;
 }

@@ -36,11 +36,18 @@ static bool is_cut_off(struct filter *filter, const struct event *event)
 		tally->cut_frames += cutoff->drops_python;
 		return cutoff->drops_python;
 	}
-	if (event->duration > cutoff->duration ||
-	    (event->duration == cutoff->duration && tally->spared_cost >= cutoff->spare_cost))
+	if (!cutoff->drops_short)
 		return false;
-	if (event->duration == cutoff->duration)
+
+	picos worth = worth_of(&filter->worths, event);
+
+	if (worth > cutoff->worth ||
+	    (worth == cutoff->worth && tally->spared_cost >= cutoff->spare_cost))
+		return false;
+	if (worth == cutoff->worth)
 		tally->spared_cost += filter_cost(event);
+	if (event->duration > tally->longest_cut)
+		tally->longest_cut = event->duration;
 	tally->cut_events++;
 	tally->cut_device_work += !!(KIND_BIT(event->kind) & KINDS_DEVICE);
 	return true;

@@ -5,6 +5,8 @@
 #include "base/spool.h"
 #include "base/wire_write.h"
 #include "base/xplane_tags.h"
+#include "model/losses.h"
+#include "write/filter/amended.h"
 #include "write/filter/filter.h"
 #include "write/filter/xplane_mend.h"
 
@@ -44,6 +46,7 @@ struct copy {
 	struct buffer bytes;
 	uint64_t bytes_at;
 	struct buffer scratch;
+	struct buffer amended;
 };
 
 static int mark_event(void *context, const struct event *event)
@@ -203,10 +206,14 @@ static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_m
 	struct mending how = { .environment = &copy->environment,
 			       .scrubber = filter->options.scrub ? &filter->scrubber : NULL,
 			       .drops_opaque = filter->options.scrub || drops_programs,
-			       .keeps_op_names = filter->options.scrub && !drops_programs };
+			       .keeps_op_names = (filter->options.scrub || drops_programs) &&
+						 !filter->cutoff.drops_op_names };
+	const struct amendment *amendment =
+		parent == MESSAGE_LINE ? amendments_find(&copy->trace->amendments, field->payload)
+				       : NULL;
 	struct text bytes;
 
-	if (!how.drops_opaque && !filter->options.repair &&
+	if (!amendment && !how.drops_opaque && !filter->options.repair &&
 	    !may_hold_environment(copy, field, parent))
 		return copy_bytes(copy, field->at, field->end);
 	if (field->end - field->payload > MEND_SIZE_MAX)
@@ -215,7 +222,14 @@ static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_m
 			    (unsigned long long)field->at, MEND_SIZE_MAX >> 20);
 	if (view(copy, field->at, field->end, &bytes) < 0)
 		return -1;
+	if (amendment) {
+		copy->amended.size = 0;
+		amended_xevent(&copy->amended, text_from(bytes, field->payload - field->at),
+			       amendment);
+		bytes = buffer_text(&copy->amended);
+	}
 	copy->scratch.size = 0;
+	copy->scratch.failed |= copy->amended.failed;
 	xplane_mend(&copy->scratch, bytes, parent, &how);
 	return write_scratch(copy);
 }
@@ -267,12 +281,28 @@ static int copy_fields(struct copy *copy, uint64_t at, uint64_t end, enum xplane
 	return status;
 }
 
+/* Scrubbing leaves out the warnings in which an earlier copy said that it was thinned. */
+static int write_losses(struct copy *copy)
+{
+	unsigned losses = filter_losses(copy->filter);
+
+	if (copy->filter->options.scrub)
+		losses |= losses_of(copy->trace) & ~LOSS_BIT(LOSS_DROPPED_EVENTS);
+	copy->scratch.size = 0;
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+		if (losses & LOSS_BIT(loss))
+			wire_put_bytes(&copy->scratch, XSPACE_WARNING >> 3, loss_line(loss));
+	return write_scratch(copy);
+}
+
 static int walk(struct copy *copy, struct output *output)
 {
 	copy->output = output;
 	copy->marks_read = copy->size = 0;
 	copy->mark_count = copy->mark_index = copy->sizes_used = 0;
-	return copy_fields(copy, 0, copy->trace->byte_count(copy->trace), MESSAGE_SPACE);
+	if (copy_fields(copy, 0, copy->trace->byte_count(copy->trace), MESSAGE_SPACE) < 0)
+		return -1;
+	return write_losses(copy);
 }
 
 static int measure_and_copy(struct copy *copy, struct output *output)
@@ -299,5 +329,6 @@ int filter_write_xplane(struct filter *filter, struct output *output)
 	plane_environment_release(&copy.environment);
 	buffer_release(&copy.bytes);
 	buffer_release(&copy.scratch);
+	buffer_release(&copy.amended);
 	return status;
 }

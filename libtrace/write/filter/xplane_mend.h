@@ -29,9 +29,8 @@ enum xplane_message {
 struct mending {
 	const struct plane_environment *environment;
 	struct scrubber *scrubber; /* or NULL */
-	bool drops_opaque;   /* binary stats, such as compiled programs, and unknown fields of bytes
-			      */
-	bool keeps_op_names; /* but of a program, what tells a kernel's op stays */
+	bool drops_opaque;         /* binary stats, such as programs, and unknown fields of bytes */
+	bool keeps_op_names;       /* but of a program, what tells a kernel's op stays */
 };
 
 /*

@@ -1,0 +1,80 @@
+#include "write/filter/amended.h"
+
+#include "base/wire_write.h"
+#include "base/xplane_tags.h"
+#include "write/privacy/words.h"
+
+/* Up to the comma or brace that ends it. */
+static size_t value_size(struct text json)
+{
+	size_t depth = 0;
+	size_t at = 0;
+
+	while (at < json.size && (depth || (json.data[at] != ',' && json.data[at] != '}'))) {
+		char byte = json.data[at];
+
+		depth += (size_t)((byte == '{' || byte == '[') - (byte == '}' || byte == ']'));
+		at += byte == '"' ? json_string_size(text_from(json, at)) : 1;
+	}
+	return at;
+}
+
+static void add_value(struct buffer *out, const struct event *event, struct text key,
+		      struct text value, bool is_end)
+{
+	const char *brace = text_is(key, "\"args\"") ? text_find(value, "{") : NULL;
+	bool is_retimed = event->flags & EVENT_RETIMED;
+
+	if (is_retimed && text_is(key, "\"ts\"")) {
+		picos_write_us(out, is_end ? event_end(event) : event->start);
+	} else if (is_retimed && text_is(key, "\"dur\"")) {
+		picos_write_us(out, event->duration);
+	} else if (brace && (event->flags & EVENT_GRID_IN_THREADS) && text_find(value, "\"") &&
+		   !text_find(value, "\"grid_unit\"")) {
+		buffer_add_string(out, "{\"grid_unit\":\"threads\",");
+		buffer_add_text(out, text_between(brace + 1, text_end(value)));
+	} else {
+		buffer_add_text(out, value);
+	}
+}
+
+void amended_json(struct buffer *out, const struct event *event, struct text record, bool is_end)
+{
+	for (const char *quote; (quote = text_find(record, "\""));) {
+		struct text member = text_between(quote, text_end(record));
+		struct text key = { quote, json_string_size(member) };
+		const char *colon = text_find(text_from(member, key.size), ":");
+
+		if (!colon)
+			break;
+
+		struct text value = text_between(colon + 1, text_end(record));
+
+		value.size = value_size(value);
+		buffer_add_text(out, text_between(record.data, value.data));
+		add_value(out, event, key, value, is_end);
+		record = text_between(text_end(value), text_end(record));
+	}
+	buffer_add_text(out, record);
+}
+
+void amended_xevent(struct buffer *out, struct text payload, const struct amendment *amendment)
+{
+	size_t opened = wire_open(out, XLINE_EVENT >> 3);
+	struct wire wire = wire_over(payload);
+	struct wire_field field;
+	uint64_t offset = 0;
+	uint64_t duration = 0;
+
+	for (const char *at = wire.at; wire_next(&wire, &field); at = wire.at) {
+		if (field.tag == XEVENT_OFFSET_PS)
+			offset = field.value;
+		else if (field.tag == XEVENT_DURATION_PS)
+			duration = field.value;
+		else
+			buffer_add_text(out, text_between(at, wire.at));
+	}
+	wire_put_uint(out, XEVENT_OFFSET_PS >> 3, offset + (uint64_t)amendment->shift);
+	wire_put_uint(out, XEVENT_DURATION_PS >> 3, duration - (uint64_t)amendment->cut);
+	wire_close(out, opened);
+}
