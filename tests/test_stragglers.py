@@ -108,3 +108,34 @@ def test_the_devices_of_one_process(job):
 def test_gloo_in_a_recording():
     found = by_rank(RECORDED.glob("torch-h200-ddp.*.trace.json.gz"), "collectives", "unmatched")
     assert found == {0: (6, 0), 1: (6, 0)}
+
+
+def test_a_selection_does_not_change_who_is_matched(job):
+    paths = job([stays(500, 500, 500), stays(20, 500, 400)])
+    found = rows("stepstats", "--stragglers", "--min-dur=100us", *paths)
+    assert {row["rank"]: row["caused_wait_ns"] for row in found} == {0: 0, 1: 580 * US}
+
+
+def test_calls_of_different_sizes_are_not_matched(job):
+    def sized(elements, *durations):
+        return stays(*durations, **{"In msg nelems": elements, "dtype": "Float"})
+
+    paths = job([sized(8, 100), sized(8, 100), sized(4096, 500), sized(4096, 500)])
+    assert set(by_rank(paths, "collectives", "caused_wait_ns").values()) == {(1, 0)}
+
+
+def test_a_rank_that_began_to_record_late_is_not_blamed(job):
+    def rank(start, first_stay):
+        events = [step(1, start, 10_000 - start), launch(1, start + 1), launch(2, 6000)]
+        events.append(kernel(ALL_REDUCE, 5000 - first_stay, first_stay, correlation=1))
+        return [*events, kernel(ALL_REDUCE, 7000, 100, correlation=2)]
+
+    paths = job([rank(1000, 3990), rank(4890, 100)])
+    assert by_rank(paths, "caused_wait_ns") == {0: (0,), 1: (0,)}
+
+
+def test_more_kernels_can_be_said_to_communicate(job):
+    paths = job([[kernel("my_exchange", 1000, stay)] for stay in (500, 100)])
+    found = rows("stepstats", "--stragglers", "--comm=^my_", *paths)
+    assert (found[0]["rank"], found[0]["caused_wait_ns"]) == (1, 400 * US)
+    assert rows("kstats", "--by=class", "--comm=^my_", *paths)[0]["class"] == "comm"

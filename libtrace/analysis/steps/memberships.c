@@ -15,8 +15,13 @@ bool is_collective_call(struct text name)
 /* In an all-to-all, a gather or a scatter, each member brings a size of its own. */
 static bool has_one_size(struct text collective)
 {
-	return text_find(collective, "reduce") || text_find(collective, "broadcast") ||
-	       text_find(collective, "all_gather") || text_find(collective, "allgather");
+	static const char *const words[] = { "reduce",    "Reduce",     "broadcast", "Broadcast",
+					     "allgather", "all_gather", "AllGather" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (text_find(collective, words[i]))
+			return true;
+	return false;
 }
 
 /* A copy may spell a number or a list in another way, so only the digits and commas count. */
@@ -62,8 +67,7 @@ static int take_arg(void *context, const struct arg *arg)
 int memberships_read(struct memberships *memberships, const struct event *event)
 {
 	struct error *error = event->trace->error;
-	struct reading reading = { memberships, NO_NUMBER,
-				   event->kind != KIND_KERNEL && has_one_size(event->name) };
+	struct reading reading = { memberships, NO_NUMBER, has_one_size(event->name) };
 
 	memberships->group.size = memberships->size.size = 0;
 	if (event_each_arg(event, take_arg, &reading) < 0 || memberships->group.failed ||

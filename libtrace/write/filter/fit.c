@@ -238,10 +238,10 @@ int filter_report_cutoff(const struct filter *filter)
 	if (!filter->cutoff.drops_python)
 		return 0;
 	if (filter->cutoff.drops_programs)
-		buffer_add_string(
-			&line, filter->cutoff.drops_op_names
-				       ? "the compiled programs, with the ops that only they name"
-				       : "the compiled programs");
+		buffer_add_string(&line,
+				  filter->cutoff.drops_op_names
+					  ? "the compiled programs (so kernels lose their ops)"
+					  : "the compiled programs");
 	if (tally->cut_frames) {
 		buffer_add_string(&line, line.size ? " and " : "");
 		add_count(&line, tally->cut_frames, "Python frame");
