@@ -104,6 +104,11 @@ static inline const struct track *store_track(const struct store *store, const s
 	return store->trace->tracks.items[span->track];
 }
 
+static inline int64_t span_rank(const struct store *store, const struct span *span)
+{
+	return trace_rank(store->trace, store_track(store, span)->process);
+}
+
 static inline bool span_is_timed(const struct span *span)
 {
 	return !(span->flags & EVENT_UNTIMED);

@@ -58,9 +58,8 @@ def test_names_stay_text_and_nulls_keep_integers_exact(mltrace, save):
     assert frame["step"].tolist() == [2**53 + 1, pd.NA]
 
 
-def test_a_list_of_steps_is_refused_and_not_cut_to_its_last(mltrace):
-    with pytest.raises(mltrace.UsageError, match="2-4"):
-        mltrace.stepstats(PLAIN, step=[2, 4])
+def test_a_list_of_steps_adds_up(mltrace):
+    assert list(mltrace.stepstats(PLAIN, step=[2, 4])["step"]) == [2, 4]
 
 
 def test_exit_statuses_become_exceptions_and_warnings(mltrace, monkeypatch):

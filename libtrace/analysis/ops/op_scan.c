@@ -57,7 +57,7 @@ static int add_row(struct scan *scan, const struct span *span, const struct iden
 	if (splits_by(scan, OP_KEY_FILE))
 		key.texts[OP_KEY_FILE] = text_of(scan->trace->path);
 	if (splits_by(scan, OP_KEY_RANK))
-		key.rank = trace_rank(scan->trace, store_track(store, span)->process);
+		key.rank = span_rank(store, span);
 	if (identity->step != NO_STEP)
 		key.step = store->steps.items[identity->step].number;
 	if (scan->name.failed || scan->stack.failed)
@@ -180,7 +180,7 @@ static struct op_sums *sums_of(const struct scan *scan, uint32_t span)
 static void add_memory(const struct scan *scan, uint32_t index)
 {
 	const struct span *span = &scan->ops.store.spans.items[index];
-	int64_t rank = trace_rank(scan->trace, store_track(&scan->ops.store, span)->process);
+	int64_t rank = span_rank(&scan->ops.store, span);
 	struct op_sums *own = sums_of(scan, index);
 	struct op_sums *parent = sums_of(scan, span->parent);
 

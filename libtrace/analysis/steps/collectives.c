@@ -64,11 +64,6 @@ static int compare_stays(const void *left, const void *right)
 	return order ? order : compare_turns(left, right);
 }
 
-static int64_t rank_of(const struct store *store, const struct span *span)
-{
-	return trace_rank(store->trace, store_track(store, span)->process);
-}
-
 static uint32_t unless_empty(const struct matcher *matcher, uint32_t text)
 {
 	return names_text(&matcher->work->memberships.texts, text).size ? text : NO_TEXT;
@@ -95,7 +90,7 @@ static int add_stay(struct matcher *matcher, struct exchange exchange)
 	const struct span *span = &spans[exchange.span];
 	const struct membership *membership = device_work_membership(matcher->work, span);
 	struct stay stay = {
-		.member = { rank_of(store, span), span->device < 0 ? NO_NUMBER : span->device },
+		.member = { span_rank(store, span), span->device < 0 ? NO_NUMBER : span->device },
 		.step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number,
 		.name = span->name,
 		.group = NO_TEXT,
@@ -125,7 +120,7 @@ static int note_opening(struct matcher *matcher, uint32_t index)
 {
 	const struct span *spans = matcher->store->spans.items;
 	uint64_t *opening =
-		map_insert(&matcher->openings, (uint64_t)rank_of(matcher->store, &spans[index]));
+		map_insert(&matcher->openings, (uint64_t)span_rank(matcher->store, &spans[index]));
 
 	if (!opening)
 		return fail_memory(matcher->error);

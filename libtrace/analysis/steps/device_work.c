@@ -228,11 +228,6 @@ static int add_nesting(struct lister *lister, const struct span *span, struct pi
 	return 0;
 }
 
-static int64_t rank_of(const struct store *store, const struct span *span)
-{
-	return trace_rank(store->trace, store_track(store, span)->process);
-}
-
 static int add_span(struct lister *lister, uint32_t index)
 {
 	struct device_work *work = lister->work;
@@ -257,7 +252,7 @@ static int add_span(struct lister *lister, uint32_t index)
 	    !array_push(&work->exchanges, (struct exchange){ index, piece.launch, is_selected }))
 		return fail_memory(lister->error);
 	if (role == ROLE_HOLE || is_selected) {
-		if (find_device(lister, rank_of(&work->store, span), span->device) < 0)
+		if (find_device(lister, span_rank(&work->store, span), span->device) < 0)
 			return -1;
 		piece.device = lister->last_device;
 	}
@@ -311,7 +306,7 @@ static int survey_ranks(struct lister *lister)
 		    !(is_of_device || launches_kernels(store, span)))
 			continue;
 		last = span;
-		if (note_rank(lister, rank_of(store, span),
+		if (note_rank(lister, span_rank(store, span),
 			      HAS_KERNELS | (is_of_device && span->on_device ? HAS_DEVICE : 0)) < 0)
 			return -1;
 	}
@@ -348,7 +343,7 @@ static int list_ops(struct lister *lister)
 
 		if ((span->flags & EVENT_UNTIMED) || span->aggregate || span->on_device ||
 		    !(is_op || is_gloo_call(store_name(store, span))) ||
-		    facts_of(lister, rank_of(store, span)) != HAS_STEPS)
+		    facts_of(lister, span_rank(store, span)) != HAS_STEPS)
 			continue;
 		last_op = is_op ? span : last_op;
 		if (add_span(lister, i) < 0)
@@ -364,7 +359,7 @@ static bool is_work(const struct lister *lister, const struct span *span)
 	return (KIND_BIT(span->kind) & (KINDS_DEVICE | KIND_BIT(KIND_OTHER))) &&
 	       !(span->flags & EVENT_UNTIMED) && !span->aggregate &&
 	       (span->on_device ||
-		!(facts_of(lister, rank_of(&lister->work->store, span)) & HAS_DEVICE));
+		!(facts_of(lister, span_rank(&lister->work->store, span)) & HAS_DEVICE));
 }
 
 static int list_pieces(struct lister *lister)

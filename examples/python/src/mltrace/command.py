@@ -35,9 +35,6 @@ def _arguments(flags: Mapping[str, Flag]) -> Iterable[str]:
         if value is True:
             yield flag
         elif isinstance(value, Sequence) and not isinstance(value, str):
-            if len(value) > 1 and name in ("step", "device"):
-                # The tool would keep only the last.
-                raise UsageError(f'{name} takes one value; a range of steps is written "2-4"')
             yield from (f"{flag}={item}" for item in value)
         elif value is not None and value is not False:
             yield f"{flag}={value}"
