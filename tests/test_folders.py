@@ -9,7 +9,17 @@ import tarfile
 
 import pytest
 
-from support import RECORDED, chrome, kernel_totals, rows, run, torch_trace, unpacked, xplane
+from support import (
+    PADDLE,
+    RECORDED,
+    chrome,
+    kernel_totals,
+    rows,
+    run,
+    torch_trace,
+    unpacked,
+    xplane,
+)
 
 DDP = [RECORDED / f"torch-h200-ddp.rank{rank}.trace.json.gz" for rank in (0, 1)]
 JAX = RECORDED / "jax-h200-gpt.xplane.pb"
@@ -100,6 +110,16 @@ def test_the_conversion_of_an_xplane(tmp_path):
     assert [row["file"] for row in rows("mltrace-info", tmp_path)] == [f"{tmp_path}/host.xplane.pb"]
 
 
+def test_the_two_exports_of_paddle_and_a_conversion(tmp_path):
+    dump = PADDLE / "mixed.paddle_trace.pb"
+    shutil.copy(dump, tmp_path)
+    shutil.copy(PADDLE / "mixed.paddle_trace.json.gz", tmp_path)
+    assert kernel_totals(tmp_path) == kernel_totals(dump)
+    run("mltrace-convert", "-o", tmp_path / "view.json", dump)
+    run("mltrace-filter", "--step=1", "-o", tmp_path / "step.json", dump)
+    assert kernel_totals(tmp_path) == kernel_totals(dump)
+
+
 def test_parts_that_overlap_bring_a_warning(tmp_path):
     plain = RECORDED / "torch-h200-plain.trace.json.gz"
     run("mltrace-filter", "--kind=kernel,op", "-o", tmp_path / "a.json", plain)
@@ -166,6 +186,12 @@ def test_cycles_add_up_unless_a_container_started_again(save, tmp_path, pid, sec
     for start, step in (EPOCH_US, 1), (EPOCH_US + DAY_US, second_step):
         save(job(0, start, pid, step), f"node_{pid}.{start * 1000}.pt.trace.json")
     assert kernel_totals(tmp_path) == {"gemm": (count, count * 10_000)}
+
+
+def test_traces_that_a_user_named_are_no_runs_of_one_job(save, tmp_path):
+    save(job(None), "before.json")
+    save(job(None, EPOCH_US + DAY_US, pid=60_000), "after.json")
+    assert kernel_totals(tmp_path) == {"gemm": (2, 20_000)}
 
 
 def test_only_the_newest_compile_log_is_read(save, tmp_path):

@@ -1,5 +1,6 @@
 #include "read/survey/look.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -42,10 +43,14 @@ static struct sample sample_of(const struct event *event)
 {
 	/* --scrub changes the names of frames, and a merge those of stand-ins. */
 	struct text name = event->kind == KIND_PYTHON ? TEXT("") : event_kernel_name(event);
+	const char *producer = process_producer(event->trace, event->track->process);
+	wide_picos start = event->start;
 
+	/* Paddle's JSON has only the whole microseconds of the starts in its dump. */
+	if (producer && !strcmp(producer, "Paddle"))
+		start -= start % PICOS_PER_US;
 	return (struct sample){ hash_text(name, (uint64_t)picos_round_ns(event->duration)),
-				(uint64_t)picos_round_ns(event->start),
-				event->track->process->index };
+				(uint64_t)picos_round_ns(start), event->track->process->index };
 }
 
 static int see_step(struct looking *looking, const struct event *event)
@@ -69,6 +74,8 @@ static int see_span(struct looking *looking, const struct event *event)
 
 	if (look->pid == NO_NUMBER && !(KIND_BIT(event->kind) & KINDS_DEVICE))
 		look->pid = event->track->process->pid.number;
+	look->first_ns =
+		!look->spans || event->start < look->start ? span.start_ns : look->first_ns;
 	look->start = look->spans ? earlier(look->start, event->start) : event->start;
 	look->end = look->spans ? later(look->end, event_end(event)) : event_end(event);
 	look->spans++;
@@ -244,7 +251,7 @@ void look_free(struct look *look)
 
 uint64_t look_digest(const struct look *look)
 {
-	return look->timed_sum - look->hash_sum * ((uint64_t)picos_round_ns(look->start) - 1);
+	return look->timed_sum - look->hash_sum * (look->first_ns - 1);
 }
 
 bool look_is_anonymous(const struct look *look)
@@ -268,6 +275,22 @@ bool look_has_given_name(const struct look *look)
 		return name_is_torch_log(name);
 	return name_gives_time(name, &worker, &time) ||
 	       (strstr(name, "_time_") && strstr(name, ".paddle_trace."));
+}
+
+uint64_t entry_series(const struct entry *entry)
+{
+	struct text name = name_without_compression(entry->name);
+	uint64_t hash = 0;
+	size_t from = 0;
+
+	for (size_t i = 0; i < name.size; i++) {
+		if (!isdigit((unsigned char)name.data[i]))
+			continue;
+		if (i > from || !i)
+			hash = hash_text(text_between(name.data + from, name.data + i), hash);
+		from = i + 1;
+	}
+	return from ? hash_text(text_from(name, from), hash) : 0;
 }
 
 int entry_remark(struct entry *entry, struct arena *arena, struct error *error, const char *format,

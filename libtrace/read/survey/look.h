@@ -49,6 +49,7 @@ struct look {
 	uint64_t spans;
 	wide_picos start;
 	wide_picos end;
+	uint64_t first_ns; /* `start`, as a sample has it */
 	uint64_t hash_sum;
 	uint64_t timed_sum;
 	size_t sample_count; /* they are the different spans with the lowest hashes, in order */
@@ -86,6 +87,8 @@ static inline bool look_is_kept_trace(const struct look *look)
 	       !look->entry->is_dropped;
 }
 
+/* The same for "rank2.json" and "rank10.json.gz"; 0 for a name with no number. */
+uint64_t entry_series(const struct entry *entry);
 /* Sets the warning that each reading of `entry` gives. */
 int entry_remark(struct entry *entry, struct arena *arena, struct error *error, const char *format,
 		 ...) PRINTF_LIKE(4);

@@ -1,26 +1,7 @@
 #include "read/survey/lost.h"
 
-#include <ctype.h>
-
 #include "base/hash.h"
 #include "base/map.h"
-
-/* The same for "rank2.json" and "rank10.json.gz"; 0 for a name with no number. */
-static uint64_t series_of(const struct entry *entry)
-{
-	struct text name = name_without_compression(entry->name);
-	uint64_t hash = 0;
-	size_t from = 0;
-
-	for (size_t i = 0; i < name.size; i++) {
-		if (!isdigit((unsigned char)name.data[i]))
-			continue;
-		if (i > from || !i)
-			hash = hash_text(text_between(name.data + from, name.data + i), hash);
-		from = i + 1;
-	}
-	return from ? hash_text(text_from(name, from), hash) : 0;
-}
 
 /* The folder, and the last suffix short of that of the compression. */
 static uint64_t kind_of(const struct entry *entry)
@@ -35,7 +16,7 @@ static uint64_t kind_of(const struct entry *entry)
 static bool was_meant_as_trace(const struct look *look, const struct map *likes)
 {
 	const struct entry *entry = look->entry;
-	uint64_t series = series_of(entry);
+	uint64_t series = entry_series(entry);
 
 	return entry->is_expected || (series && map_find(likes, series)) ||
 	       (look->is_blank && map_find(likes, kind_of(entry))) ||
@@ -53,7 +34,8 @@ int lost_find_broken(const struct looks *looks, struct error *error)
 
 		/* Where a name tells a trace, the names of its like do too. */
 		if (entry->look->verdict == VERDICT_TRACE && !name_is_trace(entry->name) &&
-		    (!map_insert(&likes, series_of(entry)) || !map_insert(&likes, kind_of(entry))))
+		    (!map_insert(&likes, entry_series(entry)) ||
+		     !map_insert(&likes, kind_of(entry))))
 			status = fail_memory(error);
 	}
 	for (size_t i = 0; i < looks->list.count && !status; i++) {

@@ -13,7 +13,7 @@
 struct dated {
 	struct look *look;
 	struct text folder;
-	bool is_log; /* compile logs and profiles of one run need not meet in time */
+	uint64_t job;
 	uint64_t host;
 	wide_picos start;
 	wide_picos end;
@@ -22,6 +22,18 @@ struct dated {
 struct dates {
 	ARRAY(struct dated) list;
 };
+
+/*
+ * What the traces of one job's runs have in common, or 0. Those that a user has put side by side
+ * under names of their own are meant to be read together.
+ */
+static uint64_t job_of(const struct look *look)
+{
+	if (look->format == &format_torch_trace || look->rank != NO_NUMBER ||
+	    look_has_given_name(look))
+		return hash_text(text_of(look->format->name), 0);
+	return entry_series(look->entry);
+}
 
 static bool find_date(struct look *look, struct dated *dated)
 {
@@ -33,7 +45,7 @@ static bool find_date(struct look *look, struct dated *dated)
 	*dated = (struct dated){
 		.look = look,
 		.folder = text_between(look->entry->path, look->entry->name),
-		.is_log = look->format == &format_torch_trace,
+		.job = job_of(look),
 		.host = pid ? hash_text(text_between(worker.data, pid), 0) : look->host,
 	};
 	if (unix_time_of(look->base_ns, look->start, &dated->start)) {
@@ -48,7 +60,7 @@ static int compare_groups(const struct dated *a, const struct dated *b)
 {
 	int order = text_compare(a->folder, b->folder);
 
-	return order ? order : ORDER(a->is_log, b->is_log);
+	return order ? order : ORDER(a->job, b->job);
 }
 
 static int compare_ranks(const struct dated *a, const struct dated *b)
@@ -77,7 +89,7 @@ static int sort_by_date(struct dates *dates, const struct looks *looks, struct e
 
 		/* There the folder is the run. */
 		if (look_is_kept_trace(look) && !entry_is_in_run_folder(look->entry) &&
-		    find_date(look, &dated) && !array_push(&dates->list, dated))
+		    find_date(look, &dated) && dated.job && !array_push(&dates->list, dated))
 			return fail_memory(error);
 	}
 	if (dates->list.count)
@@ -85,11 +97,11 @@ static int sort_by_date(struct dates *dates, const struct looks *looks, struct e
 	return 0;
 }
 
-/* Only a process that is known to have restarted its steps has a log or a pid of another's. */
+/* A process writes one log, and an XPlane's pids are not the system's. */
 static bool has_same_pid(const struct dated *a, const struct dated *b)
 {
-	return !a->is_log && a->look->format != &format_xplane && a->look->pid == b->look->pid &&
-	       a->host == b->host;
+	return a->look->format != &format_torch_trace && a->look->format != &format_xplane &&
+	       a->look->pid == b->look->pid && a->host == b->host;
 }
 
 static bool may_reuse_pid(const struct look *look)
