@@ -5,5 +5,5 @@
 
 uint64_t hash_text(struct text text, uint64_t seed)
 {
-	return XXH64(text.size ? text.data : "", text.size, seed);
+	return text.data ? XXH64(text.data, text.size, seed) : XXH64("", 0, seed);
 }

@@ -246,7 +246,7 @@ static int walk_members(struct archive *archive)
 	    walker_lose(archive->walker, archive->file->path,
 			"the archive is cut short or damaged, so traces may be missing") < 0)
 		return -1;
-	if (!array_extend(&archive->slots, listing->member_count))
+	if (!array_extend(&archive->slots, listing->member_count + 1) || !archive->slots.items)
 		return fail_memory(archive->error);
 	for (size_t i = 0; i < listing->entries.count; i++)
 		archive->slots.items[entries[i].ordinal].is_wanted =

@@ -133,8 +133,7 @@ static int cover(struct deriver *deriver, struct line *line, size_t depth, struc
 	return array_push(&derived->slices, slice) ? 1 : fail_memory(deriver->error);
 }
 
-/* One level for each part of `path`; `identity` is the innermost's. The result is the outermost's.
- */
+/* A level for each part of `path`. `identity` is the innermost's, the result the outermost's. */
 static int cover_path(struct deriver *deriver, struct line *line, struct text path,
 		      const char *separator, uint64_t identity)
 {

@@ -33,7 +33,7 @@ struct state_sources {
 	int64_t rank_ceiling; /* above every rank that they record */
 };
 
-int state_read_sources(struct trace *state, struct state_sources *sources);
+int state_read_sources(struct trace *trace, struct state_sources *sources);
 
 /* A question whose results merge. */
 struct mergeable {

@@ -97,7 +97,8 @@ def test_perfetto_loses_nothing_of_a_merge(to):
 
 def test_perfetto_needs_the_lanes():
     sql = ("value", "stats where name = 'slice_drop_overlapping_complete_event'")
-    assert query(run("xplane2json", JAX).stdout, sql)[0][0][0] > 100
+    assert query(run("xplane2json", "--no-lanes", JAX).stdout, sql)[0][0][0] > 100
+    assert query(run("xplane2json", JAX).stdout, sql)[0][0][0] == 0
 
 
 @each_trace

@@ -65,9 +65,11 @@ TRACES = {
 def test_same_slices(save, name):
     path = save(TRACES[name](), "host.xplane.pb")
     theirs = lines_of(xspace_to_tool_data([str(path)], "trace_viewer", {})[0])
-    ours = lines_of(run("xplane2json", "--derived", path).stdout)
+    ours = lines_of(run("xplane2json", "--derived", "--no-lanes", path).stdout)
     assert len(theirs) >= 3
-    assert ours.keys() == theirs.keys()
+    # XProf names no ops inside a CUDA graph.
+    more = {(1, f"{kind} - from #14") for kind in LINES[3:]} if name == "H200" else set()
+    assert ours.keys() == theirs.keys() | more
     for key, slices in theirs.items():
         assert [each[:2] for each in ours[key]] == [each[:2] for each in slices], key
         for mine, other in zip(ours[key], slices, strict=True):

@@ -107,9 +107,8 @@ static int is_selected(const struct op_tree *tree, const struct span *span, stru
 
 	if (!(span->flags & EVENT_STAND_IN))
 		return span->selected;
-	if (!span->in_scope ||
-	    !selection_accepts_time(selection, span->start - store->earliest, span->duration,
-				    span_is_timed(span)))
+	if (!span->in_scope || !selection_accepts_time(selection, span->start - store->earliest,
+						       span->duration, span_is_timed(span)))
 		return 0;
 	return selection_accepts_name(selection, op_tree_name(tree, span, scratch),
 				      store->trace->error);

@@ -73,11 +73,8 @@ static int open_frame(struct audit *audit, struct track_watch *track, const stru
 
 	if (close_siblings(audit, track, entry) < 0)
 		return -1;
-
-	const struct open_frame *caller = innermost(track);
-
-	if (caller) {
-		wide_picos end = entry_end(&caller->entry);
+	if (track->frames.count) {
+		wide_picos end = entry_end(&innermost(track)->entry);
 
 		frame.is_unclosed = entry_end(entry) >= end;
 		if (entry_end(entry) > end + TICK)

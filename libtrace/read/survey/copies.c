@@ -249,16 +249,13 @@ static int warn_if_shared(const struct overlap *overlap, struct arena *arena, st
 		overlap->holder->entry->path);
 }
 
-int copies_drop_held(const struct looks *looks, struct overlaps *overlaps, struct arena *arena,
-		     struct error *error)
+int copies_drop_held(struct overlaps *overlaps, struct arena *arena, struct error *error)
 {
 	ARRAY(struct suspect) suspects = { 0 };
 	int status = 0;
 
 	if (!overlaps->list.count)
 		return 0;
-	if (!array_reserve(&suspects, looks->list.count))
-		return fail_memory(error);
 
 	const struct overlap *end = overlaps->list.items + overlaps->list.count;
 
@@ -270,9 +267,13 @@ int copies_drop_held(const struct looks *looks, struct overlaps *overlaps, struc
 			at++;
 		suspect.end = at;
 		suspect.is_union = is_union(&suspect);
-		suspects.items[suspects.count++] = suspect;
+		if (!array_push(&suspects, suspect)) {
+			array_release(&suspects);
+			return fail_memory(error);
+		}
 	}
-	qsort(suspects.items, suspects.count, sizeof(struct suspect), compare_suspects);
+	if (suspects.count)
+		qsort(suspects.items, suspects.count, sizeof(struct suspect), compare_suspects);
 	for (size_t i = 0; i < suspects.count && !status; i++)
 		status = drop_if_held(&suspects.items[i], arena, error);
 	for (size_t i = 0; i < suspects.count; i++)

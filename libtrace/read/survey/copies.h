@@ -26,8 +26,7 @@ struct overlaps {
 #define SAMPLES_SURE 12
 
 /* Drops the traces that others hold: merges before their sources, parts before the whole. */
-int copies_drop_held(const struct looks *looks, struct overlaps *overlaps, struct arena *arena,
-		     struct error *error);
+int copies_drop_held(struct overlaps *overlaps, struct arena *arena, struct error *error);
 /* Drops the saved states that hold a trace beside them, or other states. */
 int copies_drop_states(const struct looks *looks, struct arena *arena, struct error *error);
 

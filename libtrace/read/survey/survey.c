@@ -91,8 +91,8 @@ static int drop_held(struct surveyor *surveyor, struct input *input, const struc
 
 	if (status > 0 && (overlaps_begin(&surveyor->search, looks, surveyor->error) < 0 ||
 			   walk(surveyor, input, search_in) < 0 ||
-			   copies_drop_held(looks, &surveyor->search.found,
-					    &surveyor->survey->arena, surveyor->error) < 0))
+			   copies_drop_held(&surveyor->search.found, &surveyor->survey->arena,
+					    surveyor->error) < 0))
 		status = -1;
 	overlaps_release(&surveyor->search);
 	surveyor->search = (struct overlap_search){ 0 };

@@ -32,7 +32,7 @@ static struct writer *add_writer(struct writers *writers, struct trace *trace, i
 	struct track_id id = { .number = pid };
 	char word[48];
 
-	if (latest(writers, pid, NO_NUMBER)) {
+	if (map_find(&writers->latest, key_of(pid, NO_NUMBER))) {
 		snprintf(word, sizeof(word), "%lld (%zu)", (long long)pid, writers->list.count + 1);
 		id = (struct track_id){ NO_NUMBER, text_of(word) };
 	}

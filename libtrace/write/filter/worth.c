@@ -58,8 +58,7 @@ int worths_find(struct worths *worths, struct trace *trace)
 	uint32_t *work = calloc(room, sizeof(*work));
 	bool *is_raised = calloc(room, sizeof(*is_raised));
 
-	if (work && is_raised)
-		worths->of_span = calloc(room, sizeof(*worths->of_span));
+	worths->of_span = work && is_raised ? calloc(room, sizeof(*worths->of_span)) : NULL;
 	if (worths->of_span)
 		weigh(worths, work, is_raised);
 	free(work);
