@@ -66,13 +66,20 @@ def owners(data):
     return {(row["name"], row["step"], row["op"]): row["count"] for row in found}
 
 
-@pytest.mark.parametrize(("path", "share"), [(DETAILED, 0.35), (JAX, 0.45)], ids=["torch", "jax"])
+@pytest.mark.parametrize(("path", "share"), [(DETAILED, 0.35), (JAX, 0.13)], ids=["torch", "jax"])
 def test_max_size_keeps_the_launch_and_op_of_each_kernel(path, share):
     whole = owners(unpacked(path))
     copy = run("mltrace-filter", "--max-size", int(share * len(unpacked(path))), path).stdout
     kept = owners(copy)
     assert 0 < sum(kept.values()) < sum(whole.values())
     assert all(count <= whole[key] for key, count in kept.items())
+
+
+def test_a_selection_from_a_graph_keeps_its_ops():
+    copy = run("mltrace-filter", "--min-dur=5us", JAX).stdout
+    assert rows("kstats", "--by=name,op", stdin=copy) == rows(
+        "kstats", "--by=name,op", "--min-dur=5us", JAX
+    )
 
 
 def test_kernels_of_one_length_go_with_their_launches():

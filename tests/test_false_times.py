@@ -71,6 +71,12 @@ def test_the_order_of_the_file_plays_no_part(seed):
     assert sum(row["self_device_ns"] for row in rows("opstats", stdin=trace(events))) == 700_000
 
 
+def test_an_annotation_that_ends_with_a_false_duration_is_cut_too():
+    drawn = kernel("forward", ORIGIN + 20, 3_400_000, cat="gpu_user_annotation")
+    copy = run("mltrace-filter", "--repair", stdin=trace([*job(dur=3_400_000), drawn])).json()
+    assert copy["traceEvents"][-1]["dur"] == 200
+
+
 def test_small_overlaps_and_other_streams_stay_as_recorded():
     beside = kernel("beside", ORIGIN, 5000, stream=9)
     result = run("kstats", "--format=json", stdin=trace([*job(dur=230), beside]))

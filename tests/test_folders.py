@@ -72,6 +72,9 @@ COPIERS = {
     "cut": lambda d: (d / "all.json.part").write_bytes(unpacked(DDP[0])[:300_000]),
     "symlink": lambda d: (d / "all.json.gz").symlink_to("rank1.json.gz"),
     "state": lambda d: run("kstats", "--save-state", d / "all.state", d),
+    "state of a merge": lambda d: run(
+        "kstats", "--save-state", d / "all.state", stdin=run("mltrace-merge", d).stdout
+    ),
     "archive": archived,
 }
 
@@ -110,6 +113,15 @@ def test_the_conversion_of_an_xplane(tmp_path):
     assert [row["file"] for row in rows("mltrace-info", tmp_path)] == [f"{tmp_path}/host.xplane.pb"]
 
 
+def test_copies_of_a_packed_xplane_in_a_run_folder(save, tmp_path):
+    folder = save(JAX.read_bytes(), "logs/plugins/profile/2026_01_01_00_00_00/h.xplane.pb").parent
+    run("mltrace-filter", "--scrub", "-o", folder / "shared.xplane.pb.gz", JAX)
+    with tarfile.open(tmp_path / "logs.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "logs", "logs")
+    for path in tmp_path / "logs", tmp_path / "logs.tgz", tmp_path:
+        assert kernel_totals(path) == kernel_totals(JAX)
+
+
 def test_the_two_exports_of_paddle_and_a_conversion(tmp_path):
     dump = PADDLE / "mixed.paddle_trace.pb"
     shutil.copy(dump, tmp_path)
@@ -133,6 +145,14 @@ def test_states_alone(tmp_path):
     assert kernel_totals(tmp_path) == kernel_totals(*DDP)
     run("kstats", "--save-state", tmp_path / "sum.state", tmp_path)
     assert kernel_totals(tmp_path) == kernel_totals(*DDP)
+
+
+def test_each_tool_takes_its_own_states(tmp_path):
+    for tool in "kstats", "opstats":
+        for rank, source in enumerate(DDP):
+            run(tool, "--save-state", tmp_path / f"{tool}{rank}.state", source)
+    for tool in "kstats", "opstats":
+        assert rows(tool, tmp_path) == rows(tool, *DDP)
 
 
 def test_a_state_of_other_traces_is_added(tmp_path):
@@ -188,6 +208,46 @@ def test_cycles_add_up_unless_a_container_started_again(save, tmp_path, pid, sec
     assert kernel_totals(tmp_path) == {"gemm": (count, count * 10_000)}
 
 
+def given(save, rank, seconds, pid, step=1, host="node"):
+    start = EPOCH_US + seconds * 10**6
+    return save(job(rank, start, pid, step), f"{host}_{pid}.{start * 1000}.pt.trace.json")
+
+
+def test_processes_whose_cycles_alternate_are_one_run(save, tmp_path):
+    for turn in range(4):
+        given(save, None, 5 * turn, 50_000 + turn % 2, step=turn)
+    given(save, None, 20, 50_000, host="other")
+    assert kernel_totals(tmp_path) == {"gemm": (5, 50_000)}
+
+
+def test_a_run_with_ranks_replaces_one_without(save, tmp_path):
+    given(save, None, 0, 50_000)
+    for rank in 0, 1:
+        given(save, rank, 3600, 60_000 + rank)
+    assert kernel_totals(tmp_path) == {"gemm": (2, 20_000)}
+
+
+def test_the_merge_of_an_older_run_is_of_that_run(save, tmp_path):
+    old = [given(save, rank, 0, 50_000 + rank) for rank in (0, 1)]
+    run("mltrace-merge", "-o", tmp_path / "old.json", *old)
+    for path in old:
+        path.unlink()
+    given(save, 0, 3600, 60_000)
+    assert kernel_totals(tmp_path) == {"gemm": (1, 10_000)}
+
+
+def test_run_folders_are_known_from_inside_and_outlast_their_conversions(save, tmp_path):
+    older, newer = sorted(
+        [JAX, RECORDED / "jax-cpu-gpt.xplane.pb"],
+        key=lambda path: json.loads(run("mltrace-convert", path).stdout)["baseTimeNanoseconds"],
+    )
+    for year, source in (2025, older), (2026, newer):
+        save(source.read_bytes(), f"plugins/profile/{year}_01_01_00_00_00/h.xplane.pb")
+    assert kernel_totals(".", cwd=tmp_path / "plugins/profile") == kernel_totals(newer)
+    run("xplane2json", "-o", tmp_path / "view.json", older)
+    assert kernel_totals(tmp_path) == kernel_totals(newer)
+
+
 def test_traces_that_a_user_named_are_no_runs_of_one_job(save, tmp_path):
     save(job(None), "before.json")
     save(job(None, EPOCH_US + DAY_US, pid=60_000), "after.json")
@@ -223,6 +283,7 @@ def test_a_broken_rank_is_a_loss(save, tmp_path, name):
         save(job(rank), f"rank{rank}.json")
     save(BROKEN[name], name)
     save(b"", "stdout.txt")
+    save(b'{"schema": "1.0.1", "nodes": []}', "execution_trace.json")
     save(b'{"layers": 2}', "config.json")
     (warning,) = run("kstats", tmp_path, status=3).stderr.splitlines()
     assert name in warning
@@ -234,6 +295,9 @@ def test_missing_ranks_are_named_unless_one_was_recorded_alone(save, tmp_path):
     save(job(2, world_size=4), "rank2.json")
     warning = run("kstats", tmp_path).stderr
     assert "2 of the job's 4 ranks; the first that is missing is rank 1" in warning
+    state = save(b"", "states/all.state")
+    run("kstats", "--save-state", state, *tmp_path.glob("*.json"))
+    assert "2 of the job's 4 ranks" in run("kstats", state.parent).stderr
 
 
 @pytest.mark.parametrize("header_is_last", [False, True])

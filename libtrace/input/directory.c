@@ -46,7 +46,8 @@ static int add_child(struct search *search, DIR *folder, const char *path, const
 
 	entry.is_link = !failed && S_ISLNK(status.st_mode);
 	if (failed || (entry.is_link && fstatat(dirfd(folder), name, &status, 0))) {
-		entry.is_expected = errno == EACCES;
+		entry.is_expected =
+			errno == EACCES || (strstr(name, ".json") && strpbrk(name, "0123456789"));
 		if (set_obstacle(&entry, &search->files->arena, search->error) < 0)
 			return -1;
 		return listing_add(search->files, path, '/', name, entry, search->error);

@@ -37,6 +37,7 @@ struct listing {
 	struct arena arena;
 	size_t member_count; /* of an archive, listed or not */
 	bool is_damaged;
+	bool has_older_runs; /* whose folders were dropped */
 };
 
 /*

@@ -19,6 +19,30 @@ struct runs {
 	struct error *error;
 };
 
+static bool time_of_run(struct text run, time_t *seconds)
+{
+	struct tm time = { 0 };
+
+	if (strptime(run.data, "%Y_%m_%d_%H_%M_%S", &time) != text_end(run))
+		return false;
+	*seconds = timegm(&time);
+	return true;
+}
+
+/* For a path that starts inside plugins/profile/, where only a run's name can tell it. */
+static const char *find_timed_folder(const struct entry *entry)
+{
+	const char *end = entry->name > entry->path ? entry->name - 1 : entry->path;
+	const char *run = end;
+	time_t time;
+
+	while (run > entry->path && run[-1] != '/' && run[-1] != ':')
+		run--;
+	return *end == '/' && run > entry->path && time_of_run(text_between(run, end), &time)
+		       ? run
+		       : NULL;
+}
+
 /* Splits ".../plugins/profile/RUN/file". False for any other path. */
 static bool find_run(const struct entry *entry, struct text *folder, struct text *run)
 {
@@ -26,6 +50,8 @@ static bool find_run(const struct entry *entry, struct text *folder, struct text
 
 	for (const char *at = entry->path; (at = strstr(at, RUNS_FOLDER));)
 		found = at += strlen(RUNS_FOLDER);
+	if (!found)
+		found = find_timed_folder(entry);
 	if (!found || !strchr(found, '/'))
 		return false;
 	*folder = text_between(entry->path, found);
@@ -55,16 +81,6 @@ static struct text host_of(const struct entry *entry)
 		text_find(name, name_is_xplane(entry->name) ? ".xplane.pb" : ".trace.json");
 
 	return suffix ? text_between(name.data, suffix) : TEXT("");
-}
-
-static bool time_of_run(struct text run, time_t *seconds)
-{
-	struct tm time = { 0 };
-
-	if (strptime(run.data, "%Y_%m_%d_%H_%M_%S", &time) != text_end(run))
-		return false;
-	*seconds = timegm(&time);
-	return true;
 }
 
 /* Runs are named for their time unless the user chose a name, and names outlast a copy. */
@@ -163,6 +179,16 @@ static int drop_older(struct runs *runs, struct arena *arena)
 	return drops_trace ? name_kept(runs, arena) : 0;
 }
 
+static bool lies_in(const struct entry *entry, struct text runs_folder)
+{
+	struct text folder;
+	struct text run;
+
+	return find_run(entry, &folder, &run)
+		       ? text_equal(folder, runs_folder)
+		       : !strncmp(entry->path, runs_folder.data, runs_folder.size);
+}
+
 int listing_drop_older_runs(struct listing *listing, struct error *error)
 {
 	struct entry *end = listing->entries.items + listing->entries.count;
@@ -173,10 +199,10 @@ int listing_drop_older_runs(struct listing *listing, struct error *error)
 		struct text run;
 
 		if (find_run(first, &runs.folder, &run)) {
-			while (runs.end < end &&
-			       !strncmp(runs.end->path, runs.folder.data, runs.folder.size))
+			while (runs.end < end && lies_in(runs.end, runs.folder))
 				runs.end++;
 			status = drop_older(&runs, &listing->arena);
+			listing->has_older_runs |= first->remark_on != NULL;
 		}
 		names_release(&runs.kept);
 		names_release(&runs.hosts);

@@ -9,8 +9,8 @@ struct origin {
 	int64_t spare_rank; /* what it goes by if it records no rank */
 	int64_t world_size; /* how many ranks its job has, or 0; known once a pass is over */
 	bool has_own_ranks; /* a saved state that did not need the spare one */
-	uint64_t head_hash; /* of its first bytes, unpacked */
-	uint64_t file_hash; /* of those, its name and its size, once a pass is over */
+	bool is_listed;     /* it is in a directory or an archive */
+	uint64_t file_hash; /* of its name, size and first bytes, once a pass is over */
 };
 
 #endif

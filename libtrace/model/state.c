@@ -144,21 +144,20 @@ static int read_bytes(struct buffer *bytes, struct trace *trace, struct state_re
 	return fail(trace->error, "the saved state is cut short or damaged; save it again");
 }
 
-static void raise_ceiling(struct state_sources *sources, int64_t rank)
+static void raise_world_size(struct state_sources *sources, int64_t world_size)
 {
-	if (rank >= sources->rank_ceiling && rank < INT32_MAX)
-		sources->rank_ceiling = rank + 1;
+	sources->world_size = world_size > sources->world_size ? world_size : sources->world_size;
 }
 
 static int take_sources(struct state_reader *reader, struct state_sources *sources)
 {
 	if (reader->version < 2)
 		return 0;
-	raise_ceiling(sources, (int64_t)state_take_number(reader, INT32_MAX) - 1);
+	raise_world_size(sources, state_take_signed(reader));
 	for (uint64_t left = state_take_count(reader); left && state_goes_on(reader); left--) {
 		struct state_source source;
 
-		source.head_hash = state_take_number(reader, UINT64_MAX);
+		source.rank = state_take_signed(reader);
 		source.file_hash = state_take_number(reader, UINT64_MAX);
 		if (!array_push(&sources->list, source))
 			return fail_memory(reader->trace->error);
@@ -168,10 +167,10 @@ static int take_sources(struct state_reader *reader, struct state_sources *sourc
 
 static void put_sources(struct buffer *out, const struct state_sources *sources)
 {
-	state_put_number(out, (uint64_t)sources->rank_ceiling);
+	state_put_signed(out, sources->world_size);
 	state_put_number(out, sources->list.count);
 	for (size_t i = 0; i < sources->list.count; i++) {
-		state_put_number(out, sources->list.items[i].head_hash);
+		state_put_signed(out, sources->list.items[i].rank);
 		state_put_number(out, sources->list.items[i].file_hash);
 	}
 }
@@ -180,17 +179,33 @@ int state_read_sources(struct trace *trace, struct state_sources *sources)
 {
 	struct buffer bytes = { 0 };
 	struct state_reader reader;
-	int status = read_bytes(&bytes, trace, &reader) < 0 ? -1 : take_sources(&reader, sources);
+	int status = read_bytes(&bytes, trace, &reader);
 
+	if (!status) {
+		sources->tool_hash = hash_text(state_take_text(&reader), 0);
+		status = take_sources(&reader, sources);
+	}
 	buffer_release(&bytes);
 	return status;
+}
+
+static int check_tool(const struct gathering *gathering, struct state_reader *reader)
+{
+	struct trace *trace = reader->trace;
+	struct text tool = state_take_text(reader);
+
+	if (!state_goes_on(reader) || text_is(tool, gathering->question->tool))
+		return 0;
+	/* One folder may hold the states of several tools. */
+	trace->not_a_trace = trace->origin.is_listed;
+	return fail(trace->error, "this state was saved by %.*s, and only that reads it",
+		    TEXT_ARGS(tool));
 }
 
 static int read_preamble(struct gathering *gathering, struct state_reader *reader)
 {
 	struct trace *trace = reader->trace;
 	struct mltrace *session = trace->session;
-	struct text tool = state_take_text(reader);
 	struct text selection = state_take_text(reader);
 	uint64_t flags = state_take_number(reader, STATE_PARTIAL | STATE_RANKS_ARE_PLACES);
 
@@ -198,9 +213,6 @@ static int read_preamble(struct gathering *gathering, struct state_reader *reade
 	reader->wire.broken |= !trace->places;
 	if (!state_goes_on(reader))
 		return 0;
-	if (!text_is(tool, gathering->question->tool))
-		return fail(trace->error, "this state was saved by %.*s, and only that reads it",
-			    TEXT_ARGS(tool));
 	if ((flags & STATE_PARTIAL) && session->input.strict)
 		return fail(trace->error,
 			    "refused by --strict: it was saved from partly unreadable input");
@@ -224,7 +236,7 @@ static int add_state(struct gathering *gathering, struct trace *trace)
 	struct state_reader reader;
 
 	if (read_bytes(&gathering->bytes, trace, &reader) < 0 ||
-	    take_sources(&reader, &gathering->sources) < 0 ||
+	    check_tool(gathering, &reader) < 0 || take_sources(&reader, &gathering->sources) < 0 ||
 	    read_preamble(gathering, &reader) < 0 ||
 	    (state_goes_on(&reader) && question->add_state(question->context, &reader) < 0))
 		return -1;
@@ -232,6 +244,28 @@ static int add_state(struct gathering *gathering, struct trace *trace)
 		return fail(trace->error,
 			    "the saved state holds values that mltrace does not write");
 	return 0;
+}
+
+/* A merge has the processes of each rank one after another. */
+static int add_sources(struct gathering *gathering, const struct trace *trace)
+{
+	struct state_sources *sources = &gathering->sources;
+	struct state_source source = { trace->rank, trace->origin.file_hash };
+	bool has_room = array_push(&sources->list, source);
+
+	gathering->has_ranks |= trace->rank != NO_NUMBER;
+	raise_world_size(sources, trace->origin.world_size);
+	for (size_t i = 0; i < trace->processes.count && has_room; i++) {
+		int64_t rank = trace->processes.items[i]->rank;
+
+		if (rank == NO_NUMBER || rank == source.rank)
+			continue;
+		gathering->has_ranks = true;
+		sources->list.count -= source.rank == NO_NUMBER;
+		source.rank = rank;
+		has_room = array_push(&sources->list, source);
+	}
+	return has_room ? 0 : fail_memory(trace->error);
 }
 
 static int add_trace(struct gathering *gathering, struct trace *trace)
@@ -242,17 +276,7 @@ static int add_trace(struct gathering *gathering, struct trace *trace)
 		    0 ||
 	    question->add_trace(question->context, trace) < 0)
 		return -1;
-
-	struct state_sources *sources = &gathering->sources;
-	struct state_source source = { trace->origin.head_hash, trace->origin.file_hash };
-
-	gathering->has_ranks |= trace->rank != NO_NUMBER;
-	raise_ceiling(sources, trace->rank);
-	for (size_t i = 0; i < trace->processes.count; i++) {
-		gathering->has_ranks |= trace->processes.items[i]->rank != NO_NUMBER;
-		raise_ceiling(sources, trace->processes.items[i]->rank);
-	}
-	return array_push(&sources->list, source) ? 0 : fail_memory(trace->error);
+	return add_sources(gathering, trace);
 }
 
 static int add_input(void *context, struct trace *trace)
@@ -271,8 +295,8 @@ static int save(const struct gathering *gathering, struct mltrace *session)
 
 	buffer_add_string(out, STATE_MAGIC);
 	state_put_number(out, STATE_VERSION);
-	put_sources(out, &gathering->sources);
 	state_put_text(out, text_of(gathering->question->tool));
+	put_sources(out, &gathering->sources);
 	state_put_text(out, buffer_text(&gathering->selection));
 	state_put_number(out, (session->partial ? STATE_PARTIAL : 0) |
 				      (gathering->has_ranks ? 0 : STATE_RANKS_ARE_PLACES));

@@ -21,16 +21,17 @@ struct state_reader {
 	uint64_t version;
 };
 
-/* A trace that went into a state, as in struct origin. */
+/* One rank of a trace that went into a state. */
 struct state_source {
-	uint64_t head_hash;
+	int64_t rank; /* as recorded, or NO_NUMBER */
 	uint64_t file_hash;
 };
 
-/* Empty for version 1. */
+/* Version 1 has only the tool. */
 struct state_sources {
 	ARRAY(struct state_source) list;
-	int64_t rank_ceiling; /* above every rank that they record */
+	int64_t world_size;
+	uint64_t tool_hash;
 };
 
 int state_read_sources(struct trace *trace, struct state_sources *sources);

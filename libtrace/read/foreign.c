@@ -151,6 +151,11 @@ bool foreign_is_known(struct text head)
 	return identify(head);
 }
 
+bool foreign_is_companion(struct text head)
+{
+	return identify_json(head);
+}
+
 /* A Perfetto trace is packets in field 1, and nearly all of them name their sequence. */
 static bool is_perfetto(struct text head)
 {

@@ -7,6 +7,8 @@
 
 /* Whether a file is known to be something else, whatever a format may bid for it. */
 bool foreign_is_known(struct text head);
+/* Whether it is one that a profiler writes beside its traces. */
+bool foreign_is_companion(struct text head);
 /* Says why a file is no trace, and what to do. */
 void foreign_describe(const struct found *file, struct buffer *out);
 

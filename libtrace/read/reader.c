@@ -31,9 +31,9 @@ static int scan(struct trace *trace, const struct sink *sink)
 	if (reader->format->scan(trace, reader->stream, sink) < 0)
 		return -1;
 	if (!trace->origin.file_hash)
-		trace->origin.file_hash =
-			hash_text(name_without_compression(reader->name),
-				  trace->origin.head_hash + stream_extent(reader->stream));
+		trace->origin.file_hash = hash_text(
+			name_without_compression(reader->name),
+			hash_text(stream_head(reader->stream), stream_extent(reader->stream)));
 	return 0;
 }
 
@@ -65,7 +65,7 @@ void reader_init(struct reader *reader, struct mltrace *session, const struct fo
 	reader->format = format;
 	reader->name = file->name;
 	trace_init(trace, session, file->path, index);
-	trace->origin.head_hash = hash_text(stream_head(file->stream), 0);
+	trace->origin.is_listed = file->is_listed;
 	trace->format = format->name;
 	trace->compression = stream_compression(file->stream);
 	trace->file_step = step_in_name(text_of(file->name));

@@ -38,10 +38,21 @@ static void follow_moved_work(const struct amendments *amendments, struct event 
 	event->flags |= EVENT_RETIMED;
 }
 
+static void follow_cut_work(const struct amendments *amendments, struct event *event)
+{
+	uint32_t item = cover_find(&amendments->cut, event->track->index, event_end(event), 0);
+
+	if (item == NOT_COVERED || amendments->items.items[item].cut > event->duration)
+		return;
+	event->duration -= amendments->items.items[item].cut;
+	event->flags |= EVENT_RETIMED;
+}
+
 void amendments_apply(const struct amendments *amendments, struct event *event)
 {
 	if (event->kind == KIND_FLOW || event->kind == KIND_DERIVED) {
 		follow_moved_work(amendments, event);
+		follow_cut_work(amendments, event);
 		return;
 	}
 
@@ -59,4 +70,5 @@ void amendments_release(struct amendments *amendments)
 	array_release(&amendments->items);
 	map_release(&amendments->by_offset);
 	cover_release(&amendments->moved);
+	cover_release(&amendments->cut);
 }

@@ -12,6 +12,9 @@ struct amendment {
 	unsigned flags;   /* enum event_flags */
 };
 
+/* Kineto draws an annotation from a nanosecond before its first kernel to one after its last. */
+#define ANNOTATION_MARGIN (2 * PICOS_PER_NS)
+
 /* All zeros is empty. */
 struct amendments {
 	unsigned audited; /* enum audit_checks */
@@ -19,6 +22,7 @@ struct amendments {
 	ARRAY(struct amendment) items;
 	struct map by_offset; /* an item's index, plus 1 */
 	struct cover moved;   /* by track: where moved work was recorded, with its item */
+	struct cover cut;     /* likewise, where cut work was said to end */
 };
 
 /* Finds or adds the amendment of the span at `offset`. NULL is a failure. */
@@ -28,7 +32,7 @@ struct amendment *amendments_at(struct amendments *amendments, uint64_t offset,
 /* The amendment of the span at `offset`, or NULL. */
 const struct amendment *amendments_find(const struct amendments *amendments, uint64_t offset);
 
-/* Flows and annotations that a producer drew from the start of moved work move with it. */
+/* Flows and annotations that a producer drew from the false times of work follow it. */
 void amendments_apply(const struct amendments *amendments, struct event *event);
 void amendments_release(struct amendments *amendments);
 

@@ -5,8 +5,6 @@
 #include "model/audit/checks.h"
 
 #define SORT_MEMORY ((size_t)8 << 20)
-/* Kineto draws an annotation from a nanosecond before its first kernel. */
-#define ANNOTATION_MARGIN (2 * PICOS_PER_NS)
 
 static const struct cause cause_false_start = {
 	SEVERITY_FLAW,

@@ -144,6 +144,23 @@ static void describe(const struct audit *audit, const struct long_work *worst, s
 	human_time(out, worst->next_start - worst->entry.start);
 }
 
+static int cut_one(struct audit *audit, const struct long_work *work)
+{
+	struct amendments *amendments = &audit->trace->amendments;
+	struct amendment *amendment = audit_retime(audit, &work->entry);
+
+	if (!amendment)
+		return -1;
+	amendment->cut = excess_of(work);
+
+	struct interval false_end = { entry_end(&work->entry) - ANNOTATION_MARGIN,
+				      2 * ANNOTATION_MARGIN,
+				      audit->queues.items[work->entry.place].track,
+				      (uint32_t)(amendment - amendments->items.items) };
+
+	return cover_add(&amendments->cut, false_end, audit->trace->error);
+}
+
 static int cut_all(struct judge *judge)
 {
 	const struct long_work *longs = judge->longs.items;
@@ -151,12 +168,9 @@ static int cut_all(struct judge *judge)
 	struct buffer detail = { 0 };
 
 	for (size_t i = 0; i < judge->longs.count; i++) {
-		struct amendment *amendment = audit_retime(judge->audit, &longs[i].entry);
-
-		if (!amendment)
+		if (cut_one(judge->audit, &longs[i]) < 0)
 			return -1;
-		amendment->cut = excess_of(&longs[i]);
-		if (amendment->cut > excess_of(worst))
+		if (excess_of(&longs[i]) > excess_of(worst))
 			worst = &longs[i];
 	}
 	describe(judge->audit, worst, &detail);
@@ -164,7 +178,7 @@ static int cut_all(struct judge *judge)
 		trace_note(judge->audit->trace, &cause_overrun, longs[i].entry.offset,
 			   buffer_text(&detail));
 	buffer_release(&detail);
-	return 0;
+	return cover_seal(&judge->audit->trace->amendments.cut, judge->audit->trace->error);
 }
 
 static int find_and_cut(struct judge *judge)

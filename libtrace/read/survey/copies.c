@@ -18,6 +18,8 @@ static uint64_t lineage_of(const struct look *look, bool all_have_ids)
 		return 0;
 	if (look->format == &format_xplane && look->base_ns != NO_NUMBER)
 		facts[1] = (uint64_t)look->base_ns;
+	else if (look->format == &format_xplane && look->host)
+		facts[2] = look->host;
 	else if (all_have_ids)
 		facts[1] = look->trace_id;
 	else if (look->rank == NO_NUMBER && look->has_schema_version && look->pid != NO_NUMBER)
@@ -81,8 +83,7 @@ int copies_are_possible(const struct looks *looks, struct error *error)
 	return status;
 }
 
-/* The likelier copy comes first. */
-static int compare_suspicion(const void *left, const void *right)
+int copies_compare_suspicion(const void *left, const void *right)
 {
 	const struct look *a = *(struct look *const *)left;
 	const struct look *b = *(struct look *const *)right;
@@ -108,7 +109,7 @@ int copies_sort_traces(struct looks *sorted, const struct looks *looks, struct e
 	}
 	if (sorted->list.count)
 		qsort(sorted->list.items, sorted->list.count, sizeof(struct look *),
-		      compare_suspicion);
+		      copies_compare_suspicion);
 	return 0;
 }
 
@@ -188,7 +189,7 @@ static int compare_suspects(const void *left, const void *right)
 
 	if (!order)
 		order = ORDER(a->look->spans, b->look->spans);
-	return order ? order : compare_suspicion(&a->look, &b->look);
+	return order ? order : copies_compare_suspicion(&a->look, &b->look);
 }
 
 /* Whether it holds smaller traces of different processes. */
@@ -281,64 +282,5 @@ int copies_drop_held(struct overlaps *overlaps, struct arena *arena, struct erro
 		     at < suspects.items[i].end && !status; at++)
 			status = warn_if_shared(at, arena, error);
 	array_release(&suspects);
-	return status;
-}
-
-static int compare_states(const void *left, const void *right)
-{
-	const struct look *a = *(struct look *const *)left;
-	const struct look *b = *(struct look *const *)right;
-	int order = ORDER(b->sources.list.count, a->sources.list.count);
-
-	return order ? order : compare_suspicion(right, left);
-}
-
-/* `counted` has the heads of the traces, and the sources of the states that were kept. */
-static int drop_state_if_counted(struct look *state, struct map *counted, bool has_traces,
-				 struct arena *arena, struct error *error)
-{
-	const struct state_sources *sources = &state->sources;
-	bool is_counted = has_traces && !sources->list.count;
-
-	for (size_t i = 0; i < sources->list.count && !is_counted; i++)
-		is_counted = map_find(counted, sources->list.items[i].head_hash) ||
-			     map_find(counted, sources->list.items[i].file_hash);
-	if (is_counted) {
-		state->entry->is_dropped = true;
-		return entry_remark(state->entry, arena, error,
-				    "skipped as a saved state of what lies beside it" HOW_TO_READ);
-	}
-	for (size_t i = 0; i < sources->list.count; i++)
-		if (!map_insert(counted, sources->list.items[i].file_hash))
-			return fail_memory(error);
-	return 0;
-}
-
-int copies_drop_states(const struct looks *looks, struct arena *arena, struct error *error)
-{
-	struct looks states = { 0 };
-	struct map counted = { 0 };
-	int status = 0;
-
-	for (size_t i = 0; i < looks->list.count && !status; i++) {
-		struct look *look = looks->list.items[i];
-
-		if (look->verdict != VERDICT_TRACE)
-			continue;
-		if (look->format == &format_state ? !array_push(&states.list, look)
-						  : !map_insert(&counted, look->head_hash))
-			status = fail_memory(error);
-	}
-
-	bool has_traces = counted.count;
-
-	/* A sum comes before its parts, which may not all be there. */
-	if (states.list.count)
-		qsort(states.list.items, states.list.count, sizeof(struct look *), compare_states);
-	for (size_t i = 0; i < states.list.count && !status; i++)
-		status = drop_state_if_counted(states.list.items[i], &counted, has_traces, arena,
-					       error);
-	array_release(&states.list);
-	map_release(&counted);
 	return status;
 }

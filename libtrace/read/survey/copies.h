@@ -27,9 +27,9 @@ struct overlaps {
 
 /* Drops the traces that others hold: merges before their sources, parts before the whole. */
 int copies_drop_held(struct overlaps *overlaps, struct arena *arena, struct error *error);
-/* Drops the saved states that hold a trace beside them, or other states. */
-int copies_drop_states(const struct looks *looks, struct arena *arena, struct error *error);
 
+/* For qsort() on pointers to looks: the likelier copy comes first. */
+int copies_compare_suspicion(const void *left, const void *right);
 /* The traces that were read to their end, with the likeliest copies first. */
 int copies_sort_traces(struct looks *sorted, const struct looks *looks, struct error *error);
 

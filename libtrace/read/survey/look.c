@@ -41,8 +41,13 @@ static void keep_if_low(struct look *look, const struct sample *span)
 
 static struct sample sample_of(const struct event *event)
 {
-	/* --scrub changes the names of frames, and a merge those of stand-ins. */
+	/* --scrub changes frames and the paths in names, and a merge the names of stand-ins. */
 	struct text name = event->kind == KIND_PYTHON ? TEXT("") : event_kernel_name(event);
+	const char *path = text_find(name, "(");
+
+	if (path && !(KIND_BIT(event->kind) & KINDS_DEVICE))
+		name = text_between(name.data, path);
+
 	const char *producer = process_producer(event->trace, event->track->process);
 	wide_picos start = event->start;
 
@@ -72,8 +77,15 @@ static int see_span(struct looking *looking, const struct event *event)
 	struct look *look = looking->look;
 	struct sample span = sample_of(event);
 
-	if (look->pid == NO_NUMBER && !(KIND_BIT(event->kind) & KINDS_DEVICE))
+	if (look->pid == NO_NUMBER && !(KIND_BIT(event->kind) & KINDS_DEVICE)) {
+		look->has_host_spans = true;
 		look->pid = event->track->process->pid.number;
+	}
+	if (event->kind == KIND_LAUNCH && look->first_launch == NO_NUMBER) {
+		if (details_read(&looking->details, event, DETAIL_BIT(DETAIL_CORRELATION)) < 0)
+			return -1;
+		look->first_launch = details_number(&looking->details, DETAIL_CORRELATION);
+	}
 	look->first_ns =
 		!look->spans || event->start < look->start ? span.start_ns : look->first_ns;
 	look->start = look->spans ? earlier(look->start, event->start) : event->start;
@@ -106,7 +118,8 @@ static int see_header(void *context, const struct process *process, const struct
 
 	if (!process && text_is(arg->key, "trace_id"))
 		look->trace_id = hash_text(arg->text, 0);
-	if (!process && text_is(arg->key, "hostnames") && arg->type == ARG_STRING)
+	if (!process && ((text_is(arg->key, "hostnames") && arg->type == ARG_STRING) ||
+			 (text_is(arg->key, "host_name") && arg->type == ARG_JSON)))
 		look->host = hash_text(arg->text, 0);
 	return 0;
 }
@@ -183,8 +196,17 @@ static int glance_at_state(struct look *look, struct mltrace *session, const str
 
 	int status = state_read_sources(&reader.trace, &look->sources);
 
+	look->world_size = look->sources.world_size;
+	for (size_t i = 0; i < look->sources.list.count && !status; i++)
+		if (!array_push(&look->process_ranks, look->sources.list.items[i].rank))
+			status = fail_memory(&session->error);
 	trace_release(&reader.trace);
 	return status < 0 && session->error.has_subject ? -1 : 0;
+}
+
+bool look_is_costly(const struct look *look, const struct found *file)
+{
+	return look->format && look->format->needs_random_access && !stream_is_random(file->stream);
 }
 
 int look_glance(struct look *look, struct mltrace *session, const struct found *file)
@@ -192,8 +214,7 @@ int look_glance(struct look *look, struct mltrace *session, const struct found *
 	struct mltrace_input_options usual = session->input;
 	bool is_sure = look->verdict == VERDICT_TRACE;
 
-	if (look->is_glanced || !look->format ||
-	    (is_sure && look->format->needs_random_access && !stream_is_random(file->stream)))
+	if (look->is_glanced || !look->format)
 		return 0;
 	look->is_glanced = true;
 	if (look->format == &format_state)
@@ -230,7 +251,8 @@ int look_identify(struct look *look, struct mltrace *session, const struct found
 	int bid;
 
 	look->rank = look->base_ns = look->pid = look->first_step = NO_NUMBER;
-	look->head_hash = hash_text(head, 0);
+	look->first_launch = NO_NUMBER;
+	look->is_companion = foreign_is_companion(head);
 	look->is_blank = is_all_zeros(head) || stream_ending(file->stream) >= STREAM_CUT;
 	look->format = foreign_is_known(head) ? NULL : format_find(head, &bid);
 	if (!look->format)
@@ -258,9 +280,8 @@ bool look_is_anonymous(const struct look *look)
 {
 	wide_picos date;
 
-	return look->rank == NO_NUMBER && look->pid == NO_NUMBER && !look->host &&
-	       !look->trace_id && !look->is_merge &&
-	       !unix_time_of(look->base_ns, look->start, &date);
+	return look->rank == NO_NUMBER && !look->has_host_spans && !look->host && !look->trace_id &&
+	       !look->is_merge && !unix_time_of(look->base_ns, look->start, &date);
 }
 
 bool look_has_given_name(const struct look *look)
@@ -269,8 +290,6 @@ bool look_has_given_name(const struct look *look)
 	struct text worker;
 	wide_picos time;
 
-	if (look->format == &format_xplane)
-		return !look->is_glanced && entry_is_in_run_folder(look->entry);
 	if (look->format == &format_torch_trace)
 		return name_is_torch_log(name);
 	return name_gives_time(name, &worker, &time) ||

@@ -33,16 +33,19 @@ struct look {
 	bool is_read; /* to its end */
 	bool has_schema_version;
 	bool is_merge; /* its processes have ranks of their own */
-	uint64_t head_hash;
+	bool has_host_spans;
+	bool is_companion; /* something that a profiler writes beside its traces */
 
 	/* Each may be NO_NUMBER. */
 	int64_t rank;
 	int64_t base_ns;
 	int64_t pid; /* of its first span on the host */
 	int64_t first_step;
-	int64_t world_size; /* these three may be 0 */
-	uint64_t trace_id;  /* hashes */
+	int64_t first_launch; /* its correlation id */
+	int64_t world_size;   /* these three may be 0 */
+	uint64_t trace_id;    /* hashes */
 	uint64_t host;
+	/* Each process's, or each of a state's sources'; NO_NUMBER where there is none. */
 	ARRAY(int64_t) process_ranks;
 
 	/* Of the spans that were read. */
@@ -67,7 +70,9 @@ typedef int sample_visitor(void *context, const struct sample *span);
 /* From the first bytes alone, where they are enough or `is_trusted`; else it glances. */
 int look_identify(struct look *look, struct mltrace *session, const struct found *file,
 		  bool is_trusted);
-/* Reads the header and the first events, where that is cheap. */
+/* Whether a glance would have to unpack all of it. */
+bool look_is_costly(const struct look *look, const struct found *file);
+/* Reads the header and the first events. */
 int look_glance(struct look *look, struct mltrace *session, const struct found *file);
 /* Reads all of it. `visit` is optional, and gets every span. */
 int look_read(struct look *look, struct mltrace *session, const struct found *file,

@@ -18,6 +18,8 @@ static bool was_meant_as_trace(const struct look *look, const struct map *likes)
 	const struct entry *entry = look->entry;
 	uint64_t series = entry_series(entry);
 
+	if (look->is_companion)
+		return false;
 	return entry->is_expected || (series && map_find(likes, series)) ||
 	       (look->is_blank && map_find(likes, kind_of(entry))) ||
 	       ((look->verdict == VERDICT_UNREADABLE || (look->is_blank && !entry->is_empty)) &&
@@ -50,6 +52,11 @@ int lost_find_broken(const struct looks *looks, struct error *error)
 	return status;
 }
 
+static bool add_rank(struct map *ranks, int64_t rank, const struct look *look)
+{
+	return rank < 0 || rank >= look->world_size || map_insert(ranks, (uint64_t)rank);
+}
+
 int lost_find_ranks(const struct looks *looks, struct entry *top, struct arena *arena,
 		    struct error *error)
 {
@@ -57,29 +64,29 @@ int lost_find_ranks(const struct looks *looks, struct entry *top, struct arena *
 	int64_t world_size = 0;
 	int64_t present = 0;
 	int64_t missing = 0;
-	bool is_known = true;
+	bool has_merge = false; /* which may hold the rest */
+	bool has_room = true;
 
-	for (size_t i = 0; i < looks->list.count && is_known; i++) {
+	for (size_t i = 0; i < looks->list.count && has_room; i++) {
 		const struct look *look = looks->list.items[i];
 
 		if (look->verdict != VERDICT_TRACE || look->entry->is_dropped)
 			continue;
-		/* Those may hold the rest. */
-		is_known = !look->is_merge && look->format != &format_state;
-		if (look->rank < 0 || look->rank >= look->world_size)
-			continue;
+		has_merge |= look->is_merge;
 		world_size = look->world_size > world_size ? look->world_size : world_size;
-		present += !map_find(&ranks, (uint64_t)look->rank);
-		if (!map_insert(&ranks, (uint64_t)look->rank)) {
-			map_release(&ranks);
-			return fail_memory(error);
-		}
+		has_room = add_rank(&ranks, look->rank, look);
+		for (size_t at = 0; at < look->process_ranks.count && has_room; at++)
+			has_room = add_rank(&ranks, look->process_ranks.items[at], look);
 	}
+	for (size_t cursor = 0; map_next(&ranks, &cursor, &(struct map_entry){ 0 });)
+		present++;
 	while (map_find(&ranks, (uint64_t)missing))
 		missing++;
 	map_release(&ranks);
+	if (!has_room)
+		return fail_memory(error);
 	/* To record one rank alone is usual. */
-	if (!is_known || present < 2 || present >= world_size)
+	if (has_merge || present < 2 || present >= world_size)
 		return 0;
 	return entry_remark(
 		top, arena, error,

@@ -1,6 +1,7 @@
 #include "read/survey/runs.h"
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/order.h"
 
 /* No framework starts again in less. */
@@ -17,6 +18,7 @@ struct dated {
 	uint64_t host;
 	wide_picos start;
 	wide_picos end;
+	size_t continues; /* the place of its process's trace before it, else its own */
 };
 
 struct dates {
@@ -29,7 +31,7 @@ struct dates {
  */
 static uint64_t job_of(const struct look *look)
 {
-	if (look->format == &format_torch_trace || look->rank != NO_NUMBER ||
+	if (look->format == &format_torch_trace || look->rank != NO_NUMBER || look->is_merge ||
 	    look_has_given_name(look))
 		return hash_text(text_of(look->format->name), 0);
 	return entry_series(look->entry);
@@ -41,10 +43,11 @@ static bool find_date(struct look *look, struct dated *dated)
 	wide_picos named;
 	bool is_named = name_gives_time(look->entry->name, &worker, &named);
 	const char *pid = worker.size ? memrchr(worker.data, '_', worker.size) : NULL;
+	const struct entry *place = look->archive ? look->archive : look->entry;
 
 	*dated = (struct dated){
 		.look = look,
-		.folder = text_between(look->entry->path, look->entry->name),
+		.folder = text_between(place->path, place->name),
 		.job = job_of(look),
 		.host = pid ? hash_text(text_between(worker.data, pid), 0) : look->host,
 	};
@@ -63,18 +66,11 @@ static int compare_groups(const struct dated *a, const struct dated *b)
 	return order ? order : ORDER(a->job, b->job);
 }
 
-static int compare_ranks(const struct dated *a, const struct dated *b)
-{
-	int order = compare_groups(a, b);
-
-	return order ? order : ORDER(a->look->rank, b->look->rank);
-}
-
 static int compare_dated(const void *left, const void *right)
 {
 	const struct dated *a = left;
 	const struct dated *b = right;
-	int order = compare_ranks(a, b);
+	int order = compare_groups(a, b);
 
 	if (!order)
 		order = ORDER(a->start, b->start);
@@ -97,11 +93,22 @@ static int sort_by_date(struct dates *dates, const struct looks *looks, struct e
 	return 0;
 }
 
-/* A process writes one log, and an XPlane's pids are not the system's. */
-static bool has_same_pid(const struct dated *a, const struct dated *b)
+/* 0 for a log, since a process writes only one, and for an XPlane, whose pids are made up. */
+static uint64_t process_of(const struct dated *dated)
 {
-	return a->look->format != &format_torch_trace && a->look->format != &format_xplane &&
-	       a->look->pid == b->look->pid && a->host == b->host;
+	const struct look *look = dated->look;
+	uint64_t facts[] = { dated->host, (uint64_t)look->rank, (uint64_t)look->pid, dated->job };
+
+	if (look->format == &format_torch_trace || look->format == &format_xplane || look->is_merge)
+		return 0;
+	return hash_text((struct text){ (const char *)facts, sizeof(facts) },
+			 hash_text(dated->folder, 0));
+}
+
+/* What a process of a later run takes over: its rank, or failing that its host. */
+static uint64_t seat_of(const struct dated *dated, int64_t rank)
+{
+	return rank == NO_NUMBER ? dated->host | (uint64_t)1 << 63 : (uint64_t)rank + 1;
 }
 
 static bool may_reuse_pid(const struct look *look)
@@ -109,102 +116,225 @@ static bool may_reuse_pid(const struct look *look)
 	return look->pid != NO_NUMBER && look->pid < REUSED_PIDS_BELOW;
 }
 
-/* A schedule with several cycles writes a trace for each. */
-static bool is_same_process(const struct dated *before, const struct dated *after)
+/* Steps and launch ids rise through the cycles of one process. */
+static bool has_restarted(const struct look *before, const struct look *after)
 {
-	int64_t step = after->look->first_step;
+	bool has_steps = after->first_step != NO_NUMBER;
 
-	return has_same_pid(before, after) && !(may_reuse_pid(after->look) && step != NO_NUMBER &&
-						step <= before->look->first_step);
+	if (!may_reuse_pid(after))
+		return false;
+	if (has_steps && after->first_step <= before->first_step)
+		return true;
+	/* A job that resumes goes on with its steps. Ids are believed if the profiler is Kineto. */
+	return (!has_steps || after->trace_id) && after->first_launch != NO_NUMBER &&
+	       after->first_launch <= before->first_launch;
+}
+
+static int link_cycles(struct dates *dates, struct error *error)
+{
+	struct map latest = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; i < dates->list.count && !status; i++) {
+		struct dated *dated = &dates->list.items[i];
+		uint64_t *place = map_insert(&latest, process_of(dated));
+
+		dated->continues = i;
+		if (!place) {
+			status = fail_memory(error);
+			continue;
+		}
+		if (*place && process_of(dated) &&
+		    !has_restarted(dates->list.items[*place - 1].look, dated->look))
+			dated->continues = *place - 1;
+		*place = i + 1;
+	}
+	map_release(&latest);
+	return status;
 }
 
 int runs_are_possible(const struct looks *looks, struct error *error)
 {
 	struct dates dates = { 0 };
-	int status = sort_by_date(&dates, looks, error);
+	int status = sort_by_date(&dates, looks, error) < 0 ? -1 : link_cycles(&dates, error);
+	struct map seats = { 0 }; /* the first trace in each, plus 1 */
 
-	for (size_t i = 1; i < dates.list.count && !status; i++) {
-		const struct dated *after = &dates.list.items[i];
-		const struct dated *before = after - 1;
+	for (size_t i = 0; i < dates.list.count && !status; i++) {
+		const struct dated *dated = &dates.list.items[i];
+		const struct look *look = dated->look;
 
-		status = !compare_ranks(before, after) &&
-			 after->start - before->start > RESTART_TIME &&
-			 (!has_same_pid(before, after) || may_reuse_pid(after->look));
+		if (i && compare_groups(dated - 1, dated) != 0)
+			map_release(&seats);
+
+		bool is_new = dated->continues == i || may_reuse_pid(look);
+		bool is_later = seats.count && dated->start - dated[-1].start > OTHER_HOST_TIME;
+		uint64_t *first = map_insert(&seats, seat_of(dated, look->rank));
+
+		if (!first)
+			status = fail_memory(error);
+		else if (*first)
+			status = is_new &&
+				 dated->start - dates.list.items[*first - 1].start > RESTART_TIME;
+		else if (is_later)
+			status = look->rank == NO_NUMBER || dated[-1].look->rank == NO_NUMBER;
+		if (first && !*first)
+			*first = i + 1;
 	}
+	map_release(&seats);
 	array_release(&dates.list);
 	return status;
 }
 
-/* Whether a process of the traces before `split` goes on from there. */
-static bool goes_on(const struct dated *begin, const struct dated *split)
+/* The traces of one group, gone through from the newest. */
+struct sweep {
+	struct dated *items;
+	struct map seats; /* of those that are kept */
+	bool has_rankless;
+};
+
+/* Where the stretch of traces that ends at `end` begins: after a silence that no process spans. */
+static size_t find_stretch(const struct sweep *sweep, const wide_picos *silences, size_t begin,
+			   size_t end)
 {
-	for (const struct dated *before = split; before > begin; before--)
-		if (has_same_pid(before - 1, split))
-			return is_same_process(before - 1, split);
+	size_t reach = end;
+
+	while (--end > begin) {
+		reach = sweep->items[end].continues < reach ? sweep->items[end].continues : reach;
+		if (reach == end && silences[end] > RESTART_TIME)
+			break;
+	}
+	return end;
+}
+
+static size_t count_ranks(const struct look *look)
+{
+	return look->is_merge ? look->process_ranks.count : 1;
+}
+
+static int64_t rank_at(const struct look *look, size_t index)
+{
+	return look->is_merge ? look->process_ranks.items[index] : look->rank;
+}
+
+static bool is_replaced(const struct sweep *sweep, size_t begin, size_t end, wide_picos silence)
+{
+	for (const struct dated *dated = sweep->items + begin; dated < sweep->items + end;
+	     dated++) {
+		for (size_t i = 0; i < count_ranks(dated->look); i++) {
+			int64_t rank = rank_at(dated->look, i);
+
+			if (map_find(&sweep->seats, seat_of(dated, rank)) ||
+			    ((rank == NO_NUMBER || sweep->has_rankless) &&
+			     silence > OTHER_HOST_TIME))
+				return true;
+		}
+	}
 	return false;
 }
 
-/* For the traces of one rank: a moment between its last two runs, or 0. */
-static wide_picos find_restart(const struct dated *begin, const struct dated *end)
+static bool keep_stretch(struct sweep *sweep, size_t begin, size_t end)
 {
-	wide_picos restart = 0;
-	wide_picos busy_until = begin->end;
-
-	for (const struct dated *next = begin + 1; next < end; next++) {
-		bool is_same_seat = next->look->rank != NO_NUMBER || next->host == next[-1].host;
-
-		if (next->start - busy_until > (is_same_seat ? RESTART_TIME : OTHER_HOST_TIME) &&
-		    !goes_on(begin, next)) {
-			restart = busy_until + (next->start - busy_until) / 2;
-			begin = next;
+	for (const struct dated *dated = sweep->items + begin; dated < sweep->items + end;
+	     dated++) {
+		for (size_t i = 0; i < count_ranks(dated->look); i++) {
+			sweep->has_rankless |= rank_at(dated->look, i) == NO_NUMBER;
+			if (!map_insert(&sweep->seats, seat_of(dated, rank_at(dated->look, i))))
+				return false;
 		}
-		busy_until = later(busy_until, next->end);
 	}
-	return restart;
+	return true;
 }
 
-static int drop_before(struct dated *begin, const struct dated *end, wide_picos restart,
+static int drop_as_older(const struct look *first, bool has_more, const struct look *newest,
+			 struct arena *arena, struct error *error)
+{
+	first->entry->is_dropped = true;
+	return entry_remark(
+		first->entry, arena, error,
+		"skipped as an older run%s: only the newest in a folder is read, that of %s",
+		has_more ? ", as are others" : "", newest->entry->name);
+}
+
+static int keep_newest(struct dated *items, const wide_picos *silences, size_t begin, size_t end,
 		       struct arena *arena, struct error *error)
 {
-	const struct dated *newest = NULL;
-	struct dated *first = NULL;
-	size_t dropped = 0;
+	struct sweep sweep = { .items = items };
+	size_t kept = end;
+	bool has_room = true;
 
-	for (struct dated *dated = begin; dated < end; dated++) {
-		if (dated->end >= restart) {
-			newest = newest ? newest : dated;
-			continue;
-		}
-		dated->look->entry->is_dropped = true;
-		first = first ? first : dated;
-		dropped++;
+	while (kept > begin && has_room) {
+		size_t stretch = find_stretch(&sweep, silences, begin, kept);
+
+		if (kept < end && is_replaced(&sweep, stretch, kept, silences[kept]))
+			break;
+		has_room = keep_stretch(&sweep, stretch, kept);
+		kept = stretch;
 	}
-	if (!first || !newest)
-		return 0;
-	return entry_remark(
-		first->look->entry, arena, error,
-		"skipped as an older run%s: only the newest in a folder is read, that of %s",
-		dropped > 1 ? ", as are others" : "", newest->look->entry->name);
+	map_release(&sweep.seats);
+	if (!has_room)
+		return fail_memory(error);
+	for (size_t i = begin; i < kept; i++)
+		items[i].look->entry->is_dropped = true;
+	return kept > begin ? drop_as_older(items[begin].look, kept > begin + 1, items[kept].look,
+					    arena, error)
+			    : 0;
 }
 
-int runs_drop_older(const struct looks *looks, struct arena *arena, struct error *error)
+static int drop_in_groups(struct dates *dates, struct arena *arena, struct error *error)
+{
+	struct dated *items = dates->list.items;
+	wide_picos *silences = calloc(dates->list.count + 1, sizeof(*silences)); /* before each */
+	int status = 0;
+
+	if (!silences)
+		return fail_memory(error);
+	for (size_t group = 0, at = 0; group < dates->list.count && !status; group = at) {
+		wide_picos busy_until = items[group].start;
+
+		for (; at < dates->list.count && !compare_groups(&items[group], &items[at]); at++) {
+			silences[at] = items[at].start - busy_until;
+			busy_until = later(busy_until, items[at].end);
+		}
+		status = keep_newest(items, silences, group, at, arena, error);
+	}
+	free(silences);
+	return status;
+}
+
+/* What was made from a folder that is now skipped, and left above the run folders. */
+static int drop_older_conversions(const struct looks *looks, struct arena *arena,
+				  struct error *error)
+{
+	struct dated newest = { 0 };
+	struct dated dated;
+
+	for (size_t i = 0; i < looks->list.count; i++) {
+		struct look *look = looks->list.items[i];
+
+		if (look_is_kept_trace(look) && entry_is_in_run_folder(look->entry) &&
+		    find_date(look, &dated) && (!newest.look || dated.start < newest.start))
+			newest = dated;
+	}
+	for (size_t i = 0; i < looks->list.count && newest.look; i++) {
+		struct look *look = looks->list.items[i];
+
+		if (look_is_kept_trace(look) && !entry_is_in_run_folder(look->entry) &&
+		    !look->has_schema_version && look->format != &format_torch_trace &&
+		    find_date(look, &dated) && dated.end < newest.start - RESTART_TIME &&
+		    drop_as_older(look, false, newest.look, arena, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int runs_drop_older(const struct looks *looks, bool has_older_folders, struct arena *arena,
+		    struct error *error)
 {
 	struct dates dates = { 0 };
-	int status = sort_by_date(&dates, looks, error);
-	struct dated *items = dates.list.items;
+	bool failed = (has_older_folders && drop_older_conversions(looks, arena, error) < 0) ||
+		      sort_by_date(&dates, looks, error) < 0 || link_cycles(&dates, error) < 0 ||
+		      drop_in_groups(&dates, arena, error) < 0;
 
-	for (size_t group = 0, at = 0; group < dates.list.count && !status; group = at) {
-		wide_picos restart = 0;
-
-		while (at < dates.list.count && !compare_groups(&items[group], &items[at])) {
-			size_t rank = at;
-
-			while (at < dates.list.count && !compare_ranks(&items[rank], &items[at]))
-				at++;
-			restart = later(restart, find_restart(items + rank, items + at));
-		}
-		status = drop_before(items + group, items + at, restart, arena, error);
-	}
 	array_release(&dates.list);
-	return status;
+	return -failed;
 }

@@ -4,6 +4,7 @@
 #include "read/survey/lost.h"
 #include "read/survey/overlaps.h"
 #include "read/survey/runs.h"
+#include "read/survey/states.h"
 
 struct surveyor {
 	struct survey *survey;
@@ -45,7 +46,7 @@ static int glance_at(void *context, const struct found *file)
 	file->entry->look = look;
 	if (look_identify(look, session, file, is_alone) < 0)
 		return -1;
-	return is_alone ? 0 : look_glance(look, session, file);
+	return is_alone || look_is_costly(look, file) ? 0 : look_glance(look, session, file);
 }
 
 /* In the order of reading. Entries no longer move, so looks can point to them. */
@@ -64,6 +65,26 @@ static bool gather(struct looks *looks, struct entry *entry, struct entry *archi
 			    archive || is_top ? archive : entry, false))
 			return false;
 	return true;
+}
+
+static int glance_at_rest(void *context, const struct found *file)
+{
+	return look_glance(file->entry->look, ((struct surveyor *)context)->session, file);
+}
+
+/* What must be unpacked whole is glanced at only if there is something to hold it against. */
+static int finish_glancing(struct surveyor *surveyor, struct input *input,
+			   const struct looks *looks)
+{
+	size_t traces = 0;
+	bool has_unseen = false;
+
+	for (size_t i = 0; i < looks->list.count; i++) {
+		traces += looks->list.items[i]->verdict == VERDICT_TRACE;
+		has_unseen |= look_is_kept_trace(looks->list.items[i]) &&
+			      !looks->list.items[i]->is_glanced;
+	}
+	return traces > 1 && has_unseen ? walk(surveyor, input, glance_at_rest) : 0;
 }
 
 static int read_through(void *context, const struct found *file)
@@ -112,7 +133,7 @@ static int drop_repeats(struct surveyor *surveyor, struct input *input, const st
 	    copies_drop_twins(looks, arena, surveyor->error) < 0 ||
 	    drop_held(surveyor, input, looks) < 0)
 		return -1;
-	return runs_drop_older(looks, arena, surveyor->error);
+	return runs_drop_older(looks, input->top.members->has_older_runs, arena, surveyor->error);
 }
 
 /* An archive that holds nothing but copies is named once, and not opened again. */
@@ -166,8 +187,9 @@ static int choose_members(struct surveyor *surveyor, struct input *input)
 	if (!status && input->top.members &&
 	    (name_links(surveyor, input->top.members) < 0 ||
 	     lost_find_broken(&looks, surveyor->error) < 0 ||
+	     finish_glancing(surveyor, input, &looks) < 0 ||
 	     drop_repeats(surveyor, input, &looks) < 0 ||
-	     copies_drop_states(&looks, arena, surveyor->error) < 0 ||
+	     states_drop_copies(&looks, arena, surveyor->error) < 0 ||
 	     drop_archived_copies(surveyor, &looks) < 0 ||
 	     lost_find_ranks(&looks, &input->top, arena, surveyor->error) < 0))
 		status = -1;
@@ -216,8 +238,6 @@ static bool take_rank(struct survey *survey, int64_t rank)
 
 static bool take_ranks(struct survey *survey, const struct look *look)
 {
-	if (look->sources.rank_ceiling > survey->state_ceiling)
-		survey->state_ceiling = look->sources.rank_ceiling;
 	for (size_t i = 0; i < look->process_ranks.count; i++)
 		if (!take_rank(survey, look->process_ranks.items[i]))
 			return false;
@@ -253,7 +273,7 @@ int survey_inputs(struct survey *survey, struct mltrace *session, struct input *
 
 int64_t survey_spare_rank(const struct survey *survey, int64_t least, const struct look *look)
 {
-	int64_t rank = least > survey->state_ceiling ? least : survey->state_ceiling;
+	int64_t rank = least;
 
 	/* A saved state may take many, one after another. */
 	if (look->format == &format_state && rank < survey->rank_ceiling)

@@ -15,7 +15,6 @@ struct survey {
 	struct arena arena; /* for remarks */
 	struct map ranks;   /* that a trace records */
 	int64_t rank_ceiling;
-	int64_t state_ceiling; /* the ranks below it may be in a saved state */
 };
 
 /*

@@ -46,6 +46,7 @@ static struct writer *add_writer(struct writers *writers, struct trace *trace, i
 
 	if (!writer.track)
 		return NULL;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a found writer for NULL */
 	if (array_push(&writers->list, writer))
 		return &writers->list.items[writers->list.count - 1];
 	fail_memory(trace->error);

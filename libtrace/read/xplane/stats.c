@@ -88,6 +88,20 @@ static int visit_stats(const struct plane *plane, struct text message, bool shar
 	return status;
 }
 
+struct op_watch {
+	arg_visitor *visit;
+	void *context;
+	bool has_op;
+};
+
+static int watch_for_op(void *context, const struct arg *arg)
+{
+	struct op_watch *watch = context;
+
+	watch->has_op |= text_is(arg->key, "framework_op");
+	return watch->visit(watch->context, arg);
+}
+
 int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context)
 {
 	const struct entry *entry = event->source;
@@ -100,10 +114,16 @@ int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context
 						       .text = entry->long_name });
 	if (!status)
 		status = visit_stats(entry->plane, entry->message, true, visit, context);
-	if (!status)
-		status = visit_stats(entry->plane, event->raw, false, visit, context);
-	/* Here `args` is the op that the event's program gives it. */
+	/* Here `args` is the op that the event's program gives it. A copy's own word outranks it.
+	 */
 	if (status || !event->args.size)
+		return status ? status
+			      : visit_stats(entry->plane, event->raw, false, visit, context);
+
+	struct op_watch watch = { visit, context, false };
+
+	status = visit_stats(entry->plane, event->raw, false, watch_for_op, &watch);
+	if (status || watch.has_op)
 		return status;
 	return visit(context, &(struct arg){ .key = TEXT("framework_op"),
 					     .type = ARG_STRING,

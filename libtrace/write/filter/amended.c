@@ -4,6 +4,9 @@
 #include "base/xplane_tags.h"
 #include "write/privacy/words.h"
 
+/* Producers count from 1, and give an id to every string that a stat refers to. */
+#define OP_KEY_ID 0xFFFFFFF
+
 /* Up to the comma or brace that ends it. */
 static size_t value_size(struct text json)
 {
@@ -58,9 +61,8 @@ void amended_json(struct buffer *out, const struct event *event, struct text rec
 	buffer_add_text(out, record);
 }
 
-void amended_xevent(struct buffer *out, struct text payload, const struct amendment *amendment)
+static void add_retimed(struct buffer *out, struct text payload, const struct amendment *amendment)
 {
-	size_t opened = wire_open(out, XLINE_EVENT >> 3);
 	struct wire wire = wire_over(payload);
 	struct wire_field field;
 	uint64_t offset = 0;
@@ -76,5 +78,37 @@ void amended_xevent(struct buffer *out, struct text payload, const struct amendm
 	}
 	wire_put_uint(out, XEVENT_OFFSET_PS >> 3, offset + (uint64_t)amendment->shift);
 	wire_put_uint(out, XEVENT_DURATION_PS >> 3, duration - (uint64_t)amendment->cut);
-	wire_close(out, opened);
+}
+
+void amended_xevent(struct buffer *out, struct text payload, const struct amendment *amendment,
+		    struct text op)
+{
+	size_t event = wire_open(out, XLINE_EVENT >> 3);
+
+	if (amendment)
+		add_retimed(out, payload, amendment);
+	else
+		buffer_add_text(out, payload);
+	if (op.size) {
+		size_t stat = wire_open(out, XEVENT_STAT >> 3);
+
+		wire_put_uint(out, XSTAT_METADATA_ID >> 3, OP_KEY_ID);
+		wire_put_bytes(out, XSTAT_STRING >> 3, op);
+		wire_close(out, stat);
+	}
+	wire_close(out, event);
+}
+
+void amended_add_op_key(struct buffer *plane)
+{
+	size_t entry = wire_open(plane, XPLANE_STAT_METADATA >> 3);
+
+	wire_put_uint(plane, XENTRY_KEY >> 3, OP_KEY_ID);
+
+	size_t metadata = wire_open(plane, XENTRY_VALUE >> 3);
+
+	wire_put_uint(plane, XMETADATA_ID >> 3, OP_KEY_ID);
+	wire_put_bytes(plane, XMETADATA_NAME >> 3, TEXT("framework_op"));
+	wire_close(plane, metadata);
+	wire_close(plane, entry);
 }

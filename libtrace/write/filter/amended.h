@@ -1,6 +1,6 @@
 /*
- * A record as the audit has put it right. A copy that leaves events out may lack the ones that
- * showed the fault, so it cannot leave the repair to its readers.
+ * A record with what the rest of its trace says of it, such as its true times or its op. A copy
+ * that leaves some of that rest out cannot count on its readers to find the same.
  */
 #ifndef WRITE_FILTER_AMENDED_H
 #define WRITE_FILTER_AMENDED_H
@@ -14,7 +14,12 @@ static inline bool event_is_amended(const struct event *event)
 
 /* Appends one Chrome record of the event. `is_end` says that it is the E of a pair. */
 void amended_json(struct buffer *out, const struct event *event, struct text record, bool is_end);
-/* Appends an XEvent, as a field of its line. */
-void amended_xevent(struct buffer *out, struct text payload, const struct amendment *amendment);
+/*
+ * Appends an XEvent, as a field of its line. `amendment` may be NULL. Unless `op` is empty it
+ * becomes a stat, whose name amended_add_op_key() gives to the plane.
+ */
+void amended_xevent(struct buffer *out, struct text payload, const struct amendment *amendment,
+		    struct text op);
+void amended_add_op_key(struct buffer *plane);
 
 #endif

@@ -13,7 +13,6 @@
 struct cutoff {
 	bool drops_python;
 	bool drops_programs; /* the binary stats of an XPlane's planes and metadata */
-	bool drops_op_names; /* even what those say of a kernel's op */
 	bool drops_short;
 	picos worth;         /* events that are worth less go */
 	uint64_t spare_cost; /* of those worth just this, the first go, up to this much cost */

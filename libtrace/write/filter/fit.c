@@ -137,9 +137,10 @@ static int refuse(const struct filter *filter, uint64_t least)
 			    : "; --scrub may leave less");
 }
 
-/* They can be most of an XPlane, and a timeline needs only the names of their ops. */
-static int drop_programs(struct filter *filter, struct trial *over, struct trial *under)
+/* They can be most of an XPlane, and a timeline does not need them. */
+static int drop_programs(struct survey *survey, struct trial *over, struct trial *under)
 {
+	struct filter *filter = survey->filter;
 	uint64_t before = under->size;
 
 	if (filter->write != filter_write_xplane)
@@ -147,14 +148,10 @@ static int drop_programs(struct filter *filter, struct trial *over, struct trial
 	filter->cutoff.drops_programs = true;
 	if (measure(filter, &under->size) < 0)
 		return -1;
-	filter->cutoff.drops_op_names = under->size > filter->options.max_size;
-	if (filter->cutoff.drops_op_names && measure(filter, &under->size) < 0)
-		return -1;
-	filter->cutoff.drops_programs = under->size < before;
-	if (filter->cutoff.drops_programs)
-		over->size -= before - under->size;
-	else
-		under->size = before;
+	if (under->size < before)
+		return run_trial(survey, 0, over);
+	filter->cutoff.drops_programs = false;
+	under->size = before;
 	return 0;
 }
 
@@ -168,7 +165,7 @@ static int search(struct survey *survey, struct trial over)
 	if (worths_find(&survey->filter->worths, survey->filter->trace) < 0 ||
 	    build_rungs(survey) < 0 || run_trial(survey, survey->cost, &under) < 0)
 		return -1;
-	if (under.size > limit / 2 && drop_programs(survey->filter, &over, &under) < 0)
+	if (under.size > limit / 2 && drop_programs(survey, &over, &under) < 0)
 		return -1;
 	if (over.size <= limit)
 		return set_cutoff(survey, 0);
@@ -238,10 +235,7 @@ int filter_report_cutoff(const struct filter *filter)
 	if (!filter->cutoff.drops_python)
 		return 0;
 	if (filter->cutoff.drops_programs)
-		buffer_add_string(&line,
-				  filter->cutoff.drops_op_names
-					  ? "the compiled programs (so kernels lose their ops)"
-					  : "the compiled programs");
+		buffer_add_string(&line, "the compiled programs");
 	if (tally->cut_frames) {
 		buffer_add_string(&line, line.size ? " and " : "");
 		add_count(&line, tally->cut_frames, "Python frame");

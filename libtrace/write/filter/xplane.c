@@ -25,15 +25,23 @@ struct field {
 	bool is_cut; /* `end` is its parent's */
 };
 
+/* An event that stays. */
+struct mark {
+	uint64_t offset;
+	uint64_t op; /* that it must name itself: in `ops`, plus 1; or 0 */
+};
+
 struct copy {
 	struct filter *filter;
 	struct trace *trace;
 	struct output *output; /* NULL in the first walk */
 	bool is_undecided;
 
-	struct spool marks; /* the offsets of the events that stay, ascending */
+	struct details details;
+	struct names ops;
+	struct spool marks; /* ascending */
 	uint64_t marks_read;
-	uint64_t some_marks[MARKS_PER_READ];
+	struct mark some_marks[MARKS_PER_READ];
 	size_t mark_count;
 	size_t mark_index;
 
@@ -49,6 +57,31 @@ struct copy {
 	struct buffer amended;
 };
 
+/* In a graph, a program tells a kernel's op only by the order of all the graph's kernels. */
+static int find_op_to_name(struct copy *copy, const struct event *event, struct mark *mark)
+{
+	struct details *details = &copy->details;
+	uint32_t id;
+
+	if (!(KIND_BIT(event->kind) & KINDS_DEVICE))
+		return 0;
+	if (details_read(details, event, DETAIL_BIT(DETAIL_SCOPE) | DETAIL_BIT(DETAIL_HLO_OP)) < 0)
+		return -1;
+	if (!details->scope_is_certain || !details_have(details, DETAIL_HLO_OP) ||
+	    (!copy->filter->cutoff.drops_programs &&
+	     !text_find(buffer_text(&details->hlo_op), "command_buffer")))
+		return 0;
+	if (names_intern(&copy->ops, buffer_text(&details->scope), &id, copy->trace->error) < 0)
+		return -1;
+	mark->op = (uint64_t)id + 1;
+	return 0;
+}
+
+static bool may_lose_ops(const struct filter *filter)
+{
+	return filter->selector.narrows || filter->cutoff.drops_short;
+}
+
 static int mark_event(void *context, const struct event *event)
 {
 	struct copy *copy = context;
@@ -57,8 +90,12 @@ static int mark_event(void *context, const struct event *event)
 	if (verdict <= 0)
 		return verdict;
 	copy->is_undecided |= verdict != VERDICT_KEEP;
-	return spool_append(&copy->marks, &event->offset, sizeof(event->offset),
-			    copy->trace->error);
+
+	struct mark mark = { .offset = event->offset };
+
+	if (may_lose_ops(copy->filter) && find_op_to_name(copy, event, &mark) < 0)
+		return -1;
+	return spool_append(&copy->marks, &mark, sizeof(mark), copy->trace->error);
 }
 
 static int mark_events(struct copy *copy)
@@ -67,7 +104,9 @@ static int mark_events(struct copy *copy)
 		spool_release(&copy->marks);
 		copy->is_undecided = false;
 		if (filter_scan(copy->filter,
-				(struct sink){ .context = copy, .event = mark_event }) < 0)
+				(struct sink){ .context = copy,
+					       .event = mark_event,
+					       .reads_ops = may_lose_ops(copy->filter) }) < 0)
 			return -1;
 	} while (copy->is_undecided);
 	return 0;
@@ -91,8 +130,8 @@ static int is_marked(struct copy *copy, uint64_t offset)
 			copy->mark_count = size / sizeof(*copy->some_marks);
 			copy->mark_index = 0;
 		}
-		if (copy->some_marks[copy->mark_index] >= offset)
-			return copy->some_marks[copy->mark_index] == offset;
+		if (copy->some_marks[copy->mark_index].offset >= offset)
+			return copy->some_marks[copy->mark_index].offset == offset;
 	}
 }
 
@@ -206,14 +245,14 @@ static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_m
 	struct mending how = { .environment = &copy->environment,
 			       .scrubber = filter->options.scrub ? &filter->scrubber : NULL,
 			       .drops_opaque = filter->options.scrub || drops_programs,
-			       .keeps_op_names = (filter->options.scrub || drops_programs) &&
-						 !filter->cutoff.drops_op_names };
+			       .keeps_op_names = filter->options.scrub && !drops_programs };
+	bool is_event = parent == MESSAGE_LINE && field->tag == XLINE_EVENT;
 	const struct amendment *amendment =
-		parent == MESSAGE_LINE ? amendments_find(&copy->trace->amendments, field->payload)
-				       : NULL;
+		is_event ? amendments_find(&copy->trace->amendments, field->payload) : NULL;
+	uint64_t op = is_event ? copy->some_marks[copy->mark_index].op : 0;
 	struct text bytes;
 
-	if (!amendment && !how.drops_opaque && !filter->options.repair &&
+	if (!amendment && !op && !how.drops_opaque && !filter->options.repair &&
 	    !may_hold_environment(copy, field, parent))
 		return copy_bytes(copy, field->at, field->end);
 	if (field->end - field->payload > MEND_SIZE_MAX)
@@ -222,10 +261,11 @@ static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_m
 			    (unsigned long long)field->at, MEND_SIZE_MAX >> 20);
 	if (view(copy, field->at, field->end, &bytes) < 0)
 		return -1;
-	if (amendment) {
+	if (amendment || op) {
 		copy->amended.size = 0;
 		amended_xevent(&copy->amended, text_from(bytes, field->payload - field->at),
-			       amendment);
+			       amendment,
+			       op ? names_text(&copy->ops, (uint32_t)(op - 1)) : TEXT(""));
 		bytes = buffer_text(&copy->amended);
 	}
 	copy->scratch.size = 0;
@@ -248,6 +288,11 @@ static int copy_branch(struct copy *copy, const struct field *field, enum xplane
 	wire_put_length(&copy->scratch, field->tag >> 3, copy->sizes.items[index]);
 	if ((copy->output && write_scratch(copy) < 0) ||
 	    copy_fields(copy, field->payload, field->end, message) < 0)
+		return -1;
+	copy->scratch.size = 0;
+	if (message == MESSAGE_PLANE && names_count(&copy->ops))
+		amended_add_op_key(&copy->scratch);
+	if (write_scratch(copy) < 0)
 		return -1;
 	if (!copy->output) {
 		copy->sizes.items[index] = copy->size - start;
@@ -324,6 +369,8 @@ int filter_write_xplane(struct filter *filter, struct output *output)
 	struct copy copy = { .filter = filter, .trace = filter->trace };
 	int status = measure_and_copy(&copy, output);
 
+	details_release(&copy.details);
+	names_release(&copy.ops);
 	spool_release(&copy.marks);
 	array_release(&copy.sizes);
 	plane_environment_release(&copy.environment);
