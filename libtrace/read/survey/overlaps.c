@@ -6,6 +6,8 @@
 #define TRACES_PER_HASH_MAX 64
 #define SHIFTS_MAX (1 << 20)
 
+#define CLOCKS_APART_NS ((uint64_t)2000000000)
+
 struct wanted {
 	uint32_t trace;
 	uint32_t sample;
@@ -72,13 +74,26 @@ static int64_t rank_at(const struct look *look, uint32_t process)
 						   : look->rank;
 }
 
+static uint64_t base_of(const struct look *look)
+{
+	return look->base_ns == NO_NUMBER ? 0 : (uint64_t)look->base_ns;
+}
+
 /* Whether two traces claim the same moment, with this shift between their clocks. */
 static bool is_recorded_shift(const struct look *sampled, const struct look *holder, uint64_t ns)
 {
-	uint64_t sampled_base = sampled->base_ns == NO_NUMBER ? 0 : (uint64_t)sampled->base_ns;
-	uint64_t holder_base = holder->base_ns == NO_NUMBER ? 0 : (uint64_t)holder->base_ns;
+	return ns == base_of(sampled) - base_of(holder) ||
+	       (!ns && !(base_of(sampled) && base_of(holder)));
+}
 
-	return ns == sampled_base - holder_base || (!ns && !(sampled_base && holder_base));
+/* A merge moves a trace with no date to any time, and others only to align their clocks. */
+static bool is_shift_of_merge(const struct look *sampled, const struct look *holder, uint64_t ns)
+{
+	uint64_t moved = ns - base_of(sampled) + base_of(holder);
+	wide_picos date;
+
+	return holder->is_merge && (!unix_time_of(sampled->base_ns, sampled->start, &date) ||
+				    moved + CLOCKS_APART_NS <= 2 * CLOCKS_APART_NS);
 }
 
 static int vote(struct poll *poll, const struct wanted *wanted, const struct sample *span)
@@ -143,7 +158,7 @@ static bool is_believed(const struct look *sampled, const struct look *holder, u
 
 	return may_be_related(sampled, holder) &&
 	       (count >= SAMPLES_SURE || is_recorded_shift(sampled, holder, ns) ||
-		(holder->is_merge && count == sampled->sample_count));
+		(count == sampled->sample_count && is_shift_of_merge(sampled, holder, ns)));
 }
 
 /* One overlap for each sampled trace, with the samples of all the shifts that are believed. */
