@@ -1,5 +1,7 @@
 #include "base/picos.h"
 
+#include <endian.h>
+
 #include "base/array.h"
 
 static const int64_t powers_of_ten[] = { 1, 10, 100, 1000, 10000, 100000, 1000000 };
@@ -7,6 +9,21 @@ static const int64_t powers_of_ten[] = { 1, 10, 100, 1000, 10000, 100000, 100000
 static bool is_digit(char c)
 {
 	return c >= '0' && c <= '9';
+}
+
+/* All at once: neighbours are joined into twos, fours and then one number. */
+static bool parse_eight_digits(const char *at, uint64_t *number)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	word = le64toh(word) ^ 0x3030303030303030;
+	if ((word | (word + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0)
+		return false;
+	word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+	word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+	*number = (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
+	return true;
 }
 
 static const char *skip_digits(const char *at, const char *end)
@@ -94,6 +111,8 @@ const char *picos_parse(struct text text, int scale, wide_picos *value)
 	if (!text.size)
 		return NULL;
 	/* Nearly every time in a trace is up to 19 plain digits that need no rounding. */
+	if (text.size >= 8 && parse_eight_digits(at, &digits))
+		at += 8;
 	for (; at < end && is_digit(*at); at++)
 		digits = digits * 10 + (uint64_t)(*at - '0');
 	if (at > text.data && at < end && *at == '.')

@@ -192,6 +192,9 @@ const struct category *dialect_category(struct text name)
 	/* TensorFlow 1 calls everything "Op". */
 	if (!name.size || text_is(name, "Op"))
 		return NULL;
+	/* It is the commonest that is read, and would be found last. */
+	if (text_is(name, "kernel"))
+		return &inferred_categories[KIND_KERNEL];
 
 	const struct category *found =
 		find(producers_categories, COUNT_OF(producers_categories), name);

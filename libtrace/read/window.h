@@ -44,8 +44,10 @@ static inline int window_view(struct window *window, uint64_t offset, uint64_t s
 }
 
 /* Takes the next field off a message, without reading its payload: 1, 0 at the end, or -1. */
-static inline int window_next(struct window *window, struct extent *message,
-			      struct located_field *field, struct error *error)
+static inline __attribute__((always_inline)) int window_next(struct window *window,
+							     struct extent *message,
+							     struct located_field *field,
+							     struct error *error)
 {
 	uint64_t left = message->end - message->at;
 	struct wire_field head;

@@ -66,19 +66,20 @@ static int find_queue(struct audit *audit, const struct event *work, struct trac
 		return -1;
 	if (is_new && !array_push(&audit->queues, (struct queue){ .track = work->track->index,
 								  .latest_start = LONG_AGO,
-								  .reach = LONG_AGO }))
+								  .reach = LONG_AGO,
+								  .long_reach = LONG_AGO }))
 		return fail_memory(error);
 	track->is_shared |= track->queue && track->queue != queue + 1;
 	track->queue = queue + 1;
 	return 0;
 }
 
-/* Arguments are dear, and short work that follows the work before it is no evidence of anything. */
+/* Arguments are dear, and short work is evidence only if it begins inside long work. */
 static bool needs_close_look(const struct audit *audit, const struct track_watch *track,
 			     const struct event *work)
 {
 	return !track->queue || track->is_shared || work->duration >= OVERRUN_MIN ||
-	       work->start + OVERRUN_MIN <= audit->queues.items[track->queue - 1].reach;
+	       work->start + OVERRUN_MIN <= audit->queues.items[track->queue - 1].long_reach;
 }
 
 static int read_id(struct audit *audit, const struct event *event, const struct details *known,
@@ -105,7 +106,8 @@ static int see_work(struct audit *audit, const struct event *work, const struct 
 	struct queue *queue = &audit->queues.items[entry.place];
 
 	queue->count++;
-	queue->has_long_work |= work->duration >= OVERRUN_MIN;
+	if (work->duration >= OVERRUN_MIN)
+		queue->long_reach = later(queue->long_reach, event_end(work));
 	/* Either it lies inside earlier work, or it may be around some. */
 	queue->is_tangled |= event_end(work) < queue->reach ||
 			     (work->duration >= OVERRUN_MIN && work->start < queue->latest_start);
@@ -152,7 +154,8 @@ int audit_take(struct audit *audit, const struct event *event, const struct deta
 static bool suspects_overruns(const struct audit *audit)
 {
 	for (size_t i = 0; i < audit->queues.count && (audit->checks & AUDIT_OVERRUNS); i++)
-		if (audit->queues.items[i].has_long_work && audit->queues.items[i].is_tangled)
+		if (audit->queues.items[i].long_reach != LONG_AGO &&
+		    audit->queues.items[i].is_tangled)
 			return true;
 	return false;
 }

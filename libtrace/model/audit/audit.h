@@ -34,9 +34,9 @@ struct queue {
 	uint32_t track;
 	uint64_t count;
 	wide_picos latest_start;
-	wide_picos reach; /* the latest end */
-	bool has_long_work;
-	bool is_tangled; /* some of its work may lie inside other work */
+	wide_picos reach;      /* the latest end */
+	wide_picos long_reach; /* that of work that is long enough to overrun */
+	bool is_tangled;       /* some of its work may lie inside other work */
 };
 
 struct open_frame {

@@ -47,6 +47,16 @@ static void remember_head(struct batch *batch, const struct record *record)
 	memset(head->masks, 0xFF, size);
 }
 
+static ALWAYS_INLINE bool head_differs(const struct head *head, const uint64_t *words, size_t from,
+				       size_t to)
+{
+	uint64_t difference = 0;
+
+	for (size_t i = from; i < to; i++)
+		difference |= (words[i] & head->masks[i]) ^ head->words[i];
+	return difference;
+}
+
 /* Most events begin like one that was skipped, and need no parsing at all. Past it, or NULL. */
 static const char *skip_by_head(const struct batch *batch, const char *at,
 				const struct record_filter *filter)
@@ -56,12 +66,9 @@ static const char *skip_by_head(const struct batch *batch, const char *at,
 	memcpy(words, at, sizeof(words));
 	for (const struct head *head = batch->heads; head < batch->heads + batch->head_count;
 	     head++) {
-		uint64_t difference = 0;
-
-#pragma GCC unroll 6
-		for (size_t i = 0; i < HEAD_WORDS; i++)
-			difference |= (words[i] & head->masks[i]) ^ head->words[i];
-		if (!difference)
+		/* These words hold the category, in which heads mostly differ. */
+		if (!head_differs(head, words, 2, 4) && !head_differs(head, words, 0, 2) &&
+		    !head_differs(head, words, 4, HEAD_WORDS))
 			return record_skip_rest(at + head->size - 1, filter);
 	}
 	return NULL;
@@ -110,8 +117,7 @@ static enum batch_end read_event(struct batch *batch, const struct piece *piece,
 
 	const char *after = status == RECORD_READ ? text_end(record->raw) : NULL;
 
-	/* Valid JSON that is no event can be the front of one with a quote and a brace in its name.
-	 */
+	/* Valid JSON that is no event can be the front of one with "} in its name. */
 	if (!after || (record_has_event_member(record) && !record_is_sound(record))) {
 		struct record mended;
 		const char *after_mended = NULL;
@@ -141,7 +147,7 @@ const char *batch_read(struct batch *batch, const struct piece *piece, const cha
 
 		const char *next = json_space(at);
 
-		if (*next != ',' || *(next = json_space(next + 1)) != '{')
+		if (*next != ',' || *(next = json_indent(next + 1)) != '{')
 			return at;
 		at = next;
 	}

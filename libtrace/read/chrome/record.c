@@ -229,8 +229,8 @@ static ALWAYS_INLINE const char *skip_event(struct parser *parser, const char *a
 		return NULL;
 	at = json_space(end);
 	if (*at == ',') {
-		at = json_space(at + 1);
-		if (*at == '{' && member_at(at = json_space(at + 1)) != MEMBER_OTHER)
+		at = json_indent(at + 1);
+		if (*at == '{' && member_at(at = json_indent(at + 1)) != MEMBER_OTHER)
 			return end;
 	}
 	reach(parser, at + strlen("\"name"));

@@ -47,6 +47,15 @@ static inline const char *json_space(const char *at)
 	return at;
 }
 
+/* json_space() for a place where a line may well end. */
+static ALWAYS_INLINE const char *json_indent(const char *at)
+{
+	if (*at == '\n')
+		at += 1 +
+		      __builtin_ctzll((json_load_word(at + 1) ^ EACH_BYTE(' ')) | 1ULL << 63) / 8;
+	return json_space(at);
+}
+
 /* The next quote, backslash, control byte or byte beyond ASCII. */
 static ALWAYS_INLINE const char *json_plain_end(const char *at)
 {

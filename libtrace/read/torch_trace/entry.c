@@ -2,9 +2,7 @@
 
 #include <ctype.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "base/hash.h"
 #include "model/compile_marks.h"
 #include "read/json/lex.h"
 #include "read/json/mend.h"
@@ -79,9 +77,7 @@ const char *entry_next(struct text text)
 
 uint64_t entry_phase_hash(const struct entry *entry)
 {
-	return XXH3_64bits_withSeed(entry->record.name.data, entry->record.name.size,
-				    entry->id_hash) |
-	       1;
+	return hash_text(entry->record.name, entry->id_hash) | 1;
 }
 
 /* A padded copy that lasts as long as the entries; NULL if memory is short. */
@@ -213,9 +209,7 @@ static uint64_t hash_compile_id(struct text event)
 	struct text rest = found ? text_between(found + strlen(key), text_end(event)) : TEXT("");
 	struct text id;
 
-	return text_split(&rest, '"', &id) && !text_is(id, "None")
-		       ? XXH3_64bits(id.data, id.size) | 1
-		       : 0;
+	return text_split(&rest, '"', &id) && !text_is(id, "None") ? hash_text(id, 0) | 1 : 0;
 }
 
 static enum verdict read_event(struct parse *parse)
@@ -391,11 +385,22 @@ static record_reader *reader_of(struct text envelope)
 	return NULL;
 }
 
+/* Whether another record begins within it. Every line is asked, and memmem() is slow to start. */
+static bool holds_head(struct text envelope)
+{
+	for (const char *at; (at = memchr(envelope.data, HEAD_END[0], envelope.size));) {
+		envelope = text_between(at, text_end(envelope));
+		if (text_starts(envelope, HEAD_END))
+			return true;
+		envelope = text_from(envelope, 1);
+	}
+	return false;
+}
+
 bool entry_has_use_for_payload(struct text envelope)
 {
 	return reader_of(envelope) == read_event || text_find(envelope, "\"recompile_reasons\"") ||
-	       text_find(envelope, "\"dynamo_graph_break_reason\"") ||
-	       text_find(envelope, HEAD_END);
+	       text_find(envelope, "\"dynamo_graph_break_reason\"") || holds_head(envelope);
 }
 
 static enum verdict read_record(struct parse *parse, struct text record)
@@ -408,8 +413,7 @@ static enum verdict read_record(struct parse *parse, struct text record)
 	record_reader *read = reader_of(envelope);
 	bool checks_all = !parse->entries->filter->skip;
 
-	if (!read && !checks_all && text_ends(trim(envelope), "}") &&
-	    !text_find(envelope, HEAD_END))
+	if (!read && !checks_all && text_ends(trim(envelope), "}") && !holds_head(envelope))
 		return USELESS;
 	parse->payload = text_between(text_end(envelope), text_end(record));
 	parse->entries->scratch.size = 0;
