@@ -138,10 +138,10 @@ static int see_launch(struct audit *audit, const struct event *launch, const str
 	return entry.id == NO_NUMBER ? 0 : audit_log_add(&audit->log, &entry, audit->trace->error);
 }
 
-int audit_take(struct audit *audit, const struct event *event, const struct details *known)
+static __attribute__((noinline)) int see_any(struct audit *audit, const struct event *event,
+					     const struct details *known)
 {
-	if (!(KIND_BIT(event->kind) & audit_kinds(audit)) ||
-	    (event->flags & (EVENT_UNTIMED | EVENT_NESTS | EVENT_ON_HOST | EVENT_UNQUEUED)))
+	if (!(KIND_BIT(event->kind) & audit_kinds(audit)))
 		return 0;
 	if (event->kind == KIND_LAUNCH)
 		return see_launch(audit, event, known);
@@ -149,6 +149,28 @@ int audit_take(struct audit *audit, const struct event *event, const struct deta
 		return fail_memory(audit->trace->error);
 	return event->kind == KIND_PYTHON ? frames_see(audit, event)
 					  : see_work(audit, event, known);
+}
+
+int audit_take(struct audit *audit, const struct event *event, const struct details *known)
+{
+	uint32_t index = event->track->index;
+
+	if (event->flags & (EVENT_UNTIMED | EVENT_NESTS | EVENT_ON_HOST | EVENT_UNQUEUED))
+		return 0;
+	/* A plain sum of an XPlane comes here for every kernel, and nearly all just follow. */
+	if (audit->keeps_log || event->kind != KIND_KERNEL || event->duration >= OVERRUN_MIN ||
+	    index >= audit->tracks.count || !audit->tracks.items[index].queue ||
+	    audit->tracks.items[index].is_shared)
+		return see_any(audit, event, known);
+
+	struct queue *queue = &audit->queues.items[audit->tracks.items[index].queue - 1];
+
+	if (event->start < queue->reach)
+		return see_any(audit, event, known);
+	queue->count++;
+	queue->latest_start = event->start;
+	queue->reach = event_end(event);
+	return 0;
 }
 
 static bool suspects_overruns(const struct audit *audit)

@@ -225,8 +225,8 @@ static ALWAYS_INLINE const char *skip_event(struct parser *parser, const char *a
 {
 	const char *end = skip_object(parser, at);
 
-	if (!end)
-		return NULL;
+	if (!end || !memcmp(end, ",{\"ph\":", strlen(",{\"ph\":")))
+		return end;
 	at = json_space(end);
 	if (*at == ',') {
 		at = json_indent(at + 1);
