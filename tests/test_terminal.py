@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 import tty
 
@@ -36,12 +37,12 @@ COMMANDS = [
 ]
 
 
-def shown(tool, *args):
+def written(tool, *args, stdin=subprocess.DEVNULL):
     """All that a tool writes to a terminal that is its standard output and error."""
     screen, line = pty.openpty()
     tty.setraw(line)
     seen = b""
-    with subprocess.Popen([BIN / tool, *args], stdin=subprocess.DEVNULL, stdout=line, stderr=line):
+    with subprocess.Popen([BIN / tool, *args], stdin=stdin, stdout=line, stderr=line):
         os.close(line)
         try:
             while chunk := os.read(screen, 65536):
@@ -49,6 +50,11 @@ def shown(tool, *args):
         except OSError:  # the other end is closed
             os.close(screen)
     return seen.decode()
+
+
+def shown(tool, *args):
+    """The same without the progress bar, which a busy machine brings out."""
+    return re.sub(rf"\r({tool}: [ -~]*)?\x1b\[K", "", written(tool, *args))
 
 
 def controls(text):
@@ -81,6 +87,18 @@ def test_a_character_that_a_flush_cuts_is_still_seen(save):
     copy = shown("mltrace-convert", "-o", "/dev/stdout", save(text.encode()))
     assert not controls(copy)
     assert json.loads(copy)["note"] == note
+
+
+@pytest.mark.parametrize(
+    ("output", "has_bar"), [("-", False), ("/dev/stdout", False), ("/dev/null", True)]
+)
+def test_no_progress_bar_is_drawn_into_a_trace(save, output, has_bar):
+    path = save(json.dumps([kernel("k", at, 1) for at in range(5000)]).encode())
+    # The pipe is full until the tool reads, so the pause falls inside its work.
+    slowly = ["sh", "-c", 'head -c 200000 "$0"; sleep 0.6; tail -c +200001 "$0"', path]
+    with subprocess.Popen(slowly, stdout=subprocess.PIPE) as source:
+        text = written("mltrace-convert", "-o", output, stdin=source.stdout)
+    assert ("\r" in text) == has_bar
 
 
 def test_a_line_break_in_a_name_makes_no_row_on_a_terminal(save):

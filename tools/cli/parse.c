@@ -126,7 +126,8 @@ static void derive_settings(struct cli *cli)
 {
 	bool to_stdout = !cli->output || !strcmp(cli->output, "-");
 	/* A bar would be drawn into a trace that is being written to the same screen. */
-	bool fills_screen = !(cli->tool->groups & CLI_TABLE) && to_stdout && isatty(STDOUT_FILENO);
+	bool fills_screen = !(cli->tool->groups & CLI_TABLE) &&
+			    (to_stdout ? isatty(STDOUT_FILENO) : path_is_terminal(cli->output));
 
 	cli->input.salvage = cli->allow_partial;
 	cli->print.path = cli->output;

@@ -1,9 +1,11 @@
 #include "cli/progress.h"
 
+#include <fcntl.h>
 #include <mltrace.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,6 +22,25 @@ unsigned terminal_columns(int fd)
 	struct winsize size;
 
 	return ioctl(fd, TIOCGWINSZ, &size) < 0 ? 0 : size.ws_col;
+}
+
+bool path_is_terminal(const char *path)
+{
+	struct stat file;
+
+	/* Opening a named pipe would end its reader's wait. */
+	if (stat(path, &file) < 0 || !S_ISCHR(file.st_mode))
+		return false;
+
+	int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+
+	bool is_terminal = isatty(fd);
+
+	close(fd);
+	return is_terminal;
 }
 
 static int64_t now_ms(void)

@@ -19,5 +19,6 @@ void progress_clear(struct progress *progress);
 
 /* 0 if the descriptor is not a terminal. */
 unsigned terminal_columns(int fd);
+bool path_is_terminal(const char *path);
 
 #endif
