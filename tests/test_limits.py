@@ -91,3 +91,18 @@ def test_ids_made_to_collide_stay_fast():
     events = b"".join(field(4, field(1, key) + field(2, key >> 30) + field(3, 1000)) for key in ids)
     plane = field(2, "/device:TPU:0") + field(3, field(2, "XLA Ops") + events) + entries
     assert kernel_totals(stdin=field(1, plane), **caps(seconds=5)) == {"k": (len(ids), len(ids))}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("lead_us", [-5, 50_000], ids=["slow host", "lagging device clock"])
+def test_holding_work_against_its_launch_takes_bounded_memory(save, lead_us):
+    pair = (
+        b'{"ph":"X","cat":"cuda_runtime","name":"l","pid":9,"tid":9,"ts":%d,"dur":1,'
+        b'"args":{"correlation":%d}},{"ph":"X","cat":"kernel","name":"k","pid":0,"tid":7,'
+        b'"ts":%d,"dur":1,"args":{"correlation":%d}}'
+    )
+    starts = range(100_000, 60_100_000, 100)
+    events = b",".join(pair % (at, n, at - lead_us, n) for n, at in enumerate(starts, 1))
+    path = save(b'{"traceEvents":[' + events + b"]}")
+    copy = run("mltrace-filter", "--threads=1", "--kind=kernel", path, memory_mib=64).stdout
+    assert copy.count(b'"kernel"') == len(starts)

@@ -1,6 +1,8 @@
 /* Holds device work against its launch. Only the ids that can matter are joined. */
+#include "base/sorter.h"
 #include "model/audit/checks.h"
 
+#define SORT_MEMORY ((size_t)8 << 20)
 /* The profiler aligns a device's clock with the host's to far less than this ... */
 #define LEAD_MIN (10000 * PICOS_PER_US)
 /* ... and not even a clock that drifts is out by this much. */
@@ -26,8 +28,8 @@ struct join {
 	struct false_starts *starts;
 	struct map block_places; /* plus 1 */
 	ARRAY(struct id_block) blocks;
-	struct map launch_places;         /* plus 1 */
-	ARRAY(struct log_entry) launches; /* the first with each id */
+	struct sorter *by_id; /* the launches of an id, the earliest first, and then its work */
+	struct spool early;   /* of struct early_work */
 	ARRAY(struct device_tally) devices;
 };
 
@@ -71,55 +73,42 @@ static int add_to_block(void *context, const struct log_entry *entry)
 
 	struct id_block *block = &join->blocks.items[*place - 1];
 
-	if (entry->type == ENTRY_WORK)
+	if (entry->type == ENTRY_WORK) {
 		block->first_work = earlier(block->first_work, entry->start);
-	else
+		join->devices.items[process_of(join, entry)->index].linked++;
+	} else {
 		block->last_launch = later(block->last_launch, entry->start);
-	block->counts_threads |= entry->type == ENTRY_LAUNCH && entry->name;
+		block->counts_threads |= entry->name;
+	}
 	return 0;
 }
 
-static bool needs_join(const struct id_block *block)
+static bool needs_join(const struct id_block *block, wide_picos work_start)
 {
-	return block->counts_threads || block->last_launch - block->first_work > LEAD_MIN;
+	return block->counts_threads || block->last_launch - work_start > LEAD_MIN;
 }
 
-static int keep_launch(void *context, const struct log_entry *entry)
+static int sort_if_in_doubt(void *context, const struct log_entry *entry)
 {
 	struct join *join = context;
 
-	if (entry->type != ENTRY_LAUNCH)
+	if (!has_link(entry))
 		return 0;
 
-	const uint64_t *block = map_find(&join->block_places, key_of(join, entry, BLOCK_BITS));
+	const uint64_t *place = map_find(&join->block_places, key_of(join, entry, BLOCK_BITS));
+	const struct id_block *block = &join->blocks.items[*place - 1];
+	bool is_work = entry->type == ENTRY_WORK;
+	struct sort_key key = { key_of(join, entry, 0), is_work ? NEVER : entry->start, 0 };
 
-	if (!needs_join(&join->blocks.items[*block - 1]))
+	if (!needs_join(block, is_work ? entry->start : block->first_work))
 		return 0;
-
-	uint64_t *place = map_insert(&join->launch_places, key_of(join, entry, 0));
-
-	if (!place || (!*place && !array_push(&join->launches, *entry)))
-		return fail_memory(join->error);
-	if (!*place)
-		*place = join->launches.count;
-	else if (entry->start < join->launches.items[*place - 1].start)
-		join->launches.items[*place - 1] = *entry;
-	return 0;
+	return sorter_add(join->by_id, key, entry, sizeof(*entry), join->error);
 }
 
-static int check_work(void *context, const struct log_entry *work)
+static int check_work(struct join *join, const struct log_entry *work,
+		      const struct log_entry *launch)
 {
-	struct join *join = context;
-
-	if (work->type != ENTRY_WORK || !has_link(work))
-		return 0;
-
-	const uint64_t *place = map_find(&join->launch_places, key_of(join, work, 0));
-	const struct log_entry *launch = place ? &join->launches.items[*place - 1] : NULL;
-	struct device_tally *device = &join->devices.items[process_of(join, work)->index];
-
-	device->linked++;
-	if (launch && launch->name) {
+	if (launch->name) {
 		struct amendment *amendment =
 			amendments_at(&join->audit->trace->amendments, work->offset, join->error);
 
@@ -127,13 +116,34 @@ static int check_work(void *context, const struct log_entry *work)
 			return -1;
 		amendment->flags |= EVENT_GRID_IN_THREADS;
 	}
-	if (!launch || launch->start - work->start <= LEAD_MIN)
+	if (launch->start - work->start <= LEAD_MIN)
 		return 0;
-	device->early++;
-	if (!array_push(&join->starts->list,
-			(struct early_work){ *work, launch->start, entry_end(launch) }))
-		return fail_memory(join->error);
-	return 0;
+
+	struct early_work early = { *work, launch->start, entry_end(launch) };
+
+	join->devices.items[process_of(join, work)->index].early++;
+	return spool_append(&join->early, &early, sizeof(early), join->error);
+}
+
+/* Work is held against the first launch with its id. */
+static int check_pairs(struct join *join)
+{
+	struct log_entry launch = { .id = NO_NUMBER };
+	struct log_entry entry;
+	struct sort_key key;
+	struct text payload;
+	int status;
+
+	while ((status = sorter_next(join->by_id, &key, &payload, join->error)) > 0) {
+		bool has_launch = has_link(&launch) && key_of(join, &launch, 0) == key.group;
+
+		memcpy(&entry, payload.data, sizeof(entry));
+		if (entry.type == ENTRY_LAUNCH && !has_launch)
+			launch = entry;
+		if (entry.type == ENTRY_WORK && has_launch && check_work(join, &entry, &launch) < 0)
+			return -1;
+	}
+	return status;
 }
 
 /* Where much of a device's work is early, its clock is, and the work is in the right order. */
@@ -154,19 +164,21 @@ static int keep_false_starts(struct join *join)
 		SEVERITY_NOTICE,
 		"a device's clock is far behind the host's, so the causes of its idle time are unknown"
 	};
-	struct early_work *list = join->starts->list.items;
-	size_t kept = 0;
+	struct early_work early;
+	bool lags = false;
 
-	for (size_t i = 0; i < join->starts->list.count; i++) {
-		if (!is_false(join, &list[i]))
-			continue;
-		if (!audit_retime(join->audit, &list[i].work))
+	for (uint64_t at = 0; at < join->early.size; at += sizeof(early)) {
+		if (spool_read(&join->early, at, &early, sizeof(early), join->error) < 0)
 			return -1;
-		list[kept++] = list[i];
+		if (!is_false(join, &early))
+			lags = true;
+		else if (!audit_retime(join->audit, &early.work))
+			return -1;
+		else if (!array_push(&join->starts->list, early))
+			return fail_memory(join->error);
 	}
-	if (kept < join->starts->list.count)
+	if (lags)
 		trace_note(join->audit->trace, &cause_clock, NO_OFFSET, TEXT(""));
-	join->starts->list.count = kept;
 	return 0;
 }
 
@@ -179,14 +191,16 @@ static int run(struct join *join)
 	if (audit_log_replay(log, add_to_block, join, join->error) < 0)
 		return -1;
 
-	size_t block = 0;
+	bool is_in_doubt = false;
 
-	while (block < join->blocks.count && !needs_join(&join->blocks.items[block]))
-		block++;
-	if (block == join->blocks.count)
+	for (size_t i = 0; i < join->blocks.count; i++)
+		is_in_doubt |= needs_join(&join->blocks.items[i], join->blocks.items[i].first_work);
+	if (!is_in_doubt)
 		return 0;
-	if (audit_log_replay(log, keep_launch, join, join->error) < 0 ||
-	    audit_log_replay(log, check_work, join, join->error) < 0)
+	join->by_id = sorter_new(SORT_MEMORY);
+	if (!join->by_id)
+		return fail_memory(join->error);
+	if (audit_log_replay(log, sort_if_in_doubt, join, join->error) < 0 || check_pairs(join) < 0)
 		return -1;
 	return keep_false_starts(join);
 }
@@ -197,9 +211,9 @@ int launches_check(struct audit *audit, struct false_starts *starts)
 	int status = run(&join);
 
 	map_release(&join.block_places);
-	map_release(&join.launch_places);
+	sorter_free(join.by_id);
+	spool_release(&join.early);
 	array_release(&join.blocks);
-	array_release(&join.launches);
 	array_release(&join.devices);
 	return status;
 }
