@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support import DAMAGED, RECORDED, ROOT, chrome, rows, run
+from support import DAMAGED, RECORDED, ROOT, chrome, every_field, rows, run
 
 TRACES = [
     RECORDED / "torch-h200-ddp.rank0.trace.json.gz",
@@ -124,9 +124,18 @@ def test_a_damaged_or_newer_state_is_refused(state):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in STATES.glob("*.state")))
 def test_released_versions_stay_readable(name):
-    for flags, table in json.loads((STATES / "answers.json").read_text())[name].items():
+    for flags, table in json.loads((STATES / name).with_suffix(".json").read_text()).items():
         found = rows(name.split(".")[0], *flags.split(), STATES / name)
         assert [{column: row[column] for column in table[0]} for row in found] == table
+
+
+@pytest.mark.parametrize("tool", every_field.QUESTIONS)
+def test_a_state_keeps_every_field(state, tmp_path, tool):
+    traces = [tmp_path / name for name in every_field.write_job(tmp_path)]
+    saved = state(f"{tool} {every_field.SAVED_WITH[tool]}", *traces)
+    kinds = ["--kind=kernel,memcpy"] if tool == "kstats" else []
+    for flags in map(str.split, every_field.QUESTIONS[tool]):
+        assert rows(tool, *flags, saved) == rows(tool, *flags, *kinds, *traces)
 
 
 def test_a_refusal_names_the_state_once(tmp_path):
