@@ -6,7 +6,18 @@ import random
 import pytest
 
 from support import PADDLE, RECORDED, answers, kernel_totals, rows, run, xplane
-from support.chrome import annotation, frame, kernel, launch, memcpy, op, span, step, trace
+from support.chrome import (
+    allocation,
+    annotation,
+    frame,
+    kernel,
+    launch,
+    memcpy,
+    op,
+    span,
+    step,
+    trace,
+)
 
 DETAILED = RECORDED / "torch-h200-detailed.trace.json.gz"
 HOST_TIMES = {"self_cpu_ns": "self_cpu_time_total", "cpu_ns": "cpu_time_total"}
@@ -83,9 +94,7 @@ def test_table_leaves_out_what_the_trace_lacks():
 
 
 def test_table_shows_device_memory_without_device_time():
-    args = {"Bytes": 2048, "Device Type": 1}
-    allocation = {**op("[memory]", 2, 0, **args), "ph": "i", "cat": "cpu_instant_event"}
-    table = run("opstats", stdin=trace([op("a", 1, 2), allocation])).text
+    table = run("opstats", stdin=trace([op("a", 1, 2), allocation(2, 2048, 1)])).text
     assert "Self device Mem" in table
     assert table.count("2.00 KiB") == 2
 

@@ -1,5 +1,8 @@
 #include "model/losses.h"
 
+#include "base/wire_write.h"
+#include "base/xplane_tags.h"
+
 static const struct cause cause_thinned_events = {
 	SEVERITY_NOTICE,
 	"this copy was thinned by --max-size, so totals are low and gaps may not be idle; ask the original"
@@ -61,4 +64,11 @@ void losses_add_member(struct buffer *json, unsigned losses)
 	}
 	if (losses)
 		buffer_add_byte(json, ']');
+}
+
+void losses_add_warnings(struct buffer *space, unsigned losses)
+{
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+		if (losses & LOSS_BIT(loss))
+			wire_put_bytes(space, XSPACE_WARNING >> 3, known[loss].line);
 }

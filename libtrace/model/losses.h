@@ -26,5 +26,7 @@ unsigned losses_of(const struct trace *trace);
 
 /* Appends a comma and LOSSES_KEY with its list, unless there are none. */
 void losses_add_member(struct buffer *json, unsigned losses);
+/* Appends them to an XSpace, as its warnings. */
+void losses_add_warnings(struct buffer *space, unsigned losses);
 
 #endif

@@ -32,8 +32,7 @@ static unsigned details_wanted(const struct loader *loader, const struct event *
 		wanted |= DETAIL_BIT(DETAIL_SEQUENCE);
 	if (event->kind == KIND_LAUNCH && !(event->flags & EVENT_STAND_IN))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION);
-	if (((kind & KINDS_HOST) || (event->flags & EVENT_ON_HOST)) && producer &&
-	    !strcmp(producer, "Paddle"))
+	if (((kind & KINDS_HOST) || (event->flags & EVENT_ON_HOST)) && producer_is_paddle(producer))
 		wanted |= DETAILS_FINE;
 	if (!(kind & KINDS_HOST))
 		wanted |= DETAIL_BIT(DETAIL_CORRELATION) | DETAIL_BIT(DETAIL_DEVICE);

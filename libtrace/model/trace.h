@@ -178,10 +178,15 @@ static inline const char *process_producer(const struct trace *trace, const stru
 	return process->producer ? process->producer : trace->producer;
 }
 
+static inline bool producer_is_paddle(const char *producer)
+{
+	return producer && !strcmp(producer, "Paddle");
+}
+
 /* A file as Paddle wrote it shows this by its first bytes; any other, by its events. */
 static inline bool trace_is_paddle(const struct trace *trace)
 {
-	return trace->producer && !strcmp(trace->producer, "Paddle");
+	return producer_is_paddle(trace->producer);
 }
 
 /* Counts one more case of a cause; the session warns of each cause once. `detail` may be empty. */

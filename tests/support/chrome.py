@@ -32,6 +32,11 @@ def op(name, ts, dur, **args):
     return span(name, ts, dur, "cpu_op", **args)
 
 
+def allocation(ts, size, device_type):
+    event = op("[memory]", ts, 0, **{"Bytes": size, "Device Type": device_type})
+    return {**event, "ph": "i", "cat": "cpu_instant_event"}
+
+
 def annotation(name, ts, dur, **args):
     return span(name, ts, dur, "user_annotation", **args)
 

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from support import xplane as x
-from support.chrome import frame, kernel, launch, memcpy, op, step, trace
+from support.chrome import allocation, frame, kernel, launch, memcpy, op, step, trace
 
 KERNEL_COLUMNS = "--columns=+registers,shared_bytes,occupancy_pct,bytes,gb_per_s"
 KERNEL_KEYS = "--by=name,file,rank,device,stream,grid,block,step,op,module,class"
@@ -38,11 +38,6 @@ QUESTIONS = {
         "--stragglers",
     ],
 }
-
-
-def allocation(ts, size, device_type):
-    event = op("[memory]", ts, 0, **{"Bytes": size, "Device Type": device_type})
-    return {**event, "ph": "i", "cat": "cpu_instant_event"}
 
 
 def one_step(number, device, chance):

@@ -2,6 +2,9 @@
 
 #include "model/trace.h"
 
+/* Kineto draws an annotation from a nanosecond before its first kernel to one after its last. */
+#define ANNOTATION_MARGIN (2 * PICOS_PER_NS)
+
 struct amendment *amendments_at(struct amendments *amendments, uint64_t offset, struct error *error)
 {
 	uint64_t *place = map_insert(&amendments->by_offset, offset);
@@ -20,6 +23,14 @@ const struct amendment *amendments_find(const struct amendments *amendments, uin
 	const uint64_t *place = map_find(&amendments->by_offset, offset);
 
 	return place && *place ? &amendments->items.items[*place - 1] : NULL;
+}
+
+struct interval amendments_around(const struct amendments *amendments,
+				  const struct amendment *amendment, uint32_t track,
+				  wide_picos time)
+{
+	return (struct interval){ time - ANNOTATION_MARGIN, 2 * ANNOTATION_MARGIN, track,
+				  (uint32_t)(amendment - amendments->items.items) };
 }
 
 static void follow_moved_work(const struct amendments *amendments, struct event *event)

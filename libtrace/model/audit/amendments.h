@@ -12,9 +12,6 @@ struct amendment {
 	unsigned flags;   /* enum event_flags */
 };
 
-/* Kineto draws an annotation from a nanosecond before its first kernel to one after its last. */
-#define ANNOTATION_MARGIN (2 * PICOS_PER_NS)
-
 /* All zeros is empty. */
 struct amendments {
 	unsigned audited; /* enum audit_checks */
@@ -31,6 +28,11 @@ struct amendment *amendments_at(struct amendments *amendments, uint64_t offset,
 
 /* The amendment of the span at `offset`, or NULL. */
 const struct amendment *amendments_find(const struct amendments *amendments, uint64_t offset);
+
+/* For `moved` and `cut`: where a producer puts what it draws from one false time of some work. */
+struct interval amendments_around(const struct amendments *amendments,
+				  const struct amendment *amendment, uint32_t track,
+				  wide_picos time);
 
 /* Flows and annotations that a producer drew from the false times of work follow it. */
 void amendments_apply(const struct amendments *amendments, struct event *event);

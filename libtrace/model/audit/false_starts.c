@@ -67,9 +67,9 @@ static int move_next(struct placer *placer, wide_picos start)
 	trace_note(trace, &cause_false_start, early->work.offset, buffer_text(&lead));
 	buffer_release(&lead);
 
-	struct interval stamped = { early->work.start - ANNOTATION_MARGIN, 2 * ANNOTATION_MARGIN,
-				    placer->audit->queues.items[early->work.place].track,
-				    (uint32_t)(amendment - trace->amendments.items.items) };
+	uint32_t track = placer->audit->queues.items[early->work.place].track;
+	struct interval stamped =
+		amendments_around(&trace->amendments, amendment, track, early->work.start);
 
 	/* Paddle draws a flow to the middle of its work, and here nothing else is near. */
 	if (amendment->shift > PICOS_PER_SECOND)

@@ -153,10 +153,9 @@ static int cut_one(struct audit *audit, const struct long_work *work)
 		return -1;
 	amendment->cut = excess_of(work);
 
-	struct interval false_end = { entry_end(&work->entry) - ANNOTATION_MARGIN,
-				      2 * ANNOTATION_MARGIN,
-				      audit->queues.items[work->entry.place].track,
-				      (uint32_t)(amendment - amendments->items.items) };
+	uint32_t track = audit->queues.items[work->entry.place].track;
+	struct interval false_end =
+		amendments_around(amendments, amendment, track, entry_end(&work->entry));
 
 	return cover_add(&amendments->cut, false_end, audit->trace->error);
 }

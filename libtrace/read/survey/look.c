@@ -48,11 +48,10 @@ static struct sample sample_of(const struct event *event)
 	if (path && !(KIND_BIT(event->kind) & KINDS_DEVICE))
 		name = text_between(name.data, path);
 
-	const char *producer = process_producer(event->trace, event->track->process);
 	wide_picos start = event->start;
 
 	/* Paddle's JSON has only the whole microseconds of the starts in its dump. */
-	if (producer && !strcmp(producer, "Paddle"))
+	if (producer_is_paddle(process_producer(event->trace, event->track->process)))
 		start -= start % PICOS_PER_US;
 	return (struct sample){ hash_text(name, (uint64_t)picos_round_ns(event->duration)),
 				(uint64_t)picos_round_ns(start), event->track->process->index };

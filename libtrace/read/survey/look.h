@@ -92,6 +92,18 @@ static inline bool look_is_kept_trace(const struct look *look)
 	       !look->entry->is_dropped;
 }
 
+static inline int64_t look_rank_at(const struct look *look, size_t process)
+{
+	return process < look->process_ranks.count ? look->process_ranks.items[process]
+						   : look->rank;
+}
+
+/* How many of a trace's processes show all its ranks: unless it is a merge, they share one. */
+static inline size_t look_rank_count(const struct look *look)
+{
+	return look->is_merge ? look->process_ranks.count : 1;
+}
+
 /* The same for "rank2.json" and "rank10.json.gz"; 0 for a name with no number. */
 uint64_t entry_series(const struct entry *entry);
 /* Sets the warning that each reading of `entry` gives. */

@@ -68,12 +68,6 @@ static bool may_equal(int64_t a, int64_t b)
 	return a == b || a == NO_NUMBER || b == NO_NUMBER;
 }
 
-static int64_t rank_at(const struct look *look, uint32_t process)
-{
-	return process < look->process_ranks.count ? look->process_ranks.items[process]
-						   : look->rank;
-}
-
 static uint64_t base_of(const struct look *look)
 {
 	return look->base_ns == NO_NUMBER ? 0 : (uint64_t)look->base_ns;
@@ -102,8 +96,8 @@ static int vote(struct poll *poll, const struct wanted *wanted, const struct sam
 	const struct sample *sample = &sampled->samples[wanted->sample];
 	struct shift shift = { wanted->trace, span->start_ns - sample->start_ns };
 	struct text key = { (const char *)&shift, sizeof(shift) };
-	bool is_same_rank =
-		may_equal(rank_at(sampled, sample->process), rank_at(poll->holder, span->process));
+	bool is_same_rank = may_equal(look_rank_at(sampled, sample->process),
+				      look_rank_at(poll->holder, span->process));
 	uint32_t id;
 
 	/* A script that joins traces leaves them all under the rank in the first one's header. */

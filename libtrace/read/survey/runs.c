@@ -18,7 +18,8 @@ struct dated {
 	uint64_t host;
 	wide_picos start;
 	wide_picos end;
-	size_t continues; /* the place of its process's trace before it, else its own */
+	wide_picos silence; /* of its whole group, before it starts */
+	size_t continues;   /* the place of its process's trace before it, else its own */
 };
 
 struct dates {
@@ -193,35 +194,24 @@ struct sweep {
 };
 
 /* Where the stretch of traces that ends at `end` begins: after a silence that no process spans. */
-static size_t find_stretch(const struct sweep *sweep, const wide_picos *silences, size_t begin,
-			   size_t end)
+static size_t find_stretch(const struct dated *items, size_t begin, size_t end)
 {
 	size_t reach = end;
 
 	while (--end > begin) {
-		reach = sweep->items[end].continues < reach ? sweep->items[end].continues : reach;
-		if (reach == end && silences[end] > RESTART_TIME)
+		reach = items[end].continues < reach ? items[end].continues : reach;
+		if (reach == end && items[end].silence > RESTART_TIME)
 			break;
 	}
 	return end;
-}
-
-static size_t count_ranks(const struct look *look)
-{
-	return look->is_merge ? look->process_ranks.count : 1;
-}
-
-static int64_t rank_at(const struct look *look, size_t index)
-{
-	return look->is_merge ? look->process_ranks.items[index] : look->rank;
 }
 
 static bool is_replaced(const struct sweep *sweep, size_t begin, size_t end, wide_picos silence)
 {
 	for (const struct dated *dated = sweep->items + begin; dated < sweep->items + end;
 	     dated++) {
-		for (size_t i = 0; i < count_ranks(dated->look); i++) {
-			int64_t rank = rank_at(dated->look, i);
+		for (size_t i = 0; i < look_rank_count(dated->look); i++) {
+			int64_t rank = look_rank_at(dated->look, i);
 
 			if (map_find(&sweep->seats, seat_of(dated, rank)) ||
 			    ((rank == NO_NUMBER || sweep->has_rankless) &&
@@ -236,9 +226,11 @@ static bool keep_stretch(struct sweep *sweep, size_t begin, size_t end)
 {
 	for (const struct dated *dated = sweep->items + begin; dated < sweep->items + end;
 	     dated++) {
-		for (size_t i = 0; i < count_ranks(dated->look); i++) {
-			sweep->has_rankless |= rank_at(dated->look, i) == NO_NUMBER;
-			if (!map_insert(&sweep->seats, seat_of(dated, rank_at(dated->look, i))))
+		for (size_t i = 0; i < look_rank_count(dated->look); i++) {
+			int64_t rank = look_rank_at(dated->look, i);
+
+			sweep->has_rankless |= rank == NO_NUMBER;
+			if (!map_insert(&sweep->seats, seat_of(dated, rank)))
 				return false;
 		}
 	}
@@ -255,17 +247,17 @@ static int drop_as_older(const struct look *first, bool has_more, const struct l
 		has_more ? ", as are others" : "", newest->entry->name);
 }
 
-static int keep_newest(struct dated *items, const wide_picos *silences, size_t begin, size_t end,
-		       struct arena *arena, struct error *error)
+static int keep_newest(struct dated *items, size_t begin, size_t end, struct arena *arena,
+		       struct error *error)
 {
 	struct sweep sweep = { .items = items };
 	size_t kept = end;
 	bool has_room = true;
 
 	while (kept > begin && has_room) {
-		size_t stretch = find_stretch(&sweep, silences, begin, kept);
+		size_t stretch = find_stretch(items, begin, kept);
 
-		if (kept < end && is_replaced(&sweep, stretch, kept, silences[kept]))
+		if (kept < end && is_replaced(&sweep, stretch, kept, items[kept].silence))
 			break;
 		has_room = keep_stretch(&sweep, stretch, kept);
 		kept = stretch;
@@ -283,21 +275,17 @@ static int keep_newest(struct dated *items, const wide_picos *silences, size_t b
 static int drop_in_groups(struct dates *dates, struct arena *arena, struct error *error)
 {
 	struct dated *items = dates->list.items;
-	wide_picos *silences = calloc(dates->list.count + 1, sizeof(*silences)); /* before each */
 	int status = 0;
 
-	if (!silences)
-		return fail_memory(error);
 	for (size_t group = 0, at = 0; group < dates->list.count && !status; group = at) {
 		wide_picos busy_until = items[group].start;
 
 		for (; at < dates->list.count && !compare_groups(&items[group], &items[at]); at++) {
-			silences[at] = items[at].start - busy_until;
+			items[at].silence = items[at].start - busy_until;
 			busy_until = later(busy_until, items[at].end);
 		}
-		status = keep_newest(items, silences, group, at, arena, error);
+		status = keep_newest(items, group, at, arena, error);
 	}
-	free(silences);
 	return status;
 }
 

@@ -13,10 +13,10 @@ struct counted {
 static bool count_trace(struct counted *counted, const struct look *trace)
 {
 	counted->has_traces = true;
-	for (size_t i = 0; i < trace->process_ranks.count; i++)
-		if (!map_insert(&counted->ranks, (uint64_t)trace->process_ranks.items[i]))
+	for (size_t i = 0; i < look_rank_count(trace); i++)
+		if (!map_insert(&counted->ranks, (uint64_t)look_rank_at(trace, i)))
 			return false;
-	return trace->is_merge || map_insert(&counted->ranks, (uint64_t)trace->rank);
+	return true;
 }
 
 /* A sum comes before its parts, which may not all be there. */

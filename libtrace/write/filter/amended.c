@@ -7,21 +7,6 @@
 /* Producers count from 1, and give an id to every string that a stat refers to. */
 #define OP_KEY_ID 0xFFFFFFF
 
-/* Up to the comma or brace that ends it. */
-static size_t value_size(struct text json)
-{
-	size_t depth = 0;
-	size_t at = 0;
-
-	while (at < json.size && (depth || (json.data[at] != ',' && json.data[at] != '}'))) {
-		char byte = json.data[at];
-
-		depth += (size_t)((byte == '{' || byte == '[') - (byte == '}' || byte == ']'));
-		at += byte == '"' ? json_string_size(text_from(json, at)) : 1;
-	}
-	return at;
-}
-
 static void add_value(struct buffer *out, const struct event *event, struct text key,
 		      struct text value, bool is_end)
 {
@@ -53,7 +38,7 @@ void amended_json(struct buffer *out, const struct event *event, struct text rec
 
 		struct text value = text_between(colon + 1, text_end(record));
 
-		value.size = value_size(value);
+		value.size = json_value_size(value);
 		buffer_add_text(out, text_between(record.data, value.data));
 		add_value(out, event, key, value, is_end);
 		record = text_between(text_end(value), text_end(record));

@@ -93,16 +93,7 @@ static int take_member(void *context, const struct process *process, const struc
 /* Of a B/E pair, this is the B. */
 static struct text first_object(struct text json)
 {
-	size_t depth = 0;
-	size_t at = 0;
-
-	do {
-		char byte = json.data[at];
-
-		depth += (size_t)((byte == '{') - (byte == '}'));
-		at += byte == '"' ? json_string_size(text_from(json, at)) : 1;
-	} while (depth && at < json.size);
-	return (struct text){ json.data, at };
+	return (struct text){ json.data, json_value_size(json) };
 }
 
 /* What the copy holds of one record. -1 is a failure. */

@@ -334,9 +334,7 @@ static int write_losses(struct copy *copy)
 	if (copy->filter->options.scrub)
 		losses |= losses_of(copy->trace) & ~LOSS_BIT(LOSS_DROPPED_EVENTS);
 	copy->scratch.size = 0;
-	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-		if (losses & LOSS_BIT(loss))
-			wire_put_bytes(&copy->scratch, XSPACE_WARNING >> 3, loss_line(loss));
+	losses_add_warnings(&copy->scratch, losses);
 	return write_scratch(copy);
 }
 

@@ -34,3 +34,17 @@ size_t json_string_size(struct text json)
 		at += json.data[at] == '\\' ? 2 : 1;
 	return at < json.size ? at + 1 : json.size;
 }
+
+size_t json_value_size(struct text json)
+{
+	size_t depth = 0;
+	size_t at = 0;
+
+	while (at < json.size && (depth || (json.data[at] != ',' && json.data[at] != '}'))) {
+		char byte = json.data[at];
+
+		depth += (size_t)((byte == '{' || byte == '[') - (byte == '}' || byte == ']'));
+		at += byte == '"' ? json_string_size(text_from(json, at)) : 1;
+	}
+	return at;
+}

@@ -32,5 +32,7 @@ bool key_next_word(struct text *rest, struct text *word);
 
 /* Of the string that `json` begins with, quotes included. */
 size_t json_string_size(struct text json);
+/* Of the value that `json` begins with, up to the comma or brace that ends it. */
+size_t json_value_size(struct text json);
 
 #endif

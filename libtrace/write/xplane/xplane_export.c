@@ -368,10 +368,7 @@ static int write_space(struct xplane_writer *writer)
 	    add_lines_to_plane_sizes(writer) < 0 || write_planes(writer) < 0)
 		return -1;
 	write_environment(writer->export);
-	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-		if (losses_of(writer->export->trace) & LOSS_BIT(loss))
-			wire_put_bytes(&writer->export->output->buffer, FIELD(XSPACE_WARNING),
-				       loss_line(loss));
+	losses_add_warnings(&writer->export->output->buffer, losses_of(writer->export->trace));
 	return 0;
 }
 
