@@ -2,7 +2,7 @@
 
 #include <jansson.h>
 
-#include "model/audit/audit.h"
+#include "spans/audit/audit.h"
 
 #define HEADER_VALUE_MAX ((size_t)4 << 20)
 #define DEVICE_NAMES_MAX 8

@@ -4,10 +4,10 @@
 
 #include "analysis/unpaired.h"
 #include "base/map.h"
-#include "model/details.h"
-#include "model/earliest.h"
-#include "model/repeats.h"
-#include "model/trace.h"
+#include "trace/details.h"
+#include "trace/earliest.h"
+#include "trace/repeats.h"
+#include "trace/trace.h"
 
 struct census {
 	struct trace *trace;

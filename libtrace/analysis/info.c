@@ -5,8 +5,8 @@
 #include "base/human.h"
 #include "base/options.h"
 #include "base/utf8.h"
-#include "model/session.h"
-#include "model/table.h"
+#include "result/table.h"
+#include "trace/session.h"
 
 enum {
 	PATH,

@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_OWNER_H
 #define ANALYSIS_OWNER_H
 
-#include "model/details.h"
-#include "model/store.h"
+#include "spans/store.h"
+#include "trace/details.h"
 
 #define UNATTRIBUTED "(unattributed)"
 

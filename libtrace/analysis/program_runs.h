@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_PROGRAM_RUNS_H
 #define ANALYSIS_PROGRAM_RUNS_H
 
-#include "model/cover.h"
-#include "model/trace.h"
+#include "trace/cover.h"
+#include "trace/trace.h"
 
 /* All zeros is empty. */
 struct program_runs {

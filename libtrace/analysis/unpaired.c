@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/sorter.h"
-#include "model/launches.h"
+#include "spans/launches.h"
 
 #define SORT_MEMORY ((size_t)8 << 20)
 

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_UNPAIRED_H
 #define ANALYSIS_UNPAIRED_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 /* All zeros is empty. */
 struct unpaired {

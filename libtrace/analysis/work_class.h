@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_WORK_CLASS_H
 #define ANALYSIS_WORK_CLASS_H
 
-#include "model/details.h"
-#include "model/selection.h"
+#include "trace/details.h"
+#include "trace/selection.h"
 
 #define CLASS_COMM "comm"
 

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 #define BLOCK_SIZE 65536
 

@@ -4,8 +4,8 @@
 #include "base/options.h"
 #include "capture/clock.h"
 #include "capture/target.h"
-#include "model/session.h"
-#include "model/table.h"
+#include "result/table.h"
+#include "trace/session.h"
 #include "write/suffix.h"
 
 #define DEFAULT_ATTEMPTS 3

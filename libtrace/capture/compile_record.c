@@ -18,8 +18,8 @@
 #include "base/options.h"
 #include "capture/program.h"
 #include "capture/sampler.h"
-#include "model/session.h"
 #include "read/torch_trace/entry.h"
+#include "trace/session.h"
 
 #define SETTING "TORCH_TRACE="
 

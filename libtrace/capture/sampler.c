@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/output.h"
 
 #define RAW ".part"

@@ -12,7 +12,7 @@
 #include "base/wire.h"
 #include "capture/http.h"
 #include "input/stream.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 /* The public UI's content security policy names this port. */
 #define PERFETTO_PORT 9001

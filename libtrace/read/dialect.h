@@ -5,7 +5,7 @@
 #ifndef READ_DIALECT_H
 #define READ_DIALECT_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 struct category {
 	struct text name;

@@ -2,7 +2,7 @@
 #ifndef READ_DIALECT_PADDLE_H
 #define READ_DIALECT_PADDLE_H
 
-#include "model/event.h"
+#include "trace/event.h"
 
 /* Whether JSON that begins like this has Paddle's header. */
 bool paddle_wrote(struct text head);

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "model/session.h"
+#include "trace/session.h"
 
 static const struct format *const formats[] = {
 	&format_torch_trace, &format_chrome, &format_xplane, &format_paddle, &format_state, NULL,

@@ -3,7 +3,7 @@
 #define READ_FORMAT_H
 
 #include "input/stream.h"
-#include "model/trace.h"
+#include "trace/trace.h"
 
 /* Below this bid, a look at the head leaves it open whether a file is a trace. */
 #define SURE_BID 50

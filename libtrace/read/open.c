@@ -3,10 +3,10 @@
 
 #include "base/options.h"
 #include "base/pipeline.h"
-#include "model/session.h"
 #include "read/foreign.h"
 #include "read/reader.h"
 #include "read/survey/survey.h"
+#include "trace/session.h"
 
 /* Each thread holds buffers, so memory must not follow the cores of a large server. */
 #define USUAL_THREADS_MAX 16

@@ -1,8 +1,8 @@
 #include "read/reader.h"
 
 #include "base/hash.h"
-#include "model/session.h"
 #include "read/dialect_paddle.h"
+#include "trace/session.h"
 
 /* Paddle's step profiler puts the step only in the name: step_003_time_...paddle_trace.json. */
 static int64_t step_in_name(struct text name)

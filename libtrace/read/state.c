@@ -1,5 +1,5 @@
-/* A saved state among the inputs. It has no events: model/state.c takes its bytes. */
-#include "model/state.h"
+/* A saved state among the inputs. It has no events: result/state.c takes its bytes. */
+#include "result/state.h"
 #include "read/format.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 enum {
 	LINKS_MAX = 40,

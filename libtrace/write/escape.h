@@ -3,7 +3,7 @@
 #define WRITE_ESCAPE_H
 
 #include "base/buffer.h"
-#include "model/event.h"
+#include "trace/event.h"
 
 /* Nothing else changes: for protobuf strings, and for JSON with EVENT_BAD_UTF8. */
 void escape_utf8(struct buffer *out, struct text text);

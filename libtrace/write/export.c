@@ -1,7 +1,7 @@
 #include "write/export.h"
 
-#include "model/audit/audit.h"
-#include "model/session.h"
+#include "spans/audit/audit.h"
+#include "trace/session.h"
 
 struct pass {
 	struct export *export;

@@ -5,9 +5,9 @@
 #ifndef WRITE_EXPORT_H
 #define WRITE_EXPORT_H
 
-#include "model/derived.h"
-#include "model/lanes.h"
-#include "model/selector.h"
+#include "spans/derived.h"
+#include "spans/selector.h"
+#include "write/lanes.h"
 #include "write/output.h"
 #include "write/period.h"
 

@@ -6,7 +6,7 @@
 #include <isa-l/igzip_lib.h>
 #include <pthread.h>
 
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/compressor.h"
 
 enum {

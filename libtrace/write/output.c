@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/compressor.h"
 #include "write/escape.h"
 

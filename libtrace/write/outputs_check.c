@@ -1,5 +1,5 @@
 /* What can be said against a command's outputs before any of them is written. */
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/destination.h"
 #include "write/suffix.h"
 

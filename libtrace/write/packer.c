@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/libarchive.h"
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/compressor.h"
 
 struct packer {

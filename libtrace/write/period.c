@@ -1,6 +1,6 @@
 #include "write/period.h"
 
-#include "model/audit/audit.h"
+#include "spans/audit/audit.h"
 
 /* Up to a day from zero, microseconds in a double are exact to far less than a nanosecond. */
 #define NEAR_ZERO (86400 * (wide_picos)PICOS_PER_SECOND)

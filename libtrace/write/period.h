@@ -2,8 +2,8 @@
 #ifndef WRITE_PERIOD_H
 #define WRITE_PERIOD_H
 
-#include "model/earliest.h"
-#include "model/trace.h"
+#include "trace/earliest.h"
+#include "trace/trace.h"
 
 /* From the first valid start to the last end. All zeros is empty. */
 struct period {

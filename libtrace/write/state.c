@@ -1,4 +1,4 @@
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/output.h"
 #include "write/suffix.h"
 

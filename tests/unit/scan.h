@@ -7,7 +7,7 @@
 
 #include "check.h"
 #include "dice.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 static inline int scan_visit(void *sink, struct trace *trace)
 {

@@ -4,9 +4,9 @@
 #include "analysis/compiles/phase_timeline.h"
 #include "base/options.h"
 #include "base/order.h"
-#include "model/session.h"
-#include "model/stack_tree.h"
-#include "model/store.h"
+#include "result/stack_tree.h"
+#include "spans/store.h"
+#include "trace/session.h"
 
 enum {
 	ROOT_FRAMES = 2,

@@ -4,9 +4,9 @@
 #include "analysis/compiles/compile_totals.h"
 #include "base/human.h"
 #include "base/options.h"
-#include "model/compile_marks.h"
-#include "model/session.h"
-#include "model/table.h"
+#include "result/table.h"
+#include "trace/compile_marks.h"
+#include "trace/session.h"
 
 /* The keys come first, numbered as enum compile_key. */
 enum {

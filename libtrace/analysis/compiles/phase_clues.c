@@ -1,7 +1,7 @@
 #include "analysis/compiles/phase_clues.h"
 
-#include "model/compile_marks.h"
-#include "model/selector.h"
+#include "spans/selector.h"
+#include "trace/compile_marks.h"
 
 #define TIMED_SUFFIX " (dynamo_timed)"
 #define LABEL_MARK "_data: "

@@ -3,7 +3,7 @@
 #define ANALYSIS_PHASE_TIMELINE_H
 
 #include "analysis/compiles/phases.h"
-#include "model/cover.h"
+#include "trace/cover.h"
 
 /* Phases that one Python function spans, so that samples show when they begin. */
 enum landmark {

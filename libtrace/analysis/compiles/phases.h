@@ -3,7 +3,7 @@
 #define ANALYSIS_PHASES_H
 
 #include "base/pattern.h"
-#include "model/trace.h"
+#include "trace/trace.h"
 
 #define NO_TAG UINT32_MAX
 

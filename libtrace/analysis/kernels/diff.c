@@ -5,7 +5,7 @@
 #include "analysis/kernels/gate.h"
 #include "base/human.h"
 #include "base/options.h"
-#include "model/table.h"
+#include "result/table.h"
 
 enum {
 	NAME,

@@ -8,8 +8,8 @@
 #include "analysis/program_runs.h"
 #include "analysis/short_name.h"
 #include "analysis/work_class.h"
-#include "model/audit/audit.h"
-#include "model/timed.h"
+#include "spans/audit/audit.h"
+#include "spans/timed.h"
 
 #define RESOURCE_DETAILS                                                                           \
 	(DETAIL_BIT(DETAIL_REGISTERS) | DETAIL_BIT(DETAIL_SHARED_MEMORY) |                         \

@@ -1,6 +1,6 @@
 #include "analysis/kernels/kernel_state.h"
 
-#include "model/state.h"
+#include "result/state.h"
 
 enum {
 	SAVED_SHORT_NAMES = 1 << 0,

@@ -3,10 +3,10 @@
 #define ANALYSIS_KERNEL_TOTALS_H
 
 #include "analysis/kernels/distribution.h"
-#include "model/selector.h"
-#include "model/session.h"
-#include "model/store.h"
-#include "model/table.h"
+#include "result/table.h"
+#include "spans/selector.h"
+#include "spans/store.h"
+#include "trace/session.h"
 
 enum kernel_key {
 	KEY_NAME,

@@ -4,7 +4,7 @@
 #include "analysis/kernels/kernel_state.h"
 #include "base/human.h"
 #include "base/options.h"
-#include "model/table.h"
+#include "result/table.h"
 
 /* The keys come first, numbered as enum kernel_key. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_KERNELS_MEAN_STEP_H
 #define ANALYSIS_KERNELS_MEAN_STEP_H
 
-#include "model/session.h"
+#include "trace/session.h"
 
 enum step_measure {
 	STEP_LENGTH,

@@ -1,7 +1,7 @@
 /* Paddle's launches say their own mode, so one streaming pass sums them. */
 #include "analysis/modes/mode_totals.h"
 #include "analysis/owner.h"
-#include "model/timed.h"
+#include "spans/timed.h"
 
 /* Other tags are a row times two, plus the mode. */
 #define NOT_A_LAUNCH UINT32_MAX

@@ -2,7 +2,7 @@
 #include "analysis/modes/mode_rules.h"
 #include "analysis/owner.h"
 #include "base/map.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 /* What is counted, in order of preference. */
 enum work {

@@ -1,6 +1,6 @@
 #include "analysis/modes/mode_report.h"
 
-#include "model/session.h"
+#include "trace/session.h"
 
 void mode_report_see(struct mode_report *report, const struct mode_totals *totals)
 {

@@ -3,7 +3,7 @@
 #define ANALYSIS_MODE_RULES_H
 
 #include "analysis/modes/mode_totals.h"
-#include "model/store.h"
+#include "spans/store.h"
 
 struct mode_rules {
 	const struct store *store;

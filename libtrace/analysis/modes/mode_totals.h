@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_MODE_TOTALS_H
 #define ANALYSIS_MODE_TOTALS_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 enum mode {
 	MODE_DYGRAPH,

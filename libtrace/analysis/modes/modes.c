@@ -3,8 +3,8 @@
 
 #include "analysis/modes/mode_report.h"
 #include "base/options.h"
-#include "model/session.h"
-#include "model/table.h"
+#include "result/table.h"
+#include "trace/session.h"
 
 /* The keys come first, numbered as enum mode_key. */
 enum {

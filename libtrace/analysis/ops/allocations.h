@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_ALLOCATIONS_H
 #define ANALYSIS_ALLOCATIONS_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 struct net_bytes {
 	wide_picos host;

@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_OP_FACTS_H
 #define ANALYSIS_OP_FACTS_H
 
-#include "model/details.h"
-#include "model/trace.h"
+#include "trace/details.h"
+#include "trace/trace.h"
 
 enum facts_wanted {
 	FACTS_FLOPS = 1 << 0,

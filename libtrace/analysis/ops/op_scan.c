@@ -1,7 +1,7 @@
 /* From one trace's tree of host spans to rows of totals. */
 #include "analysis/ops/op_totals.h"
 #include "analysis/ops/python_stacks.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 #define NO_ROW UINT32_MAX
 

@@ -1,6 +1,6 @@
 #include "analysis/ops/op_state.h"
 
-#include "model/state.h"
+#include "result/state.h"
 
 enum {
 	WIDE_SUMS = 9

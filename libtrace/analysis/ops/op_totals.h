@@ -6,7 +6,7 @@
 #define ANALYSIS_OP_TOTALS_H
 
 #include "analysis/ops/allocations.h"
-#include "model/store.h"
+#include "spans/store.h"
 
 enum op_key_part {
 	OP_KEY_NAME,

@@ -1,7 +1,7 @@
 #include "analysis/ops/op_tree.h"
 
 #include "analysis/ops/shapes.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 /* PyTorch leaves these out of its tables, and their time to their callers. */
 static bool is_bookkeeping(struct text name)

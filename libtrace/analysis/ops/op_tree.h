@@ -4,7 +4,7 @@
 
 #include "analysis/ops/allocations.h"
 #include "analysis/ops/op_facts.h"
-#include "model/store.h"
+#include "spans/store.h"
 
 struct op_tree_options {
 	unsigned facts; /* enum facts_wanted */

@@ -5,8 +5,8 @@
 #include "analysis/ops/op_tree.h"
 #include "base/human.h"
 #include "base/options.h"
-#include "model/session.h"
-#include "model/table.h"
+#include "result/table.h"
+#include "trace/session.h"
 
 enum {
 	DEFAULT_STACK_DEPTH = 5,

@@ -3,7 +3,7 @@
 #define ANALYSIS_PYTHON_STACKS_H
 
 #include "analysis/ops/op_tree.h"
-#include "model/stack_tree.h"
+#include "result/stack_tree.h"
 
 enum python_style {
 	/* Where each span began. Names lose the addresses that differ from run to run. */

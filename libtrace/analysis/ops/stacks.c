@@ -4,7 +4,7 @@
 #include "analysis/short_name.h"
 #include "base/human.h"
 #include "base/options.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 #define NO_LAUNCH "(no launch)"
 

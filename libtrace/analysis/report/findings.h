@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_FINDINGS_H
 #define ANALYSIS_FINDINGS_H
 
-#include "model/report.h"
+#include "result/report.h"
 
 /* A cell of a part, by its column's name. 0 if the part, the row or the value is missing. */
 double part_number(const struct part *part, size_t row, const char *column);

@@ -7,7 +7,7 @@
 #include "analysis/steps/stragglers.h"
 #include "base/options.h"
 #include "base/shell.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 #define GAPS_SHOWN 20
 #define STRING(number) #number

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "model/report.h"
+#include "result/report.h"
 
 #define LEVELS 25
 #define BINS_BETWEEN_MARKS 8

@@ -3,7 +3,7 @@
 #define ANALYSIS_TIMELINE_H
 
 #include "analysis/steps/device_work.h"
-#include "model/table.h"
+#include "result/table.h"
 
 /* All zeros is empty. */
 struct timeline {

@@ -3,8 +3,8 @@
 #include "analysis/work_class.h"
 #include "base/map.h"
 #include "base/order.h"
-#include "model/launches.h"
-#include "model/session.h"
+#include "spans/launches.h"
+#include "trace/session.h"
 
 /* A span's tag: what the trace says of its class, and above that its membership, from 1. */
 enum said {

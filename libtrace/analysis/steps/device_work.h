@@ -3,7 +3,7 @@
 #define ANALYSIS_DEVICE_WORK_H
 
 #include "analysis/steps/memberships.h"
-#include "model/store.h"
+#include "spans/store.h"
 
 #define DEVICES_PER_RANK_LIMIT 1024
 

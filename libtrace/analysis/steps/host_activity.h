@@ -5,7 +5,7 @@
 #ifndef ANALYSIS_HOST_ACTIVITY_H
 #define ANALYSIS_HOST_ACTIVITY_H
 
-#include "model/store.h"
+#include "spans/store.h"
 
 #define NO_NAME UINT32_MAX
 

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_STEPS_MEMBERSHIPS_H
 #define ANALYSIS_STEPS_MEMBERSHIPS_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 /* The texts are the same on every member. Each is a number in `texts`, and may be empty. */
 struct membership {

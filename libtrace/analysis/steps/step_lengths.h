@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_STEPS_STEP_LENGTHS_H
 #define ANALYSIS_STEPS_STEP_LENGTHS_H
 
-#include "model/store.h"
+#include "spans/store.h"
 
 struct step_length {
 	wide_picos length;

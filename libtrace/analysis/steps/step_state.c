@@ -1,7 +1,7 @@
 #include "analysis/steps/step_state.h"
 
 #include "analysis/steps/collective_state.h"
-#include "model/state.h"
+#include "result/state.h"
 
 struct saving {
 	struct step_totals *totals;

@@ -5,7 +5,7 @@
 #include "analysis/steps/host_activity.h"
 #include "analysis/steps/step_lengths.h"
 #include "base/map.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 #define UNIONS (TIME_COMPUTE_OR_COMM - TIME_BUSY + 1)
 /* An idle device starts queued work far sooner, even the first time that it runs a kernel. */

@@ -5,7 +5,7 @@
 #include <mltrace/steps.h>
 
 #include "analysis/steps/step_totals.h"
-#include "model/table.h"
+#include "result/table.h"
 
 struct step_view {
 	const struct mltrace_column *columns;

@@ -2,7 +2,7 @@
 
 #include "analysis/steps/step_sweep.h"
 #include "base/order.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 int step_totals_load(const struct step_totals *totals, struct trace *trace,
 		     struct device_work *work)

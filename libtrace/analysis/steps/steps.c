@@ -3,7 +3,7 @@
 #include "analysis/steps/step_tables.h"
 #include "analysis/steps/stragglers.h"
 #include "base/options.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 static const struct step_view *const views[] = {
 	[MLTRACE_STEPS_BREAKDOWN] = &view_breakdown,

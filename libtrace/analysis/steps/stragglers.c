@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/order.h"
-#include "model/session.h"
+#include "trace/session.h"
 
 /* What is known of a series once every member is in. */
 struct turnout {

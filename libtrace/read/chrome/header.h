@@ -2,7 +2,7 @@
 #ifndef READ_CHROME_HEADER_H
 #define READ_CHROME_HEADER_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 /* `value` is valid, padded JSON. */
 void header_apply(struct trace *trace, struct text key, struct text value);

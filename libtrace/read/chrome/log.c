@@ -1,7 +1,7 @@
 #include "read/chrome/log.h"
 
-#include "model/losses.h"
 #include "read/json/lex.h"
+#include "trace/losses.h"
 
 static bool counts_some(struct text line, const char *label)
 {

@@ -1,6 +1,6 @@
 /* Finding the way back after text that no repair makes sense of. */
-#include "model/session.h"
 #include "read/chrome/document_steps.h"
+#include "trace/session.h"
 
 #define LOSSES_LIMIT 100000
 /* Searching for repairs may take this many looks at each byte of the file, after a free start. */

@@ -4,13 +4,13 @@
  * and takes a thread's events only if it arrives at the very byte that the thread began at.
  */
 #include "base/pipeline.h"
-#include "model/session.h"
 #include "read/chrome/args.h"
 #include "read/chrome/document.h"
 #include "read/chunks.h"
 #include "read/format.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
+#include "trace/session.h"
 
 /* To be sure of one event, the document looks at the first key of the next. */
 #define SEAM_OVERLAP 128

@@ -2,7 +2,7 @@
 #ifndef READ_PADDLE_RECORD_H
 #define READ_PADDLE_RECORD_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 enum record_type {
 	RECORD_HOST,

@@ -2,10 +2,10 @@
  * Paddle's protobuf dump. One thread, or one node of it, can be the whole file, so only the
  * messages of single events are ever in memory.
  */
-#include "model/session.h"
 #include "read/format.h"
 #include "read/paddle/deliver.h"
 #include "read/window.h"
+#include "trace/session.h"
 
 enum {
 	REACH = 256 << 10,

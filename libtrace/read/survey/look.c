@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "base/hash.h"
-#include "model/details.h"
 #include "read/foreign.h"
 #include "read/reader.h"
+#include "trace/details.h"
 
 #define GLANCE_EVENTS 64
 #define GLANCE_BYTES ((uint64_t)256 << 10)

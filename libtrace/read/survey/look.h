@@ -3,8 +3,8 @@
 #define READ_SURVEY_LOOK_H
 
 #include "input/walk.h"
-#include "model/state.h"
 #include "read/format.h"
+#include "result/state.h"
 
 #define SAMPLES_MAX 64 /* a set of them is a uint64_t */
 

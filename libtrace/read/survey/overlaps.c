@@ -1,6 +1,6 @@
 #include "read/survey/overlaps.h"
 
-#include "model/session.h"
+#include "trace/session.h"
 
 /* These bound the work on traces that are much alike. The likeliest copies are served first. */
 #define TRACES_PER_HASH_MAX 64

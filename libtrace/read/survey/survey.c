@@ -1,10 +1,10 @@
 #include "read/survey/survey.h"
 
-#include "model/session.h"
 #include "read/survey/lost.h"
 #include "read/survey/overlaps.h"
 #include "read/survey/runs.h"
 #include "read/survey/states.h"
+#include "trace/session.h"
 
 struct surveyor {
 	struct survey *survey;

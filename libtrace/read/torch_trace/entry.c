@@ -3,9 +3,9 @@
 #include <ctype.h>
 
 #include "base/hash.h"
-#include "model/compile_marks.h"
 #include "read/json/lex.h"
 #include "read/json/mend.h"
+#include "trace/compile_marks.h"
 
 /* What stands between a record's place in the source and its envelope. */
 #define HEAD_END "] {\""

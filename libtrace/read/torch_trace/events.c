@@ -1,8 +1,8 @@
 #include "read/torch_trace/events.h"
 
-#include "model/compile_marks.h"
 #include "read/chrome/args.h"
 #include "read/json/lex.h"
+#include "trace/compile_marks.h"
 
 enum {
 	/* How far down an end looks for its beginning. A process's threads share one stack. */

@@ -3,12 +3,12 @@
  * Those that cross from one chunk to the next are put together when the chunks are joined.
  */
 #include "base/pipeline.h"
-#include "model/session.h"
 #include "read/chunks.h"
 #include "read/format.h"
 #include "read/json/lex.h"
 #include "read/torch_trace/events.h"
 #include "read/tuning.h"
+#include "trace/session.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 

@@ -6,8 +6,8 @@
 #define READ_TORCH_TRACE_WRITERS_H
 
 #include "base/map.h"
-#include "model/trace.h"
 #include "read/torch_trace/entry.h"
+#include "trace/trace.h"
 
 /* A phase that has begun. Its texts lie in `stacked`, from `at`: name, category, padded args. */
 struct open_phase {

@@ -2,10 +2,10 @@
 
 #include "base/pipeline.h"
 #include "base/xplane_tags.h"
-#include "model/session.h"
 #include "read/tuning.h"
 #include "read/xplane/programs.h"
 #include "read/xplane/stats.h"
+#include "trace/session.h"
 
 struct parsed_event {
 	struct text raw;

@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "base/xplane_tags.h"
-#include "model/losses.h"
 #include "read/dialect.h"
 #include "read/format.h"
+#include "trace/losses.h"
 
 enum {
 	HOST_PID = 701,

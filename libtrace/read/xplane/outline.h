@@ -2,8 +2,8 @@
 #ifndef READ_XPLANE_OUTLINE_H
 #define READ_XPLANE_OUTLINE_H
 
-#include "model/trace.h"
 #include "read/window.h"
+#include "trace/trace.h"
 
 /* The longest name, message or entry of metadata. A TPU op's name is its whole HLO text. */
 #define XPLANE_TEXT_LIMIT (256 << 20)

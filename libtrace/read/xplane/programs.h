@@ -2,8 +2,8 @@
 #ifndef READ_XPLANE_PROGRAMS_H
 #define READ_XPLANE_PROGRAMS_H
 
-#include "model/details.h"
 #include "read/xplane/outline.h"
+#include "trace/details.h"
 
 #define NO_INSTRUCTION UINT32_MAX
 

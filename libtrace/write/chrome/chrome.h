@@ -14,7 +14,7 @@
 #ifndef WRITE_CHROME_H
 #define WRITE_CHROME_H
 
-#include "model/launches.h"
+#include "spans/launches.h"
 #include "write/chrome/chrome_header.h"
 #include "write/chrome/chrome_tracks.h"
 #include "write/chrome/json_args.h"

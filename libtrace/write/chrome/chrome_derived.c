@@ -1,6 +1,6 @@
 #include "write/chrome/chrome_derived.h"
 
-#include "model/lanes.h"
+#include "write/lanes.h"
 
 static int assign_lanes(struct lanes *lanes, const struct derived *derived)
 {

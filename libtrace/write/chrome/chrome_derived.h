@@ -2,7 +2,7 @@
 #ifndef WRITE_CHROME_DERIVED_H
 #define WRITE_CHROME_DERIVED_H
 
-#include "model/derived.h"
+#include "spans/derived.h"
 #include "write/chrome/chrome.h"
 
 /* Writes every slice; with `in_lanes`, those that partly overlap go to extra tracks. */

@@ -3,7 +3,7 @@
 #define WRITE_CHROME_HEADER_H
 
 #include "base/spool.h"
-#include "model/trace.h"
+#include "trace/trace.h"
 #include "write/output.h"
 
 /* All zeros is empty. */

@@ -3,7 +3,7 @@
 #define WRITE_CHROME_TRACKS_H
 
 #include "base/map.h"
-#include "model/trace.h"
+#include "trace/trace.h"
 
 /* Set the first three fields, and zero the rest. */
 struct chrome_tracks {

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "model/trace.h"
+#include "trace/trace.h"
 #include "write/escape.h"
 
 void json_args_release(struct json_args *args)

@@ -2,7 +2,7 @@
 #ifndef WRITE_JSON_ARGS_H
 #define WRITE_JSON_ARGS_H
 
-#include "write/merge/renumber.h"
+#include "write/chrome/renumber.h"
 
 /* Keys past this many in one object are not compared with each other. */
 #define JSON_ARGS_COMPARED 64

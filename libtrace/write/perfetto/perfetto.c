@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 #include "base/sorter.h"
-#include "model/launches.h"
+#include "spans/launches.h"
 #include "write/perfetto/perfetto_event.h"
 #include "write/perfetto/perfetto_fields.h"
 #include "write/perfetto/perfetto_tracks.h"

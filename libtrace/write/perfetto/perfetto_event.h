@@ -2,7 +2,7 @@
 #ifndef WRITE_PERFETTO_EVENT_H
 #define WRITE_PERFETTO_EVENT_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 /* Set the first three fields, and zero the rest. */
 struct perfetto_encoder {

@@ -1,6 +1,6 @@
 #include "write/privacy/environment.h"
 
-#include "model/trace.h"
+#include "trace/trace.h"
 #include "write/privacy/words.h"
 
 enum {

@@ -6,7 +6,7 @@
 #define WRITE_PRIVACY_ENVIRONMENT_H
 
 #include "base/buffer.h"
-#include "model/event.h"
+#include "trace/event.h"
 
 /* What an argument tells of. An event's can look like variables, as "BLOCK_M=64" does. */
 enum subject {

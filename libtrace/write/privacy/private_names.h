@@ -2,7 +2,7 @@
 #ifndef WRITE_PRIVACY_PRIVATE_NAMES_H
 #define WRITE_PRIVACY_PRIVATE_NAMES_H
 
-#include "model/trace.h"
+#include "trace/trace.h"
 
 #define PRIVATE_NAME_MAX 255
 

@@ -2,7 +2,7 @@
 #ifndef WRITE_FLAME_GRAPH_H
 #define WRITE_FLAME_GRAPH_H
 
-#include "model/stack_tree.h"
+#include "result/stack_tree.h"
 
 /*
  * Appends one graph: a <div class="flame"> that takes its container's width. The narrowest frames

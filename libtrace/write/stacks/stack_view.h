@@ -2,7 +2,7 @@
 #ifndef WRITE_STACK_VIEW_H
 #define WRITE_STACK_VIEW_H
 
-#include "model/stack_tree.h"
+#include "result/stack_tree.h"
 #include "write/output.h"
 
 struct stack_view {

@@ -1,7 +1,7 @@
 /* Writing a stack tree in the format that the user chose. */
 #include "base/options.h"
 #include "embedded/write/stacks/flame_page.html.h"
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/stacks/flame_graph.h"
 #include "write/stacks/stack_view.h"
 #include "write/suffix.h"

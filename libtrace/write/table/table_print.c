@@ -1,5 +1,5 @@
 #include "base/options.h"
-#include "model/session.h"
+#include "trace/session.h"
 #include "write/suffix.h"
 #include "write/table/table_view.h"
 

@@ -2,7 +2,7 @@
 #ifndef WRITE_TABLE_VIEW_H
 #define WRITE_TABLE_VIEW_H
 
-#include "model/table.h"
+#include "result/table.h"
 #include "write/output.h"
 
 struct table_view {

@@ -4,8 +4,8 @@
  */
 #include "base/sorter.h"
 #include "base/xplane_tags.h"
-#include "model/launches.h"
-#include "model/losses.h"
+#include "spans/launches.h"
+#include "trace/losses.h"
 #include "write/proto_string.h"
 #include "write/xplane/xplane_layout.h"
 #include "write/xplane/xplane_stats.h"

@@ -1,6 +1,6 @@
 #include "write/xplane/xplane_stats.h"
 
-#include "model/trace.h"
+#include "trace/trace.h"
 #include "write/privacy/environment.h"
 #include "write/typed_arg.h"
 

@@ -2,7 +2,7 @@
 #ifndef WRITE_XPLANE_STATS_H
 #define WRITE_XPLANE_STATS_H
 
-#include "model/details.h"
+#include "trace/details.h"
 
 /* All zeros to begin with. One serves for many events. */
 struct xplane_stats {

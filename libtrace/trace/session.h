@@ -1,0 +1,62 @@
+/* What is behind the public handle. It is how questions reach traces without seeing a reader. */
+#ifndef TRACE_SESSION_H
+#define TRACE_SESSION_H
+
+#include <sys/stat.h>
+
+#include "trace/selection.h"
+#include "trace/trace.h"
+
+typedef int trace_visitor(void *context, struct trace *trace);
+
+enum visit_flags {
+	/* More than one trace is a usage error that points to mltrace-merge, before any visit. */
+	VISIT_ONE = 1 << 0,
+	/* Another round of visits will follow, so pipes must be spooled. */
+	VISIT_AGAIN = 1 << 1,
+	/* An earlier round has given the warnings. */
+	VISIT_QUIET = 1 << 2,
+};
+
+struct mltrace {
+	struct error error;
+	struct mltrace_input_options input; /* with its own copy of the paths; threads is not 0 */
+	struct selection selection;
+	struct names warnings;
+	bool partial;
+	bool asks_again;           /* every round of visits is as with VISIT_AGAIN */
+	struct names listed_files; /* the traces found in directories, by device and inode */
+	struct buffer state;       /* see state.h */
+
+	/* Set by mltrace_open(). */
+	struct inputs *inputs;
+	int (*each_trace)(struct mltrace *session, unsigned flags, trace_visitor *visit,
+			  void *context);
+};
+
+/*
+ * Opens each trace in turn, visits it, turns its notes into warnings and closes it. A failure to
+ * read gets the trace's path put before its message. Finding no trace at all is a failure.
+ */
+int session_each_trace(struct mltrace *session, unsigned flags, trace_visitor *visit,
+		       void *context);
+
+/* Adds a line to the warnings, unless it is there already. */
+int session_warn(struct mltrace *session, const char *format, ...) PRINTF_LIKE(2);
+/* Warns of each note on a trace, and marks the session partial if one says so. */
+int session_take_notes(struct mltrace *session, const struct trace *trace);
+
+/* Whether a file is one of the inputs, or a trace that has been found among them. */
+bool session_reads_file(const struct mltrace *session, const struct stat *file);
+
+/* For readers. */
+int session_note_listed_file(struct mltrace *session, const char *path);
+void session_progress(const struct trace *trace, uint64_t done, uint64_t total);
+
+/* What a public function returns for an inner function's status. */
+static inline int session_result(const struct mltrace *session, int status)
+{
+	return status < 0 ? session->error.code : MLTRACE_OK;
+}
+
+#endif

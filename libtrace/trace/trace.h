@@ -1,0 +1,204 @@
+/* One file: its tracks, what its header says, what is wrong with it, and passes over its events. */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include "base/names.h"
+#include "trace/amendments.h"
+#include "trace/event.h"
+#include "trace/origin.h"
+
+#define NO_NUMBER INT64_MIN
+/* A device or stream that a copy says is unknown, so that no id may stand in for it. */
+#define UNNUMBERED (-1)
+#define TRACKS_LIMIT 1000000
+
+/* A Chrome pid or tid. "42" and 42 are the same id. */
+struct track_id {
+	int64_t number;   /* NO_NUMBER for a word */
+	struct text word; /* otherwise empty */
+};
+
+/*
+ * A Chrome process or an XPlane plane. Planes and lines have the pids, tids, names and sort indexes
+ * that jax.profiler's JSON gives them, and planes that it leaves out get pids that it does not use.
+ * A Chrome trace may name a process or thread after its events, so read names when a pass is over.
+ */
+struct process {
+	uint32_t index;
+	struct track_id pid;
+	struct text name;
+	struct text labels;
+	int64_t sort_index;   /* each of these may be NO_NUMBER */
+	int64_t device;       /* from its name, or "device" in process_name's args */
+	int64_t stream;       /* from its name: TensorFlow 1 has a process for each */
+	int64_t rank;         /* in a merged trace: "rank" in process_name's args */
+	const char *producer; /* of its first file, if a copy records that; else NULL */
+	unsigned role;        /* the readers' own */
+};
+
+/* A thread or a stream. */
+struct track {
+	uint32_t index;
+	struct process *process;
+	struct track_id tid;
+	struct text name;
+	int64_t sort_index; /* or NO_NUMBER */
+	int64_t stream;     /* from its name, or NO_NUMBER */
+	/* The track whose overlaps this one holds: "lane_of" in thread_name's args. Else NULL. */
+	struct track *lane_of;
+	unsigned role; /* the readers' own */
+};
+
+enum severity {
+	SEVERITY_NOTICE,  /* nothing is wrong with the file */
+	SEVERITY_FLAW,    /* mended, or lost by the producer; a strict run fails */
+	SEVERITY_PARTIAL, /* part of the input could not be read; a strict run fails */
+};
+
+/* A reason to warn. Define each as a static constant: its address is its identity. */
+struct cause {
+	enum severity severity;
+	const char *message;
+};
+
+/* The profiler lost device events. On a TPU, a span of this name marks the hole. */
+extern const struct cause cause_dropped_events;
+#define DROPPED_EVENTS_MARKER "Trace Buffers Dropped"
+
+#define NO_OFFSET UINT64_MAX
+
+struct note {
+	const struct cause *cause;
+	uint64_t count; /* the most that one pass met */
+	uint64_t count_in_pass;
+	uint64_t first_offset;
+	char detail[400]; /* of the first */
+};
+
+/* Callbacks come one at a time, on any thread. -1 fails the pass, with the error on the session. */
+struct sink {
+	void *context;
+	/* The rest is skipped, perhaps unchecked. Kernels include the launches that stand in. */
+	unsigned kinds;
+	bool reads_args; /* it will use `raw`, the arguments or the details of events */
+	/* But not those of Kineto's ops, annotations and frames, which are most of its files. */
+	bool skims_torch_args;
+	/* Optional: the names that are excepted from that. Many threads call it at once. */
+	bool (*reads_args_of)(struct text name);
+	/* XLA's kernels get "framework_op" from the file's programs, which costs time. */
+	bool reads_ops;
+	/* Spans of a track with the same times come in file order, which says how they nest. */
+	bool orders_ties;
+	bool checks_all; /* check every byte, even if the session is not strict */
+	bool again;      /* another pass will follow, so a pipe must be spooled */
+	/*
+	 * In file order, except that B/E pairs, and events that cannot be classified until their
+	 * track is named, come last. The order is the same in every pass with the same `kinds`.
+	 */
+	int (*event)(void *context, const struct event *event);
+	/*
+	 * Optional: what is neither event nor track. Chrome: the top-level members, as ARG_JSON,
+	 * with no process. XPlane: each plane's stats with its process; "hostnames", "errors" and
+	 * "warnings" with none, once per string.
+	 */
+	int (*header)(void *context, const struct process *process, const struct arg *arg);
+	/* A saved state has no events. Its bytes go here, and without this it is refused. */
+	struct buffer *saved_state;
+};
+
+struct trace {
+	struct mltrace *session;
+	struct error *error; /* the session's */
+	const char *path;    /* for people: "run.tar:host.xplane.pb", "standard input" */
+	size_t index;        /* its place among the inputs */
+	size_t places;       /* how many it takes: 1, but a saved state stands for its traces */
+	const char *format;  /* "chrome", "xplane", "paddle", ... */
+	/* "gzip", "xz" and so on, or NULL. */
+	const char *compression;
+	int64_t file_step; /* the step that its file name gives, or NO_NUMBER */
+	/* It begins as Kineto's and Paddle's files do, whose flows only restate correlation ids. */
+	bool has_schema_version;
+	struct origin origin;
+
+	/* These are complete once one pass is over. */
+	const char *producer; /* "Kineto", "XLA", "Paddle", ..., or NULL */
+	int64_t rank;         /* as recorded, or NO_NUMBER; see trace_rank() */
+	int64_t base_ns;      /* the Unix time of the clock's zero, or NO_NUMBER */
+	/* Those met, wanted or not. Of an XPlane's, only those on the lines that were read. */
+	unsigned kinds_seen;
+	bool has_collective_rows; /* the readers' own */
+	ARRAY(struct process *) processes;
+	ARRAY(struct track *) tracks;
+	ARRAY(struct note) notes;
+	struct amendments amendments;
+	unsigned passes; /* finished so far */
+	/* A reader sets this when it fails, having called no sink, on a file of some other kind. */
+	bool not_a_trace;
+
+	struct names process_keys;
+	struct names track_keys;
+	struct names texts;
+	struct arena arena;
+	bool note_lost;
+
+	/* Set by whoever opens the file. */
+	void *reader;
+	int (*scan)(struct trace *trace, const struct sink *sink);
+	int (*each_arg)(const struct event *event, arg_visitor *visit, void *context);
+	int (*each_extra)(const struct event *event, arg_visitor *visit, void *context);
+	/* An XPlane's own bytes, unpacked, once a pass is over. `offset` is as in struct event. */
+	uint64_t (*byte_count)(const struct trace *trace);
+	int (*read_at)(const struct trace *trace, uint64_t offset, void *bytes, size_t size);
+};
+
+void trace_init(struct trace *trace, struct mltrace *session, const char *path, size_t index);
+void trace_release(struct trace *trace);
+
+/* One pass over the events. In a strict session it fails if the file has any flaw. */
+int trace_scan(struct trace *trace, const struct sink *sink);
+
+/* Fails in a strict session if the trace has shown a flaw. */
+int trace_check_strictly(struct trace *trace);
+
+/* The process's own rank, else the file's, else the file's place. `process` may be NULL. */
+int64_t trace_rank(const struct trace *trace, const struct process *process);
+
+/* A time on a clock whose zero is `base_ns`. False if the clock does not tell the date. */
+bool unix_time_of(int64_t base_ns, wide_picos time, wide_picos *unix_time);
+
+/* Whether launches with EVENT_STAND_IN are this trace's kernels. Known once a pass is over. */
+static inline bool trace_uses_stand_ins(const struct trace *trace)
+{
+	return !(trace->kinds_seen & KINDS_DEVICE);
+}
+
+/* Who recorded a process, or NULL. */
+static inline const char *process_producer(const struct trace *trace, const struct process *process)
+{
+	return process->producer ? process->producer : trace->producer;
+}
+
+static inline bool producer_is_paddle(const char *producer)
+{
+	return producer && !strcmp(producer, "Paddle");
+}
+
+/* A file as Paddle wrote it shows this by its first bytes; any other, by its events. */
+static inline bool trace_is_paddle(const struct trace *trace)
+{
+	return producer_is_paddle(trace->producer);
+}
+
+/* Counts one more case of a cause; the session warns of each cause once. `detail` may be empty. */
+void trace_note(struct trace *trace, const struct cause *cause, uint64_t offset,
+		struct text detail);
+/* "message: detail (3 times, first at byte 120)" */
+void note_describe(const struct note *note, struct buffer *out);
+
+/* For readers. They find or add, the result never moves, and NULL is a failure. */
+struct process *trace_process(struct trace *trace, struct track_id pid);
+struct track *trace_track(struct trace *trace, struct process *process, struct track_id tid);
+/* Sets `kept` to a copy that lasts as long as the trace. */
+int trace_keep(struct trace *trace, struct text text, struct text *kept);
+
+#endif
