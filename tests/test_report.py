@@ -178,6 +178,6 @@ def test_the_page_stays_under_5_mb(save):
     assert 0 < len(report.rows("kernels")) < report.data["kernels"]["count"] == 2501
 
 
-@pytest.mark.parametrize("args", ["--kind=kernel", "--step-marker=(", "--step=1 --step-marker=x"])
+@pytest.mark.parametrize("args", ["--kind=kernel", "--step-marker=("])
 def test_usage_errors(args):
     assert not run("mltrace-report", *args.split(), PLAIN, status=2).stdout

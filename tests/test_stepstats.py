@@ -212,7 +212,7 @@ def test_step_marker_numbers_its_own_steps():
     found = table(events, "--step-marker", "^execute")
     assert [(row["step"], row["busy_ns"]) for row in found] == [(0, 5 * US), (1, 7 * US)]
     assert table(events, "--step-marker", "^execute", "--step", 1)[0]["busy_ns"] == 7 * US
-    assert "no host span" in run("stepstats", "--step-marker=zz", stdin=trace(events)).stderr
+    assert "no span matches" in run("stepstats", "--step-marker=zz", stdin=trace(events)).stderr
 
 
 def test_by_adds_up_rows(save):

@@ -247,7 +247,7 @@ int main(int argc, char **argv)
 		.operands = "[TRACE... | --record -- COMMAND...]",
 		.purpose = "Show where torch.compile and XLA spend their time, from a profiler's "
 			   "trace or a TORCH_TRACE log, or by sampling a program as it compiles.",
-		.groups = CLI_QUESTION,
+		.groups = CLI_QUESTION | CLI_STATE,
 		.options = own,
 		.column = mltrace_compiles_column,
 		.examples = "compilestats trace.json.gz\n"

@@ -6,6 +6,8 @@ int main(int argc, char **argv)
 	const struct cli_option own[] = {
 		{ "by", "KEYS", "one row for each value of these keys; by default, name",
 		  .commas = &options.by },
+		{ "layer-depth", "N", "cut the key layer to its first N parts",
+		  .count = &options.layer_depth },
 		{ "short", NULL, "demangle names, and trim their templates and parameters",
 		  .flag = &options.short_names },
 		{ 0 },

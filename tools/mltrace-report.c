@@ -9,8 +9,6 @@ int main(int argc, char **argv)
 	const struct cli_option own[] = {
 		{ "title", "TEXT", "the page's heading; by default, the first input's name",
 		  .text = &options.title, .last_wins = true },
-		{ "step-marker", "RE", "take the host spans of this name as the steps",
-		  .pattern = &options.step_marker },
 		{ 0 },
 	};
 	const struct cli_tool tool = {

@@ -25,6 +25,8 @@ int main(int argc, char **argv)
 	const struct cli_option own[] = {
 		{ "by", "KEYS", "one row for each value of these keys; by default, one in all",
 		  .commas = &options.by },
+		{ "layer-depth", "N", "cut the key layer to its first N parts",
+		  .count = &options.layer_depth },
 		{ "clock", "host|device",
 		  "whose time to sum; by default the device's, if there is one, but the host's for Paddle",
 		  .choice = &options.clock },
@@ -36,7 +38,7 @@ int main(int argc, char **argv)
 		.name = "modestats",
 		.purpose =
 			"Show how much of a model runs as a compiled graph, and what is left in eager mode.",
-		.groups = CLI_QUESTION,
+		.groups = CLI_QUESTION | CLI_STATE,
 		.options = own,
 		.column = mltrace_modes_column,
 		.examples = "modestats sot-chrome-tracing/\n"

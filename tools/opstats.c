@@ -33,6 +33,8 @@ int main(int argc, char **argv)
 	const struct cli_option own[] = {
 		{ "by", "KEYS", "split each name's row by these keys, such as shape or stack",
 		  .commas = &options.by },
+		{ "layer-depth", "N", "cut the key layer to its first N parts",
+		  .count = &options.layer_depth },
 		{ "stack-depth", "N", "split by the innermost N Python frames; by default, 5",
 		  .number = &options.stack_depth },
 		{ "top-level", NULL, "count only spans that no other of the chosen kinds encloses",

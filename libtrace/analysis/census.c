@@ -3,98 +3,94 @@
 #include <jansson.h>
 
 #include "spans/audit/audit.h"
+#include "spans/launches.h"
 
 #define HEADER_VALUE_MAX ((size_t)4 << 20)
 #define DEVICE_NAMES_MAX 8
 
-static void see_times(struct census *census, const struct event *event)
+static void see_times(struct census *census, const struct span *span)
 {
-	if (event->flags & EVENT_UNTIMED)
-		return;
-	if (!event->start && event->duration > census->longest_from_zero)
-		census->longest_from_zero = event->duration;
-	if (event->start && event_end(event) > census->latest_end)
-		census->latest_end = event_end(event);
-	earliest_see(&census->earliest, event);
+	if (!span->start && span->duration > census->longest_from_zero)
+		census->longest_from_zero = span->duration;
+	if (span->start && span_end(span) > census->latest_end)
+		census->latest_end = span_end(span);
+	earliest_see(&census->earliest, span->start);
 }
 
 /* Ranks and threads repeat a step's marker, so steps are counted by their numbers. */
-static int see_step(struct census *census, const struct event *event)
+static bool see_step(struct census *census, int64_t number)
 {
-	if (details_read(&census->details, event, DETAIL_BIT(DETAIL_STEP)) < 0)
-		return -1;
-	if (!details_have(&census->details, DETAIL_STEP)) {
+	if (number == NO_NUMBER) {
 		census->steps++;
-		return 0;
+		return true;
 	}
-
-	int64_t number = census->details.number[DETAIL_STEP];
-
 	if (census->first_step == NO_NUMBER || number < census->first_step)
 		census->first_step = number;
 	if (number > census->last_step)
 		census->last_step = number;
-	return map_insert(&census->step_numbers, (uint64_t)number)
-		       ? 0
-		       : fail_memory(census->trace->error);
+	return map_insert(&census->step_numbers, (uint64_t)number);
 }
 
-static int see_device_step(struct census *census, const struct event *event)
+static bool launches_kernels(struct census *census, const struct rows *rows,
+			     const struct span *call)
 {
-	if (details_read(&census->details, event, DETAIL_BIT(DETAIL_STEP)) < 0)
-		return -1;
-	if (!map_insert(&census->device_steps,
-			(uint64_t)details_number(&census->details, DETAIL_STEP)))
-		return fail_memory(census->trace->error);
-	return 0;
+	if (rows->names || !array_extend(&census->kernel_calls, (size_t)call->name + 1))
+		return launch_asks_for_kernels(rows_name(rows, call));
+
+	uint8_t *known = &census->kernel_calls.items[call->name];
+
+	if (!*known)
+		*known = 1 + launch_asks_for_kernels(rows_name(rows, call));
+	return *known > 1;
 }
 
-static int see_links(struct census *census, const struct event *event)
+/* Of a launch or device work. */
+static int see_links(struct census *census, const struct rows *rows, const struct span *span)
 {
-	const struct details *details = &census->details;
-
-	if (details_read(&census->details, event,
-			 DETAIL_BIT(DETAIL_DEVICE) | DETAIL_BIT(DETAIL_CORRELATION) |
-				 DETAIL_BIT(DETAIL_GROUP)) < 0)
-		return -1;
-	if ((event->flags & EVENT_XLA) && details_have(details, DETAIL_GROUP) &&
-	    !map_insert(&census->groups, (uint64_t)details->number[DETAIL_GROUP]))
-		return fail_memory(census->trace->error);
-	if (!details_have(details, DETAIL_CORRELATION))
-		return 0;
-	return unpaired_add(&census->unpaired, event, details->number[DETAIL_CORRELATION]);
-}
-
-static int see_device_work(struct census *census, const struct event *event)
-{
-	if (see_links(census, event) < 0)
-		return -1;
-	if (!details_have(&census->details, DETAIL_DEVICE))
-		return 0;
+	int64_t rank = census->trace->tracks.items[span->track]->process->rank;
+	int64_t group = span_fact(rows->facts, span, FACT_GROUP);
+	int64_t id = span_fact(rows->facts, span, FACT_CORRELATION);
+	enum pair_end end = span->kind != KIND_LAUNCH              ? END_WORK
+			    : launches_kernels(census, rows, span) ? END_KERNEL_LAUNCH
+								   : END_CALL;
 
 	/* In a merged trace, each rank has its own device 0. */
-	uint64_t key = (uint64_t)event->track->process->rank << 32 ^
-		       (uint64_t)census->details.number[DETAIL_DEVICE];
-
-	return map_insert(&census->devices, key) ? 0 : fail_memory(census->trace->error);
+	if ((group != NO_NUMBER && !map_insert(&census->groups, (uint64_t)group)) ||
+	    (end == END_WORK && span->device >= 0 &&
+	     !map_insert(&census->devices, (uint64_t)rank << 32 ^ (uint64_t)span->device)))
+		return fail_memory(census->trace->error);
+	return id == NO_NUMBER ? 0
+			       : unpaired_add(&census->unpaired,
+					      (struct sort_key){ (uint64_t)rank, id, end },
+					      span->offset, census->trace->error);
 }
 
-static int see_event(void *context, const struct event *event)
+static int see_span(struct census *census, const struct rows *rows, const struct span *span)
 {
-	struct census *census = context;
+	uint64_t count = span_count(rows->facts, span);
+	bool has_room = true;
 
-	if (__builtin_add_overflow(census->events, event->occurrences, &census->events))
+	if (__builtin_add_overflow(census->events, count, &census->events))
 		return fail(census->trace->error, "the count of events overflows");
-	census->counts[event->kind] += (int64_t)event->occurrences;
-	see_times(census, event);
-	repeats_watch(&census->repeats, event);
-	if (event->kind == KIND_LAUNCH)
-		return see_links(census, event);
-	if (event->kind == KIND_STEP)
-		return see_step(census, event);
-	if (event->flags & EVENT_DEVICE_STEP)
-		return see_device_step(census, event);
-	return KIND_BIT(event->kind) & KINDS_DEVICE ? see_device_work(census, event) : 0;
+	census->counts[span->kind] += (int64_t)count;
+	if (span_is_timed(span))
+		see_times(census, span);
+	if (span_is(span, KINDS_DEVICE | KIND_BIT(KIND_LAUNCH)))
+		return see_links(census, rows, span);
+	if (span->kind == KIND_STEP)
+		has_room = see_step(census, span_fact(rows->facts, span, FACT_STEP));
+	else if (span->flags & EVENT_DEVICE_STEP)
+		has_room = map_insert(&census->device_steps,
+				      (uint64_t)span_fact(rows->facts, span, FACT_STEP));
+	return has_room ? 0 : fail_memory(census->trace->error);
+}
+
+int census_add_rows(void *memory, const struct rows *rows)
+{
+	for (size_t i = 0; i < rows->count; i++)
+		if (see_span(memory, rows, &rows->spans[i]) < 0)
+			return -1;
+	return 0;
 }
 
 static int add_device_name(struct census *census, struct text name)
@@ -126,16 +122,15 @@ static int see_json_header(struct census *census, struct text text)
 }
 
 /* Known keys only: a header can hold its job's whole environment. */
-static int see_header(void *context, const struct process *process, const struct arg *arg)
+int census_add_header(void *memory, const struct arg *arg)
 {
-	(void)process;
 	if (arg->type == ARG_STRING &&
 	    (text_is(arg->key, "gpu_device_name") || text_is(arg->key, "device_type_string")))
-		return add_device_name(context, arg->text);
+		return add_device_name(memory, arg->text);
 	if (arg->type == ARG_JSON && arg->text.size <= HEADER_VALUE_MAX &&
 	    (text_is(arg->key, "deviceProperties") || text_is(arg->key, "computeProperties") ||
 	     text_is(arg->key, "distributedInfo")))
-		return see_json_header(context, arg->text);
+		return see_json_header(memory, arg->text);
 	return 0;
 }
 
@@ -160,38 +155,26 @@ static void conclude(struct census *census)
 	}
 }
 
-/* 1 if some times were false, 0 or -1. */
-static int count(struct census *census, struct trace *trace)
+void census_begin(struct census *census, struct trace *trace, struct needs *needs)
 {
-	struct sink sink = {
-		.context = census,
-		.kinds = KINDS_EVENTS,
-		.reads_args = true,
-		.checks_all = true,
-		.event = see_event,
-		.header = see_header,
-	};
-
-	*census = (struct census){
-		.trace = trace,
-		.first_step = NO_NUMBER,
-		.last_step = NO_NUMBER,
-		.world_size = NO_NUMBER,
-		.latest_end = -INSTANT_MAX,
-	};
-	return trace_scan_audited(trace, &sink, AUDIT_ALL);
+	*census = (struct census){ .trace = trace,
+				   .first_step = NO_NUMBER,
+				   .last_step = NO_NUMBER,
+				   .world_size = NO_NUMBER,
+				   .latest_end = -INSTANT_MAX };
+	needs->kinds = needs->watched_kinds = KINDS_EVENTS;
+	needs->checks_all = true;
+	needs->audits = AUDIT_ALL;
+	needs_add_facts(needs, KIND_BIT(KIND_STEP) | KIND_BIT(KIND_DERIVED), FACT(STEP));
+	needs_add_facts(needs, KINDS_DEVICE | KIND_BIT(KIND_LAUNCH),
+			FACT(CORRELATION) | FACT(GROUP));
+	needs_add_facts(needs, KINDS_DEVICE, FACT(DEVICE));
 }
 
-int census_take(struct census *census, struct trace *trace)
+int census_end(struct census *census)
 {
-	int status = count(census, trace);
+	struct trace *trace = census->trace;
 
-	if (status > 0) {
-		census_release(census);
-		status = count(census, trace);
-	}
-	if (status < 0)
-		return -1;
 	conclude(census);
 	/* It links by flows, and may leave out the calls that launch. */
 	if (trace->producer && !strcmp(trace->producer, "Ascend"))
@@ -199,13 +182,15 @@ int census_take(struct census *census, struct trace *trace)
 	return unpaired_report(&census->unpaired, trace);
 }
 
-void census_release(struct census *census)
+void census_release(void *memory)
 {
+	struct census *census = memory;
+
 	map_release(&census->devices);
 	map_release(&census->step_numbers);
 	map_release(&census->groups);
 	map_release(&census->device_steps);
 	unpaired_release(&census->unpaired);
 	names_release(&census->device_names);
-	details_release(&census->details);
+	array_release(&census->kernel_calls);
 }

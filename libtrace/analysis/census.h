@@ -4,9 +4,9 @@
 
 #include "analysis/unpaired.h"
 #include "base/map.h"
-#include "trace/details.h"
+#include "spans/rows.h"
 #include "trace/earliest.h"
-#include "trace/repeats.h"
+#include "trace/facts.h"
 #include "trace/trace.h"
 
 struct census {
@@ -26,15 +26,17 @@ struct census {
 	wide_picos latest_end; /* of events that do not start at 0 */
 	picos longest_from_zero;
 	struct map step_numbers;
-	struct map groups; /* old TensorFlow's steps, if nothing else marks any */
-	struct details details;
-	struct repeats repeats;
+	struct map groups;           /* old TensorFlow's steps, if nothing else marks any */
+	ARRAY(uint8_t) kernel_calls; /* by name: 1 more than whether such a call launches kernels */
 	struct unpaired unpaired;
 	struct map device_steps; /* by number: those on a device's own line of steps */
 };
 
-/* Release the census even if this fails. */
-int census_take(struct census *census, struct trace *trace);
-void census_release(struct census *census);
+/* As in struct question_type. */
+void census_begin(struct census *census, struct trace *trace, struct needs *needs);
+int census_add_rows(void *memory, const struct rows *rows);
+int census_add_header(void *memory, const struct arg *arg);
+int census_end(struct census *census);
+void census_release(void *memory);
 
 #endif

@@ -1,6 +1,8 @@
 /* The table of `mltrace-info`, and the same facts laid out for people. */
 #include <mltrace/info.h>
+#include <stdlib.h>
 
+#include "analysis/ask.h"
 #include "analysis/census.h"
 #include "base/human.h"
 #include "base/options.h"
@@ -72,10 +74,11 @@ static const char *const statuses[] = {
 };
 
 struct info {
+	struct question question;
 	struct mltrace_table *table;
 	struct buffer report;
 	/* Of the trace at hand. */
-	struct census census;
+	const struct census *census;
 	struct buffer device_name;
 	struct buffer damage;
 	enum severity severity;
@@ -83,7 +86,7 @@ struct info {
 
 static void summarize(struct info *info, const struct trace *trace)
 {
-	const struct names *names = &info->census.device_names;
+	const struct names *names = &info->census->device_names;
 
 	info->device_name.size = info->damage.size = 0;
 	info->severity = SEVERITY_NOTICE;
@@ -116,12 +119,12 @@ static void set_number(struct mltrace_table *table, size_t column, int64_t numbe
 
 static void add_row(struct info *info, const struct trace *trace)
 {
-	const struct census *census = &info->census;
+	const struct census *census = info->census;
 	struct mltrace_table *table = info->table;
 
 	table_add_row(table);
 	set_string(table, PATH, trace->path);
-	set_string(table, FORMAT, trace->format);
+	set_string(table, FORMAT, trace->format->name);
 	set_string(table, COMPRESSION, trace->compression);
 	set_string(table, PRODUCER, trace->producer);
 	set_number(table, RANK, trace->rank);
@@ -160,11 +163,11 @@ static void begin_line(struct buffer *out, const char *label)
 
 static void report_origin(struct info *info, const struct trace *trace)
 {
-	const struct census *census = &info->census;
+	const struct census *census = info->census;
 	struct buffer *out = &info->report;
 
 	begin_line(out, "format");
-	buffer_add_string(out, trace->format);
+	buffer_add_string(out, trace->format->name);
 	if (trace->compression)
 		buffer_printf(out, ", compressed with %s", trace->compression);
 	begin_line(out, "producer");
@@ -224,7 +227,7 @@ static void add_report(struct info *info, const struct trace *trace)
 	buffer_add_string(out, out->size ? "\n" : "");
 	add_untrusted(out, trace->path);
 	report_origin(info, trace);
-	report_content(&info->census, out);
+	report_content(info->census, out);
 	begin_line(out, "status");
 	buffer_add_string(out, statuses[info->severity]);
 	if (info->damage.size) {
@@ -234,20 +237,77 @@ static void add_report(struct info *info, const struct trace *trace)
 	buffer_add_byte(out, '\n');
 }
 
-static int visit(void *context, struct trace *trace)
+static int begin(const struct question *question, void *census, struct trace *trace,
+		 struct needs *needs)
 {
-	struct info *info = context;
-	int status = census_take(&info->census, trace);
+	(void)question;
+	census_begin(census, trace, needs);
+	return 0;
+}
 
-	if (status == 0) {
-		summarize(info, trace);
-		add_row(info, trace);
-		add_report(info, trace);
-		if (info->report.failed || info->device_name.failed || info->damage.failed)
-			status = fail_memory(trace->error);
+static int end(struct question *question, void *census, struct trace *trace,
+	       const struct store *store)
+{
+	struct info *info = (struct info *)question;
+
+	(void)store;
+	if (census_end(census) < 0)
+		return -1;
+	info->census = census;
+	summarize(info, trace);
+	add_row(info, trace);
+	add_report(info, trace);
+	return info->report.failed || info->device_name.failed || info->damage.failed
+		       ? fail_memory(trace->error)
+		       : 0;
+}
+
+static int answer(struct question *question, struct mltrace_table **result)
+{
+	struct info *info = (struct info *)question;
+	struct mltrace_table *table = info->table;
+
+	info->table = NULL;
+	table_set_report(table, buffer_text(&info->report));
+	return table_finish(table, NULL, result, &question->session->error);
+}
+
+static void release(struct question *question)
+{
+	struct info *info = (struct info *)question;
+
+	mltrace_table_free(info->table);
+	buffer_release(&info->report);
+	buffer_release(&info->device_name);
+	buffer_release(&info->damage);
+}
+
+static const struct question_type type = {
+	.tool = "mltrace-info",
+	.scan_size = sizeof(struct census),
+	.begin = begin,
+	.add_rows = census_add_rows,
+	.add_header = census_add_header,
+	.end = end,
+	.release_scan = census_release,
+	.answer = answer,
+	.release = release,
+};
+
+struct question *info_question(struct mltrace *session, const struct mltrace_info_options *options)
+{
+	struct info *info = question_new(&type, sizeof(*info), session);
+	struct error *error = &session->error;
+	struct mltrace_info_options given;
+	struct column_choice choice;
+
+	if (!info || options_copy(&given, sizeof(given), options, error) < 0 ||
+	    columns_choose(&choice, columns, COLUMN_COUNT, NULL, given.columns, error) < 0 ||
+	    (!(info->table = table_new(columns, &choice)) && fail_memory(error))) {
+		free(info);
+		return NULL;
 	}
-	census_release(&info->census);
-	return status;
+	return &info->question;
 }
 
 const struct mltrace_column *mltrace_info_column(size_t index)
@@ -258,27 +318,5 @@ const struct mltrace_column *mltrace_info_column(size_t index)
 int mltrace_info(struct mltrace *handle, const struct mltrace_info_options *options,
 		 struct mltrace_table **table)
 {
-	struct error *error = &handle->error;
-	struct mltrace_info_options own;
-	struct column_choice choice;
-	struct info info = { 0 };
-
-	*table = NULL;
-	if (options_copy(&own, sizeof(own), options, error) < 0 ||
-	    columns_choose(&choice, columns, COLUMN_COUNT, NULL, own.columns, error) < 0)
-		return error->code;
-	info.table = table_new(columns, &choice);
-
-	int status = info.table ? session_each_trace(handle, 0, visit, &info) : fail_memory(error);
-
-	if (status < 0) {
-		mltrace_table_free(info.table);
-	} else {
-		table_set_report(info.table, buffer_text(&info.report));
-		status = table_finish(info.table, NULL, table, error);
-	}
-	buffer_release(&info.report);
-	buffer_release(&info.device_name);
-	buffer_release(&info.damage);
-	return session_result(handle, status);
+	return ask_for_table(handle, info_question(handle, options), table);
 }

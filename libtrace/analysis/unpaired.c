@@ -5,32 +5,19 @@
 #include "base/sorter.h"
 #include "spans/launches.h"
 
-#define SORT_MEMORY ((size_t)8 << 20)
-
-/* The order of the events that share an id. */
-enum end {
-	END_CALL,
-	END_KERNEL_LAUNCH,
-	END_WORK,
-};
-
 static const struct cause cause_no_kernel = {
 	SEVERITY_NOTICE,
 	"kernel launches have no kernel, which the profiler dropped unless a graph was being captured"
 };
 
-int unpaired_add(struct unpaired *unpaired, const struct event *event, int64_t id)
+int unpaired_add(struct unpaired *unpaired, struct sort_key key, uint64_t offset,
+		 struct error *error)
 {
-	struct sort_key key = { (uint64_t)event->track->process->rank, id, END_WORK };
-
-	if (event->kind == KIND_LAUNCH)
-		key.tie = launch_asks_for_kernels(event->name) ? END_KERNEL_LAUNCH : END_CALL;
 	if (!unpaired->sorter)
 		unpaired->sorter = sorter_new(SORT_MEMORY);
 	if (!unpaired->sorter)
-		return fail_memory(event->trace->error);
-	return sorter_add(unpaired->sorter, key, &event->offset, sizeof(event->offset),
-			  event->trace->error);
+		return fail_memory(error);
+	return sorter_add(unpaired->sorter, key, &offset, sizeof(offset), error);
 }
 
 static void note_lone_launches(struct trace *trace, uint64_t lone, uint64_t all, uint64_t offset)

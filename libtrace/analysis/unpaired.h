@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_UNPAIRED_H
 #define ANALYSIS_UNPAIRED_H
 
+#include "base/sorter.h"
 #include "trace/trace.h"
 
 /* All zeros is empty. */
@@ -9,8 +10,16 @@ struct unpaired {
 	struct sorter *sorter;
 };
 
-/* Takes a launch or device work, with its correlation id. */
-int unpaired_add(struct unpaired *unpaired, const struct event *event, int64_t id);
+/* The order of the events that share an id. */
+enum pair_end {
+	END_CALL,
+	END_KERNEL_LAUNCH,
+	END_WORK,
+};
+
+/* The key is the rank as its process records it, the correlation id, and an enum pair_end. */
+int unpaired_add(struct unpaired *unpaired, struct sort_key key, uint64_t offset,
+		 struct error *error);
 /* Once, after the last addition. */
 int unpaired_report(struct unpaired *unpaired, struct trace *trace);
 void unpaired_release(struct unpaired *unpaired);

@@ -2,17 +2,12 @@
 
 #include "analysis/kernel_class.h"
 
-int work_class_said(const struct event *event, struct details *details, const char **said)
+const char *work_class_said(bool is_collective, struct text category)
 {
-	*said = event->flags & EVENT_COLLECTIVE ? CLASS_COMM : NULL;
-	if (!(event->flags & EVENT_NESTS))
-		return 0;
 	/* JAX names a TPU's collective after its primitive, as in "psum.7". */
-	if (details_read(details, event, DETAIL_BIT(DETAIL_CATEGORY)) < 0)
-		return -1;
-	if (details_have(details, DETAIL_CATEGORY))
-		*said = kernel_class_of_category(buffer_text(&details->category));
-	return 0;
+	if (category.size)
+		return kernel_class_of_category(category);
+	return is_collective ? CLASS_COMM : NULL;
 }
 
 const char *work_class(const struct selection *selection, struct text name, const char *said,

@@ -2,13 +2,12 @@
 #ifndef ANALYSIS_WORK_CLASS_H
 #define ANALYSIS_WORK_CLASS_H
 
-#include "trace/details.h"
 #include "trace/selection.h"
 
 #define CLASS_COMM "comm"
 
-/* The class that the trace itself gives an event, or NULL. `details` is for scratch. */
-int work_class_said(const struct event *event, struct details *details, const char **said);
+/* The class that the trace itself gives, by EVENT_COLLECTIVE or FACT_CATEGORY; or NULL. */
+const char *work_class_said(bool is_collective, struct text category);
 
 /* By --comm, else by what was `said`, else by the name. NULL is a failure. */
 const char *work_class(const struct selection *selection, struct text name, const char *said,

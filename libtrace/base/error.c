@@ -6,6 +6,16 @@
 
 #include "base/utf8.h"
 
+void error_copy(struct error *to, const struct error *from)
+{
+	while (__atomic_test_and_set(&to->is_locked, __ATOMIC_ACQUIRE))
+		continue;
+	to->code = from->code;
+	to->has_subject = from->has_subject;
+	memcpy(to->message, from->message, sizeof(to->message));
+	__atomic_clear(&to->is_locked, __ATOMIC_RELEASE);
+}
+
 void error_set(struct error *error, enum mltrace_result code, const char *format, ...)
 {
 	struct error made = { .code = code };
@@ -15,7 +25,7 @@ void error_set(struct error *error, enum mltrace_result code, const char *format
 	vsnprintf(made.message, sizeof(made.message), format, arguments);
 	va_end(arguments);
 	utf8_defuse(made.message);
-	*error = made;
+	error_copy(error, &made);
 }
 
 void error_set_system(struct error *error, const char *format, ...)
@@ -31,4 +41,13 @@ void error_set_system(struct error *error, const char *format, ...)
 	error_set(error, number == EPIPE ? MLTRACE_CLOSED : MLTRACE_FAILED, "%s: %s", subject,
 		  strerror_r(number, reason, sizeof(reason)));
 	error->has_subject = true;
+}
+
+int error_blame(struct error *error, const char *path)
+{
+	if (error->code == MLTRACE_FAILED && !error->has_subject) {
+		fail(error, "%s: %s", path, error->message);
+		error->has_subject = true;
+	}
+	return -1;
 }

@@ -10,8 +10,6 @@
 
 struct pattern {
 	pcre2_code *code;
-	pcre2_match_data *match;
-	struct buffer shown;
 };
 
 int pattern_compile(struct pattern **pattern, const char *source, const char *option,
@@ -39,15 +37,12 @@ int pattern_compile(struct pattern **pattern, const char *source, const char *op
 	/* Where this fails, pcre2_match() interprets. */
 	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 
-	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-
-	*pattern = match ? malloc(sizeof(**pattern)) : NULL;
+	*pattern = malloc(sizeof(**pattern));
 	if (!*pattern) {
-		pcre2_match_data_free(match);
 		pcre2_code_free(code);
 		return fail_memory(error);
 	}
-	**pattern = (struct pattern){ .code = code, .match = match };
+	**pattern = (struct pattern){ code };
 	return 0;
 }
 
@@ -56,7 +51,6 @@ static struct text as_shown(struct buffer *shown, struct text text)
 {
 	if (utf8_is_valid(text))
 		return text;
-	shown->size = 0;
 	while (text.size) {
 		const char *first = text.data;
 		bool is_valid = utf8_next(&text) != UTF8_INVALID;
@@ -69,21 +63,26 @@ static struct text as_shown(struct buffer *shown, struct text text)
 
 static int run(const struct pattern *pattern, struct text text, uint32_t options)
 {
-	return pcre2_match(pattern->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0,
-			   options | PCRE2_NO_UTF_CHECK, pattern->match, NULL);
+	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+	int found = match ? pcre2_match(pattern->code, (PCRE2_SPTR)(text.size ? text.data : ""),
+					text.size, 0, options | PCRE2_NO_UTF_CHECK, match, NULL)
+			  : PCRE2_ERROR_NOMEMORY;
+
+	pcre2_match_data_free(match);
+	return found;
 }
 
-int pattern_match(struct pattern *pattern, struct text text, struct error *error)
+int pattern_match(const struct pattern *pattern, struct text text, struct error *error)
 {
 	PCRE2_UCHAR reason[256];
-
-	text = as_shown(&pattern->shown, text);
-
-	int found = pattern->shown.failed ? PCRE2_ERROR_NOMEMORY : run(pattern, text, 0);
+	struct buffer copy = { 0 };
+	struct text shown = as_shown(&copy, text);
+	int found = copy.failed ? PCRE2_ERROR_NOMEMORY : run(pattern, shown, 0);
 
 	/* The JIT has a small stack of a fixed size, and the interpreter has the heap. */
 	if (found == PCRE2_ERROR_JIT_STACKLIMIT)
-		found = run(pattern, text, PCRE2_NO_JIT);
+		found = run(pattern, shown, PCRE2_NO_JIT);
+	buffer_release(&copy);
 	if (found == PCRE2_ERROR_NOMEMORY)
 		return fail_memory(error);
 	if (found >= 0 || found == PCRE2_ERROR_NOMATCH)
@@ -97,8 +96,6 @@ void pattern_free(struct pattern *pattern)
 {
 	if (!pattern)
 		return;
-	pcre2_match_data_free(pattern->match);
 	pcre2_code_free(pattern->code);
-	buffer_release(&pattern->shown);
 	free(pattern);
 }

@@ -1,4 +1,4 @@
-/* Regular expressions from the user, in PCRE2's syntax. One thread at a time may use one. */
+/* Regular expressions from the user, in PCRE2's syntax. Threads may share one. */
 #ifndef BASE_PATTERN_H
 #define BASE_PATTERN_H
 
@@ -11,7 +11,7 @@ struct pattern;
 int pattern_compile(struct pattern **pattern, const char *source, const char *option,
 		    struct error *error);
 /* 1 if it matches anywhere, 0 if not, -1 if the match would take too long. */
-int pattern_match(struct pattern *pattern, struct text text, struct error *error);
+int pattern_match(const struct pattern *pattern, struct text text, struct error *error);
 void pattern_free(struct pattern *pattern);
 
 #endif

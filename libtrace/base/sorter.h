@@ -11,6 +11,9 @@ struct sort_key {
 	int64_t tie;
 };
 
+/* What one holds, but in tests. Few are filled at once, so streaming tools stay within 64 MiB. */
+#define SORT_MEMORY ((size_t)12 << 20)
+
 struct sorter;
 
 /* `memory` bounds what it holds, in bytes. NULL if memory is short. */

@@ -149,3 +149,15 @@ void spool_release(struct spool *spool)
 	buffer_release(&spool->tail);
 	*spool = (struct spool){ 0 };
 }
+
+int spool_extend_file(int fd, uint64_t size, uint64_t new_size, struct error *error)
+{
+	struct spool file = { .size = size, .fd = fd, .has_file = true };
+
+	if (new_size > spool_room(&file))
+		return spool_refuse(&file, "at least", new_size, error);
+	do
+		errno = posix_fallocate(fd, (off_t)size, (off_t)(new_size - size));
+	while (errno == EINTR);
+	return errno ? fail_to_write(error) : 0;
+}

@@ -32,4 +32,8 @@ const char *spool_directory(void);
 /* The descriptor of a new, unlinked file there, or -1. */
 int spool_create_file(struct error *error);
 
+/* Reserves the blocks, so that a full disk is an error here and not a signal to who maps the file.
+ */
+int spool_extend_file(int fd, uint64_t size, uint64_t new_size, struct error *error);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/options.h"
 #include "edit/filter/filter.h"
-#include "spans/audit/audit.h"
 #include "trace/session.h"
 #include "write/export.h"
 #include "write/suffix.h"
@@ -60,9 +59,6 @@ static int prepare(const struct conversion *conversion, struct export *export)
 	export->raw = options->raw;
 	if (options->derived && derived_load(&export->derived, export->trace) < 0)
 		return -1;
-	/* An XPlane names its tracks as it goes. */
-	if (options->no_lanes && options->keep_times && !strcmp(export->trace->format, "xplane"))
-		return trace_audit(export->trace, AUDIT_DEVICE);
 	if (export_survey(export, rule) < 0)
 		return -1;
 	export->shift = options->keep_times ? 0 : period_shift(&export->period);
@@ -75,7 +71,8 @@ static int convert_trace(void *context, struct trace *trace)
 	struct export export;
 	int status = 0;
 
-	if (conversion->target->write == export_as_xplane && !strcmp(trace->format, "xplane"))
+	if (conversion->target->write == export_as_xplane &&
+	    trace_format_is(trace, FORMAT_HAS_XEVENTS))
 		return filter_copy_xplane(trace, &conversion->output);
 	if (export_init(&export, trace, &conversion->output) < 0 ||
 	    prepare(conversion, &export) < 0 || conversion->target->write(&export) < 0)

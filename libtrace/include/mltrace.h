@@ -15,6 +15,7 @@
 #include <mltrace/compiles.h>
 #include <mltrace/convert.h>
 #include <mltrace/diff.h>
+#include <mltrace/events.h>
 #include <mltrace/filter.h>
 #include <mltrace/handle.h>
 #include <mltrace/info.h>

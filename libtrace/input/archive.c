@@ -233,7 +233,7 @@ static int walk_member(struct archive *archive, struct entry *entry)
 		.rest = archive->slots.items[entry->ordinal],
 	};
 
-	return entry_walk(entry, stream_open_source(&member.source, archive->error),
+	return entry_walk(entry, stream_open_source(&member.source, archive->error), false,
 			  archive->walker);
 }
 

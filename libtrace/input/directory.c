@@ -190,7 +190,7 @@ static int walk_file(struct entry *entry, const struct walker *walker)
 
 	if (fd < 0)
 		return walker_lose(walker, entry->path, strerror_r(errno, reason, sizeof(reason)));
-	return entry_walk(entry, stream_open(fd, walker->error), walker);
+	return entry_walk(entry, stream_open(fd, walker->error), true, walker);
 }
 
 int directory_walk(struct listing *listing, const struct walker *walker)

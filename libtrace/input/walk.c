@@ -42,15 +42,6 @@ bool input_must_wait(const struct input *input)
 	       S_ISFIFO(status.st_mode);
 }
 
-static int blame(const char *path, struct error *error)
-{
-	if (error->code == MLTRACE_FAILED && !error->has_subject) {
-		fail(error, "%s: %s", path, error->message);
-		error->has_subject = true;
-	}
-	return -1;
-}
-
 /* The oldest kind of tar has no magic number, so all are known by the sum of a header's bytes. */
 static bool is_tar(struct text head)
 {
@@ -104,7 +95,7 @@ static int list_stream(const struct found *file, int depth, const struct walker 
 		status = list_archive(file, kind, depth, walker);
 	else /* checkpoints are zips too */
 		file->entry->is_dropped = true;
-	return status < 0 ? blame(file->path, walker->error) : 0;
+	return status < 0 ? error_blame(walker->error, file->path) : 0;
 }
 
 int walker_lose(const struct walker *walker, const char *path, const char *reason)
@@ -122,7 +113,7 @@ static int walk_stream(const struct found *file, const struct walker *walker)
 	else
 		status = kind ? archive_walk(file, kind, walker)
 			      : walker->file(walker->context, file);
-	return status < 0 ? blame(file->path, walker->error) : 0;
+	return status < 0 ? error_blame(walker->error, file->path) : 0;
 }
 
 static struct found found_at(struct entry *entry, struct stream *stream, bool is_listed)
@@ -138,16 +129,21 @@ static struct found found_at(struct entry *entry, struct stream *stream, bool is
 int entry_list(struct entry *entry, struct stream *stream, int depth, const struct walker *walker)
 {
 	struct found file = found_at(entry, stream, true);
-	int status = stream ? list_stream(&file, depth, walker) : blame(file.path, walker->error);
+	int status =
+		stream ? list_stream(&file, depth, walker) : error_blame(walker->error, file.path);
 
 	stream_close(stream);
 	return status;
 }
 
-int entry_walk(struct entry *entry, struct stream *stream, const struct walker *walker)
+int entry_walk(struct entry *entry, struct stream *stream, bool is_on_disk,
+	       const struct walker *walker)
 {
 	struct found file = found_at(entry, stream, true);
-	int status = stream ? walk_stream(&file, walker) : blame(file.path, walker->error);
+
+	file.can_be_opened = is_on_disk;
+
+	int status = stream ? walk_stream(&file, walker) : error_blame(walker->error, file.path);
 
 	stream_close(stream);
 	return status;
@@ -177,7 +173,7 @@ static int open_input(struct input *input, bool hold, struct error *error)
 	}
 	if (!input->stream || stream_rewind(input->stream, error) < 0 ||
 	    (hold && stream_hold(input->stream, error) < 0))
-		return blame(input_label(input), error);
+		return error_blame(error, input_label(input));
 	return 0;
 }
 
@@ -225,6 +221,9 @@ int input_walk(struct input *input, const struct walker *walker)
 		return -1;
 
 	struct found file = found_at(&input->top, input->stream, false);
+
+	file.can_be_opened = !input->is_pipe && !is_standard_input(input);
+
 	int status = walk_stream(&file, walker);
 
 	if (walker->again)

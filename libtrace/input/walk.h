@@ -23,7 +23,8 @@ struct found {
 	struct stream *stream;
 	struct entry *entry; /* while an input is listed, it may move after the call */
 	bool is_listed;      /* it is in a directory or an archive */
-	/* For an empty XPlane: the name of the JSON beside it, or NULL. */
+	bool can_be_opened;  /* by its path, any number of times */
+			     /* For an empty XPlane: the name of the JSON beside it, or NULL. */
 	const char *json_beside;
 };
 
@@ -66,7 +67,8 @@ int archive_walk(const struct found *file, const char *kind, const struct walker
 
 /* Both close `stream`, which is NULL if it has just failed to open. */
 int entry_list(struct entry *entry, struct stream *stream, int depth, const struct walker *walker);
-int entry_walk(struct entry *entry, struct stream *stream, const struct walker *walker);
+int entry_walk(struct entry *entry, struct stream *stream, bool is_on_disk,
+	       const struct walker *walker);
 /* Says what there is to say of an entry. 1 if it is to be walked, 0 if not, or -1. */
 int entry_announce(const struct entry *entry, const struct walker *walker);
 int walker_lose(const struct walker *walker, const char *path, const char *reason);

@@ -57,15 +57,10 @@ static void refine_unknown(struct event *event)
 	event->portable_category = inferred_categories[KIND_OTHER].name;
 }
 
-static void warn_of_graph(struct event *event)
-{
-	static const struct cause cause = {
-		SEVERITY_NOTICE,
-		"a CUDA graph was traced whole, so its kernels are in no total; kstats --kind other has its time"
-	};
-
-	trace_note(event->trace, &cause, event->offset, TEXT(""));
-}
+static const struct cause cause_whole_graph = {
+	SEVERITY_NOTICE,
+	"a CUDA graph was traced whole, so its kernels are in no total; kstats --kind other has its time"
+};
 
 /* These names are written into converted traces, so they can never change. */
 const struct category inferred_categories[INFERRED_COUNT] = {
@@ -97,7 +92,7 @@ const struct category inferred_categories[INFERRED_COUNT] = {
 	[TF_OP] = ROW("tf_op", OP, XLA(0)),
 	/* It might be a kernel, as far as readers know, so that kstats hears of it. */
 	[XLA_GRAPH] = ROW("xla_graph", OTHER, XLA(0), .other_kinds = KIND_BIT(KIND_KERNEL),
-			  .refine = warn_of_graph),
+			  .cause = &cause_whole_graph),
 	[TF1_KERNEL] = ROW("tf1_kernel", KERNEL, .flags = EVENT_STATIC),
 	[TF1_MEMCPY] = ROW("tf1_memcpy", MEMCPY, .flags = EVENT_STATIC),
 	[LEGACY_KERNEL] = ROW("torch_legacy_kernel", KERNEL, .flags = EVENT_UNQUEUED),
@@ -107,9 +102,9 @@ const struct category inferred_categories[INFERRED_COUNT] = {
 
 /* The most frequent come first. */
 static const struct category producers_categories[] = {
-	ROW("cpu_op", OP, KINETO, OR_STEP),
+	ROW("cpu_op", OP, KINETO, OR_STEP, .flags = EVENT_PYTORCH),
 	ROW("python_function", PYTHON, KINETO),
-	ROW("cuda_runtime", LAUNCH, KINETO),
+	ROW("cuda_runtime", LAUNCH, KINETO, .flags = EVENT_PYTORCH),
 	ROW("cuda_driver", LAUNCH, KINETO),
 	ROW("user_annotation", ANNOTATION, KINETO, OR_STEP),
 	ROW("gpu_memcpy", MEMCPY, KINETO),
@@ -211,7 +206,13 @@ void dialect_apply(struct event *event, const struct category *category)
 	event->portable_category = category->name.size ? category->name : event->category;
 	if (category->refine)
 		category->refine(event);
-	event->trace->kinds_seen |= KIND_BIT(event->kind);
-	if (!event->trace->producer)
-		event->trace->producer = category->producer;
+	trace_see_kinds(event->trace, KIND_BIT(event->kind));
+}
+
+void dialect_reveal(struct trace *trace, const struct category *category, uint64_t offset)
+{
+	if (category->cause)
+		trace_note(trace, category->cause, offset, TEXT(""));
+	if (dialect_tells_producer(trace, category))
+		trace->producer = category->producer;
 }

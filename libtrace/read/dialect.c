@@ -210,7 +210,7 @@ int dialect_name_track(struct trace *trace, struct track *track, struct text nam
 
 static bool is_collective_task(const struct track *track, struct text name)
 {
-	return track->process->role == PROCESS_STREAMS && text_starts(name, "hcom_");
+	return track->process->role == PROCESS_STREAMS && dialect_may_be_collective_task(name);
 }
 
 bool dialect_needs_names(const struct trace *trace, const struct track *track,

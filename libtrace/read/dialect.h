@@ -15,6 +15,7 @@ struct category {
 	/* Where the event's name decides: what else it can be, and the function that tells. */
 	unsigned other_kinds;
 	void (*refine)(struct event *event);
+	const struct cause *cause; /* to warn of, or NULL */
 };
 
 /* Whose conventions a process follows, told by its name. */
@@ -86,6 +87,11 @@ int dialect_name_producer(struct trace *trace, struct process *process, struct t
 int dialect_label_process(struct trace *trace, struct process *process, struct text labels);
 bool dialect_is_device(const struct process *process);
 
+static inline bool dialect_may_be_collective_task(struct text name)
+{
+	return text_starts(name, "hcom_");
+}
+
 /* Whether classifying a span would be guessing until more of the file's tracks are named. */
 bool dialect_needs_names(const struct trace *trace, const struct track *track,
 			 const struct category *known, struct text name);
@@ -99,8 +105,16 @@ const struct category *dialect_infer(const struct track *track, struct text name
 /* The kinds that dialect_infer() can give on a track, if no event has other marks than these. */
 unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks);
 
-/* Sets a span's kind, flags and portable category, and what they reveal about its trace. */
+/* Sets a span's kind, flags and portable category. Safe on many threads. */
 void dialect_apply(struct event *event, const struct category *category);
+/* Tells the trace what a span of this category shows about it. Call it in order. */
+void dialect_reveal(struct trace *trace, const struct category *category, uint64_t offset);
+
+static inline bool dialect_tells_producer(const struct trace *trace,
+					  const struct category *category)
+{
+	return !trace->producer && category->producer;
+}
 
 /* What readers of more than one format report. */
 extern const struct cause cause_impossible_duration;

@@ -1,34 +1,13 @@
-/* The handle's life, and the rounds of visits to the traces among its inputs. */
+/* The handle's life. */
 #include <sched.h>
 
 #include "base/options.h"
 #include "base/pipeline.h"
-#include "read/foreign.h"
-#include "read/reader.h"
-#include "read/survey/survey.h"
+#include "read/round.h"
 #include "trace/session.h"
 
 /* Each thread holds buffers, so memory must not follow the cores of a large server. */
 #define USUAL_THREADS_MAX 16
-
-struct inputs {
-	ARRAY(struct input) list;
-	ARRAY(const char *) paths;
-	struct arena arena;
-	struct survey survey;
-};
-
-struct round {
-	struct mltrace *session;
-	unsigned flags;
-	trace_visitor *visit; /* NULL to count only */
-	void *context;
-	size_t traces;
-	size_t losses;
-	int64_t next_spare_rank;
-	/* The first loss is the failure if no trace turns up, and so is a warning only later. */
-	struct error first_loss;
-};
 
 static void inputs_free(struct inputs *inputs)
 {
@@ -41,168 +20,6 @@ static void inputs_free(struct inputs *inputs)
 	array_release(&inputs->paths);
 	arena_release(&inputs->arena);
 	free(inputs);
-}
-
-static int on_notice(void *context, const char *path, const char *message)
-{
-	struct round *round = context;
-
-	if (round->flags & VISIT_QUIET)
-		return 0;
-	return session_warn(round->session, "%s: %s", path, message);
-}
-
-static int on_loss(void *context, const char *path, const char *reason)
-{
-	struct round *round = context;
-
-	/* A trace that cannot be read is still not to be written over. */
-	if (session_note_listed_file(round->session, path) < 0)
-		return -1;
-	if (round->session->input.strict) {
-		fail(&round->session->error, "%s: %s", path, reason);
-		round->session->error.has_subject = true;
-		return -1;
-	}
-	if (round->losses++)
-		return on_notice(round, path, reason);
-	fail(&round->first_loss, "%s: %s", path, reason);
-	return 0;
-}
-
-static int pass_over(struct round *round, const struct found *file)
-{
-	struct buffer reason = { 0 };
-
-	if (!file->entry->is_expected)
-		return 0;
-	foreign_describe(file, &reason);
-
-	const char *line = buffer_string(&reason);
-	int status = reason.failed ? fail_memory(&round->session->error)
-				   : on_loss(round, file->path, line);
-
-	buffer_release(&reason);
-	return status;
-}
-
-/* A log of several processes with no ranks numbers them on from the spare one. */
-static void count_spare_ranks(struct round *round, const struct trace *trace)
-{
-	if (trace->rank != NO_NUMBER || trace->origin.has_own_ranks)
-		return;
-	round->next_spare_rank = trace->origin.spare_rank + (int64_t)trace->places;
-	for (size_t i = 0; i < trace->processes.count; i++)
-		round->next_spare_rank += trace->processes.items[i]->rank == round->next_spare_rank;
-}
-
-static int visit_trace(struct round *round, const struct found *file)
-{
-	const struct look *look = file->entry->look;
-	int64_t place = (int64_t)round->traces;
-	struct reader reader;
-
-	if (file->is_listed && session_note_listed_file(round->session, file->path) < 0)
-		return -1;
-	reader_init(&reader, round->session, file, look->format, round->traces);
-	reader.trace.origin.spare_rank = survey_spare_rank(
-		&round->session->inputs->survey,
-		place > round->next_spare_rank ? place : round->next_spare_rank, look);
-
-	int status = round->visit ? round->visit(round->context, &reader.trace) : 0;
-
-	if (status < 0 && reader.trace.not_a_trace) {
-		status = pass_over(round, file);
-	} else if (status >= 0) {
-		round->traces += reader.trace.places;
-		count_spare_ranks(round, &reader.trace);
-		if (!(round->flags & VISIT_QUIET))
-			status = session_take_notes(round->session, &reader.trace);
-	}
-	trace_release(&reader.trace);
-	return status < 0 ? -1 : 0;
-}
-
-static int on_file(void *context, const struct found *file)
-{
-	const struct look *look = file->entry->look;
-
-	if (look->verdict == VERDICT_FOREIGN)
-		return pass_over(context, file);
-	if (look->verdict == VERDICT_UNREADABLE)
-		return on_loss(context, file->path, look->failure);
-	return visit_trace(context, file);
-}
-
-/* A survey that fails leaves nothing behind, so that the next question starts afresh. */
-static int survey_from(struct mltrace *session, size_t first)
-{
-	struct inputs *inputs = session->inputs;
-
-	if (!survey_inputs(&inputs->survey, session, inputs->list.items + first,
-			   inputs->list.count - first))
-		return 0;
-	for (size_t i = 0; i < inputs->list.count; i++)
-		input_unlist(&inputs->list.items[i]);
-	survey_release(&inputs->survey);
-	return -1;
-}
-
-static int walk_inputs(struct round *round)
-{
-	struct mltrace *session = round->session;
-	struct inputs *inputs = session->inputs;
-	struct walker walker = {
-		.context = round,
-		.error = &session->error,
-		.again = round->flags & VISIT_AGAIN,
-		.salvage = session->input.salvage,
-		.file = on_file,
-		.notice = on_notice,
-		.loss = on_loss,
-	};
-
-	for (size_t i = 0; i < inputs->list.count; i++) {
-		struct input *input = &inputs->list.items[i];
-		size_t before = round->traces + round->losses;
-
-		if ((!input->top.path && survey_from(session, i) < 0) ||
-		    entry_announce(&input->top, &walker) < 0 || input_walk(input, &walker) < 0 ||
-		    (round->traces + round->losses == before &&
-		     on_loss(round, input_label(input), "there is no trace in it") < 0))
-			return -1;
-	}
-	return 0;
-}
-
-static int check_single(struct mltrace *session)
-{
-	struct round count = { .session = session, .flags = VISIT_AGAIN | VISIT_QUIET };
-
-	if (walk_inputs(&count) < 0)
-		return -1;
-	if (count.traces > 1)
-		return fail_usage(
-			&session->error,
-			"this takes one trace, and the input holds %zu: name one, or join them with mltrace-merge",
-			count.traces);
-	return 0;
-}
-
-static int each_trace(struct mltrace *session, unsigned flags, trace_visitor *visit, void *context)
-{
-	struct round round = {
-		.session = session, .flags = flags, .visit = visit, .context = context
-	};
-
-	if ((flags & VISIT_ONE && check_single(session) < 0) || walk_inputs(&round) < 0)
-		return -1;
-	if (!round.traces)
-		return fail(&session->error, "%s", round.first_loss.message);
-	if (!round.losses)
-		return 0;
-	session->partial = true;
-	return session_warn(session, "%s", round.first_loss.message);
 }
 
 static unsigned count_cores(void)
@@ -265,7 +82,7 @@ int mltrace_open(struct mltrace *handle, const struct mltrace_input_options *opt
 	handle->inputs = inputs;
 	handle->input = input;
 	handle->partial = false;
-	handle->each_trace = each_trace;
+	handle->visit_traces = round_run;
 	return MLTRACE_OK;
 }
 
@@ -273,8 +90,10 @@ struct mltrace *mltrace_new(void)
 {
 	struct mltrace *handle = calloc(1, sizeof(*handle));
 
-	if (handle)
-		handle->input.threads = 1;
+	if (!handle)
+		return NULL;
+	handle->input.threads = 1;
+	budget_init(&handle->budget);
 	return handle;
 }
 

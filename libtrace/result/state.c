@@ -12,16 +12,6 @@ enum state_flags {
 	STATE_RANKS_ARE_PLACES = 1 << 1,
 };
 
-struct gathering {
-	const struct mergeable *question;
-	uint64_t traces;
-	bool has_ranks; /* some trace recorded one */
-	bool has_selection;
-	struct buffer selection; /* the one that every input was, or is, read with */
-	struct state_sources sources;
-	struct buffer bytes;
-};
-
 void state_put_signed(struct buffer *out, int64_t number)
 {
 	state_put_number(out, (uint64_t)number << 1 ^ -((uint64_t)number >> 63));
@@ -102,16 +92,29 @@ int state_refuse(const struct state_reader *reader, const char *how)
 			  reader->trace->path, how);
 }
 
-/* Rows that were selected in different ways do not add up to anything. */
-static int agree_on_selection(struct gathering *gathering, struct trace *trace, struct text flags)
+int state_check_step_marker(struct state_reader *reader)
 {
-	struct text agreed = buffer_text(&gathering->selection);
+	struct text marker = buffer_text(&reader->trace->session->selection.marker.source);
 
-	if (!gathering->has_selection) {
-		gathering->has_selection = true;
-		buffer_add_text(&gathering->selection, flags);
-		return gathering->selection.failed ? fail_memory(trace->error) : 0;
-	}
+	return text_equal(state_take_text(reader), marker)
+		       ? 0
+		       : state_refuse(reader, "with another --step-marker");
+}
+
+/* Rows that were selected in different ways do not add up to anything. */
+static int agree_on_selection(struct provenance *provenance, struct trace *trace, struct text flags)
+{
+	struct text given = buffer_text(&trace->session->selection.flags);
+
+	/* With no selection given, states keep the one that they were saved with. */
+	if (!provenance->has_selection)
+		buffer_add_text(&provenance->selection, given.size ? given : flags);
+	provenance->has_selection = true;
+	if (provenance->selection.failed)
+		return fail_memory(trace->error);
+
+	struct text agreed = buffer_text(&provenance->selection);
+
 	if (text_equal(flags, agreed))
 		return 0;
 	return fail_usage(
@@ -120,12 +123,34 @@ static int agree_on_selection(struct gathering *gathering, struct trace *trace, 
 		trace->path, TEXT_ARGS(flags), TEXT_ARGS(agreed));
 }
 
+static int load_bytes(struct buffer *bytes, struct trace *trace)
+{
+	enum {
+		STEP = 64 << 10
+	};
+
+	if (trace_rewind(trace, false) < 0)
+		return -1;
+	for (ssize_t got = STEP; got == STEP; bytes->size += (size_t)got) {
+		if (bytes->size > STATE_SIZE_LIMIT)
+			return fail(trace->error,
+				    "the saved state is over 2 GiB, which is the limit");
+
+		char *room = buffer_room(bytes, STEP);
+
+		got = room ? stream_read(trace->stream, room, STEP, trace->error)
+			   : fail_memory(trace->error);
+		if (got < 0)
+			return -1;
+	}
+	return trace_check_ending(trace, bytes->size) < 0 ? -1 : trace_check_strictly(trace);
+}
+
 static int read_bytes(struct buffer *bytes, struct trace *trace, struct state_reader *reader)
 {
 	uint64_t checksum;
 
-	bytes->size = 0;
-	if (trace_scan(trace, &(struct sink){ .saved_state = bytes }) < 0)
+	if (load_bytes(bytes, trace) < 0)
 		return -1;
 	*reader = (struct state_reader){
 		wire_over(text_from(buffer_text(bytes), strlen(STATE_MAGIC))), trace, 0, 0
@@ -189,12 +214,12 @@ int state_read_sources(struct trace *trace, struct state_sources *sources)
 	return status;
 }
 
-static int check_tool(const struct gathering *gathering, struct state_reader *reader)
+static int check_tool(const struct provenance *provenance, struct state_reader *reader)
 {
 	struct trace *trace = reader->trace;
 	struct text tool = state_take_text(reader);
 
-	if (!state_goes_on(reader) || text_is(tool, gathering->question->tool))
+	if (!state_goes_on(reader) || text_is(tool, provenance->tool))
 		return 0;
 	/* One folder may hold the states of several tools. */
 	trace->not_a_trace = trace->origin.is_listed;
@@ -202,7 +227,7 @@ static int check_tool(const struct gathering *gathering, struct state_reader *re
 		    TEXT_ARGS(tool));
 }
 
-static int read_preamble(struct gathering *gathering, struct state_reader *reader)
+static int read_preamble(struct provenance *provenance, struct state_reader *reader)
 {
 	struct trace *trace = reader->trace;
 	struct mltrace *session = trace->session;
@@ -217,7 +242,7 @@ static int read_preamble(struct gathering *gathering, struct state_reader *reade
 		return fail(trace->error,
 			    "refused by --strict: it was saved from partly unreadable input");
 	session->partial |= flags & STATE_PARTIAL;
-	gathering->has_ranks |= !(flags & STATE_RANKS_ARE_PLACES);
+	provenance->has_ranks |= !(flags & STATE_RANKS_ARE_PLACES);
 	trace->origin.has_own_ranks = !(flags & STATE_RANKS_ARE_PLACES);
 	if (flags & STATE_RANKS_ARE_PLACES)
 		reader->first_place = trace->origin.spare_rank;
@@ -227,84 +252,88 @@ static int read_preamble(struct gathering *gathering, struct state_reader *reade
 		if (session_warn(session, "%.*s", (int)warning.size, warning.data) < 0)
 			return -1;
 	}
-	return agree_on_selection(gathering, trace, selection);
+	/* In version 1 only stepstats has a marker, in its own part. */
+	if (reader->version >= 2 && state_check_step_marker(reader) < 0)
+		return -1;
+	if (reader->version < 2 && session->selection.marker.pattern &&
+	    strcmp(provenance->tool, "stepstats") != 0)
+		return state_refuse(reader, "with another --step-marker");
+	return agree_on_selection(provenance, trace, selection);
 }
 
-static int add_state(struct gathering *gathering, struct trace *trace)
+int provenance_add_state(struct provenance *provenance, struct trace *trace, state_adder *add,
+			 void *context)
 {
-	const struct mergeable *question = gathering->question;
+	struct buffer bytes = { 0 };
 	struct state_reader reader;
+	int status = 0;
 
-	if (read_bytes(&gathering->bytes, trace, &reader) < 0 ||
-	    check_tool(gathering, &reader) < 0 || take_sources(&reader, &gathering->sources) < 0 ||
-	    read_preamble(gathering, &reader) < 0 ||
-	    (state_goes_on(&reader) && question->add_state(question->context, &reader) < 0))
-		return -1;
-	if (!state_goes_on(&reader) || reader.wire.at != reader.wire.end)
-		return fail(trace->error,
-			    "the saved state holds values that mltrace does not write");
-	return 0;
+	if (read_bytes(&bytes, trace, &reader) < 0 || check_tool(provenance, &reader) < 0 ||
+	    take_sources(&reader, &provenance->sources) < 0 ||
+	    read_preamble(provenance, &reader) < 0 ||
+	    (state_goes_on(&reader) && add(context, &reader) < 0))
+		status = -1;
+	else if (!state_goes_on(&reader) || reader.wire.at != reader.wire.end)
+		status = fail(trace->error,
+			      "the saved state holds values that mltrace does not write");
+	else
+		provenance->traces += trace->places;
+	buffer_release(&bytes);
+	return status;
 }
 
 /* A merge has the processes of each rank one after another. */
-static int add_sources(struct gathering *gathering, const struct trace *trace)
+int provenance_add_trace(struct provenance *provenance, struct trace *trace)
 {
-	struct state_sources *sources = &gathering->sources;
+	struct state_sources *sources = &provenance->sources;
 	struct state_source source = { trace->rank, trace->origin.file_hash };
 	bool has_room = array_push(&sources->list, source);
 
-	gathering->has_ranks |= trace->rank != NO_NUMBER;
+	provenance->has_ranks |= trace->rank != NO_NUMBER;
 	raise_world_size(sources, trace->origin.world_size);
 	for (size_t i = 0; i < trace->processes.count && has_room; i++) {
 		int64_t rank = trace->processes.items[i]->rank;
 
 		if (rank == NO_NUMBER || rank == source.rank)
 			continue;
-		gathering->has_ranks = true;
+		provenance->has_ranks = true;
 		sources->list.count -= source.rank == NO_NUMBER;
 		source.rank = rank;
 		has_room = array_push(&sources->list, source);
 	}
-	return has_room ? 0 : fail_memory(trace->error);
+	provenance->traces++;
+	if (!has_room)
+		return fail_memory(trace->error);
+	return agree_on_selection(provenance, trace, buffer_text(&trace->session->selection.flags));
 }
 
-static int add_trace(struct gathering *gathering, struct trace *trace)
+void provenance_release(struct provenance *provenance)
 {
-	const struct mergeable *question = gathering->question;
-
-	if (agree_on_selection(gathering, trace, buffer_text(&trace->session->selection.flags)) <
-		    0 ||
-	    question->add_trace(question->context, trace) < 0)
-		return -1;
-	return add_sources(gathering, trace);
+	buffer_release(&provenance->selection);
+	array_release(&provenance->sources.list);
 }
 
-static int add_input(void *context, struct trace *trace)
-{
-	struct gathering *gathering = context;
-	int status = strcmp(trace->format, "state") ? add_trace(gathering, trace)
-						    : add_state(gathering, trace);
-
-	gathering->traces += status < 0 ? 0 : trace->places;
-	return status;
-}
-
-static int save(const struct gathering *gathering, struct mltrace *session)
+void state_begin(const struct provenance *provenance, struct mltrace *session)
 {
 	struct buffer *out = &session->state;
 
 	buffer_add_string(out, STATE_MAGIC);
 	state_put_number(out, STATE_VERSION);
-	state_put_text(out, text_of(gathering->question->tool));
-	put_sources(out, &gathering->sources);
-	state_put_text(out, buffer_text(&gathering->selection));
+	state_put_text(out, text_of(provenance->tool));
+	put_sources(out, &provenance->sources);
+	state_put_text(out, buffer_text(&provenance->selection));
 	state_put_number(out, (session->partial ? STATE_PARTIAL : 0) |
-				      (gathering->has_ranks ? 0 : STATE_RANKS_ARE_PLACES));
-	state_put_number(out, gathering->traces);
+				      (provenance->has_ranks ? 0 : STATE_RANKS_ARE_PLACES));
+	state_put_number(out, provenance->traces);
 	state_put_number(out, names_count(&session->warnings));
 	for (uint32_t i = 0; i < names_count(&session->warnings); i++)
 		state_put_text(out, names_text(&session->warnings, i));
-	gathering->question->save(gathering->question->context, out);
+	state_put_text(out, buffer_text(&session->selection.marker.source));
+}
+
+int state_end(struct mltrace *session)
+{
+	struct buffer *out = &session->state;
 
 	uint64_t checksum = hash_text(buffer_text(out), 0);
 
@@ -315,27 +344,4 @@ static int save(const struct gathering *gathering, struct mltrace *session)
 	if (out->size > STATE_SIZE_LIMIT)
 		return fail(&session->error, "the state would be over 2 GiB, which is the limit");
 	return 0;
-}
-
-int state_gather(struct mltrace *session, const struct mergeable *question)
-{
-	struct gathering gathering = { .question = question };
-
-	buffer_release(&session->state);
-	/* With no selection given, states keep the one that they were saved with. */
-	gathering.has_selection = session->selection.flags.size;
-	buffer_add_text(&gathering.selection, buffer_text(&session->selection.flags));
-
-	int status = gathering.selection.failed
-			     ? fail_memory(&session->error)
-			     : session_each_trace(session, 0, add_input, &gathering);
-
-	if (!status && session->input.keep_state)
-		status = save(&gathering, session);
-	if (status < 0)
-		buffer_release(&session->state);
-	buffer_release(&gathering.selection);
-	array_release(&gathering.sources.list);
-	buffer_release(&gathering.bytes);
-	return status;
 }

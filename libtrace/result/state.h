@@ -36,19 +36,29 @@ struct state_sources {
 
 int state_read_sources(struct trace *trace, struct state_sources *sources);
 
-/* A question whose results merge. */
-struct mergeable {
+/* Adds the rest of a state to a question's results. It stops once state_goes_on() is false. */
+typedef int state_adder(void *context, struct state_reader *reader);
+
+/* What a state says besides its results, gathered from the inputs. Set `tool`, and zero the rest.
+ */
+struct provenance {
 	const char *tool;
-	void *context;
-	trace_visitor *add_trace;
-	/* Adds the rest of a state to the results. It stops once state_goes_on() is false. */
-	int (*add_state)(void *context, struct state_reader *reader);
-	/* Appends the results, in an order that does not vary. */
-	void (*save)(void *context, struct buffer *out);
+	uint64_t traces;
+	bool has_ranks; /* some trace recorded one */
+	bool has_selection;
+	struct buffer selection; /* the one that every input was, or is, read with */
+	struct state_sources sources;
 };
 
-/* Adds every input, trace or state. If the session keeps states, it then makes one. */
-int state_gather(struct mltrace *session, const struct mergeable *question);
+int provenance_add_trace(struct provenance *provenance, struct trace *trace);
+/* For an input that is a state. */
+int provenance_add_state(struct provenance *provenance, struct trace *trace, state_adder *add,
+			 void *context);
+void provenance_release(struct provenance *provenance);
+
+/* The two ends of session->state. Between them goes what a state_adder will read. */
+void state_begin(const struct provenance *provenance, struct mltrace *session);
+int state_end(struct mltrace *session);
 
 static inline void state_put_number(struct buffer *out, uint64_t number)
 {
@@ -67,6 +77,8 @@ static inline bool state_goes_on(const struct state_reader *reader)
 /* Fails because the state "was saved `how`", unless it is broken, which is reported instead. */
 int state_refuse(const struct state_reader *reader, const char *how);
 
+/* Refuses the state unless the next text is the session's step marker. */
+int state_check_step_marker(struct state_reader *reader);
 /* A file can hold anything, so each of these refuses what could make later sums overflow. */
 uint64_t state_take_number(struct state_reader *reader, uint64_t max);
 uint64_t state_take_count(struct state_reader *reader);

@@ -9,10 +9,19 @@ struct mltrace_table *table_new(const struct mltrace_column *all,
 
 	if (!table)
 		return NULL;
-	table->all = all;
 	table->choice = *choice;
-	for (size_t i = 0; i < choice->count; i++)
+	for (size_t i = 0; i < choice->count; i++) {
+		struct mltrace_column *column = &table->all[choice->index[i]];
+
 		table->place[choice->index[i]] = (uint8_t)i;
+		*column = all[choice->index[i]];
+		/* A key may be named by the user. */
+		if (strchr(column->name, ':') &&
+		    !(column->name = arena_copy(&table->texts, text_of(column->name)).data)) {
+			mltrace_table_free(table);
+			return NULL;
+		}
+	}
 	return table;
 }
 
@@ -156,7 +165,7 @@ const struct mltrace_column *mltrace_table_column(const struct mltrace_table *ta
 
 int mltrace_table_find(const struct mltrace_table *table, const char *name)
 {
-	struct error ignored;
+	struct error ignored = { 0 };
 
 	return table_look_up(table, text_of(name), "column", &ignored);
 }

@@ -30,7 +30,7 @@ static inline bool columns_include(const struct column_choice *choice, size_t in
 	return choice->mask >> index & 1;
 }
 
-/* `all` must be static. NULL if memory is short. */
+/* Of `all`, the texts other than names must be static. NULL if memory is short. */
 struct mltrace_table *table_new(const struct mltrace_column *all,
 				const struct column_choice *choice);
 

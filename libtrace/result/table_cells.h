@@ -18,7 +18,7 @@ union cell {
 };
 
 struct mltrace_table {
-	const struct mltrace_column *all;
+	struct mltrace_column all[TABLE_COLUMNS_MAX]; /* only the chosen are set */
 	struct column_choice choice;
 	uint8_t place[TABLE_COLUMNS_MAX]; /* from an index into `all` to one into `choice` */
 	ARRAY(union cell) cells;

@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "result/table_cells.h"
 #include "trace/session.h"
 
@@ -34,10 +35,12 @@ static void add_criterion(struct order *order, size_t column, bool descending)
 
 static int parse_criterion(struct order *order, struct text given, struct error *error)
 {
-	struct text direction = given;
-	struct text name = given;
-
-	text_split(&direction, ':', &name);
+	const char *colon = given.size ? memrchr(given.data, ':', given.size) : NULL;
+	struct error ignored = { 0 };
+	/* The name of a key may have a colon of its own. */
+	bool has_direction = colon && table_look_up(order->table, given, "", &ignored) < 0;
+	struct text name = has_direction ? text_between(given.data, colon) : given;
+	struct text direction = text_from(given, name.size + 1);
 
 	int column = table_look_up(order->table, name, "--sort", error);
 
@@ -80,16 +83,11 @@ static uint64_t lead_of(const struct order *order, size_t row_start)
 	return first->descending ? ~rank_of(first->about, cell) : rank_of(first->about, cell);
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_cells(const struct mltrace_column *about, const union cell *a,
 			 const union cell *b)
 {
 	if (about->type != MLTRACE_TEXT)
-		return compare_numbers(rank_of(about, a), rank_of(about, b));
+		return ORDER(rank_of(about, a), rank_of(about, b));
 	return text_compare((struct text){ a->text->data, a->text->size },
 			    (struct text){ b->text->data, b->text->size });
 }
@@ -99,7 +97,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	const struct order *order = context;
 	const struct entry *a = left;
 	const struct entry *b = right;
-	int sign = compare_numbers(a->lead, b->lead);
+	int sign = ORDER(a->lead, b->lead);
 
 	for (size_t i = 0; !sign && i < order->count; i++) {
 		const struct criterion *by = &order->criteria[i];
@@ -112,7 +110,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 			sign = compare_cells(by->about, by->descending ? y : x,
 					     by->descending ? x : y);
 	}
-	return sign ? sign : compare_numbers(a->place, b->place);
+	return sign ? sign : ORDER(a->place, b->place);
 }
 
 static int sort_rows(struct mltrace_table *table, struct order *order, struct error *error)

@@ -1,6 +1,6 @@
 #include "spans/derived.h"
 
-#include "spans/derived_labels.h"
+#include "spans/inherited.h"
 #include "spans/store.h"
 
 /* Deeper parts of a path stay together, as the innermost level's name. */
@@ -49,11 +49,11 @@ struct work {
 struct deriver {
 	struct derived *derived;
 	struct error *error;
-	struct labels labels;
+	struct map drawn; /* the indexes of the processes that have derived lines already */
 	struct store store;
 	/* By span: the step, and the span around a run of a module, that it was launched from. */
 	uint32_t *steps;
-	uint32_t *module_runs;
+	struct inherited module_runs;
 	int64_t next_tid;
 	struct buffer scratch;
 
@@ -67,8 +67,7 @@ static bool is_gpu_work(const struct deriver *deriver, const struct span *span)
 	unsigned flags = span->flags & (EVENT_XLA | EVENT_NESTS | EVENT_UNTIMED);
 
 	return (KIND_BIT(span->kind) & KINDS_DEVICE) && flags == EVENT_XLA && span->selected &&
-	       !map_find(&deriver->labels.drawn,
-			 store_track(&deriver->store, span)->process->index);
+	       !map_find(&deriver->drawn, store_track(&deriver->store, span)->process->index);
 }
 
 static int add_track(struct deriver *deriver, struct line *line)
@@ -130,7 +129,7 @@ static int cover(struct deriver *deriver, struct line *line, size_t depth, struc
 	slice.track = line->track->index;
 	*level = (struct level){ derived->slices.count, deriver->step, identity };
 	line->depth = depth + 1;
-	return array_push(&derived->slices, slice) ? 1 : fail_memory(deriver->error);
+	return bulk_push(derived->trace->bulk, &derived->slices, slice) ? 1 : -1;
 }
 
 /* A level for each part of `path`. `identity` is the innermost's, the result the outermost's. */
@@ -169,9 +168,9 @@ static struct text op_type(struct text op)
 	return colon ? text_between(colon + 1, text_end(op)) : op;
 }
 
-static int cover_framework_op(struct deriver *deriver, struct line *lines, uint32_t id)
+static int cover_framework_op(struct deriver *deriver, struct line *lines, int64_t id)
 {
-	struct text path = names_text(&deriver->labels.texts, id);
+	struct text path = store_text(&deriver->store, id);
 	const char *slash = memrchr(path.data, '/', path.size);
 	struct text scope = text_between(path.data, slash ? slash : path.data);
 	struct text op = slash ? text_between(slash + 1, text_end(path)) : path;
@@ -179,28 +178,43 @@ static int cover_framework_op(struct deriver *deriver, struct line *lines, uint3
 
 	if (is_new > 0)
 		lines[LINE_FRAMEWORK_OPS].depth = 0;
-	return is_new < 0 ? -1 : cover(deriver, &lines[LINE_FRAMEWORK_OPS], 0, op_type(op), id);
+	return is_new < 0
+		       ? -1
+		       : cover(deriver, &lines[LINE_FRAMEWORK_OPS], 0, op_type(op), (uint64_t)id);
 }
 
 static int cover_kernel(struct deriver *deriver, struct line *lines, size_t index)
 {
-	const struct names *texts = &deriver->labels.texts;
-	const struct label *label = &deriver->labels.by_tag.items[deriver->span->tag];
+	const struct store *store = &deriver->store;
+	const struct span *kernel = deriver->span;
+	int64_t range = store_fact(store, kernel, FACT_RANGE);
+	int64_t path = store_fact(store, kernel, FACT_SCOPE);
+	struct buffer *module = &deriver->scratch;
 
-	if (label->module) {
-		uint64_t run = label->range ? deriver->module_runs[index] : NO_SPAN;
-		int is_new = cover(deriver, &lines[LINE_MODULES], 0,
-				   names_text(texts, label->module), run);
+	range = range == NO_NUMBER ? 0 : range;
+	if (store_has(store, kernel, FACT(MODULE))) {
+		module->size = 0;
+		buffer_add_text(module, store_text(store, store_fact(store, kernel, FACT_MODULE)));
+		if (store_has(store, kernel, FACT(PROGRAM)))
+			buffer_printf(module, "(%llu)",
+				      (unsigned long long)store_fact(store, kernel, FACT_PROGRAM));
+
+		uint64_t run =
+			range ? inherited_of(&deriver->module_runs, (uint32_t)index) : NO_SPAN;
+		int is_new = module->failed ? fail_memory(deriver->error)
+					    : cover(deriver, &lines[LINE_MODULES], 0,
+						    buffer_text(module), run);
 
 		if (is_new < 0)
 			return -1;
 		for (size_t i = 0; i < LINE_KINDS && is_new; i++)
 			lines[i].depth = i == LINE_MODULES;
 	}
-	if (cover_path(deriver, &lines[LINE_HLO_OPS], names_text(texts, label->hlo_op),
-		       "::", label->range) < 0)
+	if (cover_path(deriver, &lines[LINE_HLO_OPS],
+		       store_text(store, store_fact(store, kernel, FACT_HLO_OP)),
+		       "::", (uint64_t)range) < 0)
 		return -1;
-	return label->path ? cover_framework_op(deriver, lines, label->path) : 0;
+	return path != NO_NUMBER ? cover_framework_op(deriver, lines, path) : 0;
 }
 
 static int derive_stream_lines(struct deriver *deriver)
@@ -212,7 +226,7 @@ static int derive_stream_lines(struct deriver *deriver)
 		const struct span *span = &store->spans.items[i];
 		const struct track *stream = store_track(&deriver->store, span);
 
-		if (!span->tag || !is_gpu_work(deriver, span))
+		if (span->kind != KIND_KERNEL || !is_gpu_work(deriver, span))
 			continue;
 		for (size_t j = 0; j < LINE_KINDS; j++)
 			if (lines[j].stream != stream)
@@ -280,11 +294,11 @@ static int cover_steps(struct deriver *deriver, const struct work *work, size_t 
 static int derive_step_lines(struct deriver *deriver)
 {
 	const struct store *store = &deriver->store;
-	struct work *work = calloc(store->spans.count + 1, sizeof(*work));
+	struct work *work = store_new_array(store, sizeof(*work));
 	size_t count = 0;
 
 	if (!work)
-		return fail_memory(deriver->error);
+		return -1;
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 
@@ -297,31 +311,42 @@ static int derive_step_lines(struct deriver *deriver)
 
 	int status = cover_steps(deriver, work, count);
 
-	free(work);
+	bulk_free(work);
 	return status;
+}
+
+static uint32_t if_it_runs_module(const void *store, const struct span *span, uint32_t index)
+{
+	return text_ends(store_name(store, span), MODULE_RUN_SUFFIX) ? index : INHERITS;
+}
+
+static uint32_t step_that_it_marks(const void *context, const struct span *span, uint32_t index)
+{
+	const struct store *store = context;
+
+	return span->step != NO_STEP && store->steps.items[span->step].span == index ? span->step
+										     : INHERITS;
 }
 
 /* Only links count, as in XProf. The store also gives a step what merely happens during it. */
 static int follow_launches(struct deriver *deriver)
 {
 	const struct store *store = &deriver->store;
+	struct inherited steps = { 0 };
+	bool failed = !(deriver->steps = store_new_array(store, sizeof(uint32_t))) ||
+		      inherited_init(&deriver->module_runs, store, if_it_runs_module, store) < 0 ||
+		      inherited_init(&steps, store, step_that_it_marks, store) < 0;
 
-	deriver->module_runs = calloc(store->spans.count + 1, sizeof(uint32_t));
-	deriver->steps = calloc(store->spans.count + 1, sizeof(uint32_t));
-	if (!deriver->module_runs || !deriver->steps)
-		return fail_memory(deriver->error);
-	for (uint32_t i = 0; i < store->spans.count; i++) {
-		struct text name = store_name(store, &store->spans.items[i]);
+	for (uint32_t i = 0; i < store->spans.count && !failed; i++) {
+		const struct span *span = &store->spans.items[i];
 
-		deriver->module_runs[i] = text_ends(name, MODULE_RUN_SUFFIX) ? i : NO_SPAN;
-		deriver->steps[i] = NO_STEP;
+		deriver->steps[i] = inherited_of(&steps, i);
+		if (span->kind == KIND_DERIVED &&
+		    !map_insert(&deriver->drawn, store_track(store, span)->process->index))
+			failed = fail_memory(deriver->error);
 	}
-	for (uint32_t i = 0; i < store->steps.count; i++)
-		if (store->steps.items[i].span != NO_SPAN)
-			deriver->steps[store->steps.items[i].span] = i;
-	if (store_inherit(store, deriver->steps) < 0)
-		return -1;
-	return store_inherit(store, deriver->module_runs);
+	inherited_release(&steps);
+	return -failed;
 }
 
 int derived_load(struct derived *derived, struct trace *trace)
@@ -329,29 +354,26 @@ int derived_load(struct derived *derived, struct trace *trace)
 	struct deriver deriver = { .derived = derived,
 				   .error = trace->error,
 				   .next_tid = FIRST_TID };
-	struct store_options options = { .kinds = KIND_BIT(KIND_DERIVED),
-					 .again = true,
-					 .reads_ops = true,
-					 .inspect = labels_inspect,
-					 .context = &deriver.labels };
+	struct needs needs = { .stored_kinds = KIND_BIT(KIND_DERIVED), .again = true };
 	int status = 0;
 
 	derived->trace = trace;
-	if (labels_init(&deriver.labels, trace->error) < 0 ||
-	    store_load(&deriver.store, trace, &options) < 0 || follow_launches(&deriver) < 0 ||
+	needs_add_facts(&needs, KIND_BIT(KIND_KERNEL),
+			FACT(MODULE) | FACT(PROGRAM) | FACT(HLO_OP) | FACT(SCOPE) | FACT(RANGE));
+	if (store_load(&deriver.store, trace, &needs) < 0 || follow_launches(&deriver) < 0 ||
 	    derive_step_lines(&deriver) < 0 || derive_stream_lines(&deriver) < 0)
 		status = -1;
-	labels_release(&deriver.labels);
+	map_release(&deriver.drawn);
 	store_release(&deriver.store);
-	free(deriver.steps);
-	free(deriver.module_runs);
+	bulk_free(deriver.steps);
+	inherited_release(&deriver.module_runs);
 	buffer_release(&deriver.scratch);
 	return status;
 }
 
 void derived_release(struct derived *derived)
 {
-	array_release(&derived->slices);
+	bulk_release(&derived->slices);
 	names_release(&derived->names);
 }
 
@@ -368,5 +390,6 @@ struct event derived_event(const struct derived *derived, size_t index)
 		.trace = derived->trace,
 		.track = derived->trace->tracks.items[slice->track],
 		.occurrences = 1,
+		.offset = index,
 	};
 }

@@ -2,8 +2,8 @@
 
 #include "base/sorter.h"
 #include "base/spool.h"
+#include "trace/facts.h"
 
-#define SORT_MEMORY ((size_t)16 << 20)
 #define RANK_UNIT (INSTANT_MAX * 4)
 
 const struct cause cause_no_launch = {
@@ -28,47 +28,34 @@ bool launch_asks_for_kernels(struct text name)
 	       text_is(name, "cudaLaunch") || text_starts(name, "cuLaunchGrid");
 }
 
-static int read_flow_id(void *id, const struct arg *member)
+int launch_note_of(struct launch_note *note, const struct event *event, uint32_t lane)
 {
-	return text_is(member->key, "id") && arg_to_u64(member, id);
-}
+	struct facts facts;
 
-int arrow_read(const struct event *flow, struct details *details, int64_t *id, bool *is_tail)
-{
-	if (flow->phase != 'X') {
-		*is_tail = flow->phase == 's';
-		if (!text_is(flow->category, "async_npu") && !text_is(flow->category, "api_op"))
-			return 0;
-		return event_each_extra(flow, read_flow_id, id);
-	}
-	if (details_read(details, flow,
-			 DETAIL_BIT(DETAIL_ARROW_TAIL) | DETAIL_BIT(DETAIL_ARROW_HEAD)) < 0)
-		return -1;
-	*is_tail = details_have(details, DETAIL_ARROW_TAIL);
-	*id = details_number(details, *is_tail ? DETAIL_ARROW_TAIL : DETAIL_ARROW_HEAD);
-	return details->found != 0;
-}
-
-int launches_add(struct launches *launches, const struct event *event, uint32_t lane)
-{
-	struct error *error = event->trace->error;
-	bool is_work = KIND_BIT(event->kind) & KINDS_DEVICE;
-
-	if (!details_have(&launches->details, DETAIL_CORRELATION))
+	if (!(KIND_BIT(event->kind) & KINDS_PAIRED) || (event->flags & EVENT_UNTIMED))
 		return 0;
+	if (facts_read(&facts, event, FACT(CORRELATION)) < 0)
+		return -1;
+	*note = (struct launch_note){ { event->start, event->duration, event->track->index, lane },
+				      facts_number(&facts, FACT_CORRELATION),
+				      (uint32_t)event->track->process->rank,
+				      KIND_BIT(event->kind) & KINDS_DEVICE };
+	return facts_have(&facts, FACT_CORRELATION);
+}
+
+int launches_add(struct launches *launches, const struct launch_note *note, struct error *error)
+{
 	if (!launches->sorter)
 		launches->sorter = sorter_new(SORT_MEMORY);
 	if (!launches->sorter)
 		return fail_memory(error);
 
 	/* An id holds within one rank, which goes in the bits that no time needs. */
-	struct sort_key key = { (uint64_t)launches->details.number[DETAIL_CORRELATION],
-				(uint32_t)event->track->process->rank * RANK_UNIT +
-					INSTANT_MAX * 2 + event->start,
-				is_work };
-	struct launch_end end = { event->start, event->duration, event->track->index, lane };
+	struct sort_key key = { (uint64_t)note->id,
+				note->rank * RANK_UNIT + INSTANT_MAX * 2 + note->end.start,
+				note->is_work };
 
-	return sorter_add(launches->sorter, key, &end, sizeof(end), error);
+	return sorter_add(launches->sorter, key, &note->end, sizeof(note->end), error);
 }
 
 static int take_launch(struct pairing *pairing, const struct launch_end *launch)
@@ -119,6 +106,5 @@ int launches_each_pair(struct launches *launches, launch_visitor *visit, void *c
 void launches_release(struct launches *launches)
 {
 	sorter_free(launches->sorter);
-	details_release(&launches->details);
 	*launches = (struct launches){ 0 };
 }

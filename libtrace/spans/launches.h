@@ -2,7 +2,7 @@
 #ifndef SPANS_LAUNCHES_H
 #define SPANS_LAUNCHES_H
 
-#include "trace/details.h"
+#include "trace/facts.h"
 #include "trace/trace.h"
 
 /* One end of a pair. */
@@ -13,21 +13,23 @@ struct launch_end {
 	uint32_t lane;
 };
 
+/* A launch or some device work, with what joins the two. */
+struct launch_note {
+	struct launch_end end;
+	int64_t id;
+	uint32_t rank;
+	bool is_work;
+};
+
 /* All zeros is empty. */
 struct launches {
 	struct sorter *sorter;
-	struct details details;
 };
 
 typedef int launch_visitor(void *context, const struct launch_end *launch,
 			   const struct launch_end *work);
 
-/* Whether an event could be one end of a pair. */
-static inline bool launches_want(const struct event *event)
-{
-	return KIND_BIT(event->kind) & (KINDS_DEVICE | KIND_BIT(KIND_LAUNCH)) &&
-	       !(event->flags & EVENT_UNTIMED);
-}
+#define KINDS_PAIRED (KINDS_DEVICE | KIND_BIT(KIND_LAUNCH))
 
 /* Whether a runtime call of this name should have a kernel. */
 bool launch_asks_for_kernels(struct text name);
@@ -39,17 +41,12 @@ static inline bool launch_counts_threads(struct text name)
 	       text_starts(name, "hipHccModuleLaunchKernel");
 }
 
-/*
- * Whether a flow is one end of an arrow from a host's span to its device work, in a trace that has
- * no other link between the two: 1, 0 or -1. `details` is for scratch.
- */
-int arrow_read(const struct event *flow, struct details *details, int64_t *id, bool *is_tail);
-
 /* Not for work whose id is below that of every launch: it was queued before recording began. */
 extern const struct cause cause_no_launch;
 
-/* Takes such an event, once `launches->details` has been read for DETAIL_CORRELATION. */
-int launches_add(struct launches *launches, const struct event *event, uint32_t lane);
+/* On any thread: 1 if an event is one end of a pair, 0 or -1. */
+int launch_note_of(struct launch_note *note, const struct event *event, uint32_t lane);
+int launches_add(struct launches *launches, const struct launch_note *note, struct error *error);
 /*
  * Once, after the last addition. Work without a launch is left out, and so is the reverse. Where an
  * id is used again, work has the latest launch before it.

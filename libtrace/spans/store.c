@@ -1,8 +1,11 @@
 #include "spans/store.h"
 
+#include <stdlib.h>
+
 #include "base/order.h"
+#include "base/sort.h"
+#include "spans/self_times.h"
 #include "spans/store_loader.h"
-#include "trace/session.h"
 
 static int compare_ranks(const void *a, const void *b)
 {
@@ -18,7 +21,8 @@ static int list_ranks(struct store *store)
 
 	if (!count)
 		return 0;
-	if (!array_reserve(&index->ranks, count) || !array_extend(&index->rank_places, count))
+	if (!array_extend(&index->processes, count) || !array_reserve(&index->ranks, count) ||
+	    !array_extend(&index->rank_places, count))
 		return fail_memory(trace->error);
 
 	int64_t *ranks = index->ranks.items;
@@ -39,52 +43,85 @@ static int list_ranks(struct store *store)
 	return 0;
 }
 
-static int index_spans(struct loader *loader)
+/* Ascend's PyTorch has processes beside the one with its ops, and a merge has other ranks. */
+static int find_pytorch(const struct store *store)
 {
-	struct store_index *index = loader->store->index;
-	const struct labels *aggregates = &loader->labels[LABEL_OCCURRENCES];
+	const struct trace *trace = store->trace;
+	struct store_index *index = store->index;
+	bool *in_rank = calloc(index->ranks.count + 1, sizeof(*in_rank));
 
-	for (size_t i = 0; i < aggregates->count; i++) {
-		uint64_t *count = map_insert(&index->occurrences, aggregates->items[i].span);
+	if (!in_rank)
+		return fail_memory(trace->error);
+	for (size_t i = 0; i < trace->processes.count; i++)
+		in_rank[index->rank_places.items[i]] |= index->processes.items[i].runs_pytorch;
+	for (size_t i = 0; i < trace->processes.count; i++) {
+		const char *producer = process_producer(trace, trace->processes.items[i]);
 
-		if (!count)
-			return fail_memory(loader->error);
-		*count = (uint64_t)aggregates->items[i].id;
+		index->processes.items[i].runs_pytorch =
+			in_rank[index->rank_places.items[i]] ||
+			(producer &&
+			 (!strcmp(producer, "Kineto") || !strcmp(producer, "PyTorch legacy")));
 	}
-	if (!loader->options.again || !loader->has_other_events)
-		return 0;
-	return store_cover(loader->store, KINDS_HOST | KINDS_DEVICE, &index->spans);
+	free(in_rank);
+	return 0;
 }
 
-int store_load(struct store *store, struct trace *trace, const struct store_options *options)
+bool span_is_of_pytorch(const struct store *store, const struct span *span)
 {
+	return !(span->flags & EVENT_XLA) &&
+	       store->index->processes.items[store_track(store, span)->process->index].runs_pytorch;
+}
+
+static int set_self_time(void *context, uint32_t span, picos self_time)
+{
+	struct store *store = context;
+
+	store->facts.items[span_fact_place(store->facts.items, &store->spans.items[span],
+					   FACT_SELF_TIME)] = self_time;
+	return 0;
+}
+
+static int find_self_times(struct store *store)
+{
+	struct error *error = store->trace->error;
+	struct self_times times = { 0 };
+	int status = 0;
+
+	if (!(store->facts_found & FACT(SELF_TIME)))
+		return 0;
+	for (uint32_t i = 0; i < store->spans.count && !status; i++)
+		if (store_has(store, &store->spans.items[i], FACT(SELF_TIME)))
+			status = self_times_add(&times, store->facts.items, &store->spans.items[i],
+						&i, error);
+	if (!status)
+		status = self_times_finish(&times, set_self_time, store, error);
+	self_times_release(&times);
+	return status;
+}
+
+int store_link(struct store *store)
+{
+	struct trace *trace = store->trace;
 	struct loader loader = { .store = store,
 				 .error = trace->error,
+				 .bulk = trace->bulk,
 				 .selection = &trace->session->selection };
-
-	*store = (struct store){ .trace = trace, .index = calloc(1, sizeof(*store->index)) };
-	if (!store->index)
-		return fail_memory(trace->error);
-	if (options)
-		loader.options = *options;
-	loader.options.kinds |= KINDS_HOST | KINDS_DEVICE;
-
-	bool failed = loader_collect(&loader) < 0 || list_ranks(store) < 0 ||
-		      loader_order(&loader) < 0 || loader_find_hosts(&loader) < 0 ||
+	bool failed = list_ranks(store) < 0 || loader_order(&loader) < 0 ||
+		      find_self_times(store) < 0 || loader_label(&loader) < 0 ||
+		      find_pytorch(store) < 0 || loader_find_hosts(&loader) < 0 ||
 		      loader_link(&loader) < 0 || loader_assign_steps(&loader) < 0 ||
-		      loader_select(&loader) < 0 || index_spans(&loader) < 0;
+		      loader_select(&loader) < 0;
 
 	for (size_t kind = 0; kind < LABEL_KINDS; kind++)
-		array_release(&loader.labels[kind]);
-	array_release(&loader.offsets);
-	array_release(&loader.fine_times);
-	array_release(&loader.arrow_ends);
-	array_release(&loader.processes);
-	array_release(&loader.named_spans);
-	audit_release(&loader.audit);
-	self_times_release(&loader.self_times);
-	details_release(&loader.details);
-	return failed ? -1 : 0;
+		bulk_release(&loader.labels[kind]);
+	array_release(&loader.scopes);
+	cover_release(&loader.steps);
+	return -failed;
+}
+
+int store_load(struct store *store, struct trace *trace, const struct needs *needs)
+{
+	return store_collect(store, trace, needs, NULL) < 0 ? -1 : store_link(store);
 }
 
 void store_release(struct store *store)
@@ -94,110 +131,64 @@ void store_release(struct store *store)
 	if (index) {
 		array_release(&index->ranks);
 		array_release(&index->rank_places);
-		array_release(&index->scopes);
-		cover_release(&index->steps);
-		cover_release(&index->within);
-		cover_release(&index->spans);
-		map_release(&index->span_at_offset);
-		map_release(&index->occurrences);
+		array_release(&index->processes);
+		bulk_release(&index->offsets);
 		free(index);
 	}
-	array_release(&store->spans);
+	bulk_release(&store->spans);
+	bulk_release(&store->facts);
+	array_release(&store->sections);
 	array_release(&store->steps);
-	names_release(&store->names);
 	*store = (struct store){ 0 };
 }
 
-uint64_t span_count(const struct store *store, const struct span *span)
+int store_sweep(const struct store *store, struct sweep sweep)
 {
-	if (!span->aggregate)
-		return 1;
-	return *map_find(&store->index->occurrences, (uint64_t)(span - store->spans.items));
-}
-
-int store_inherit(const struct store *store, uint32_t *values)
-{
-	const struct span *spans = store->spans.items;
-	bool *settled = calloc(store->spans.count + 1, sizeof(*settled));
-
-	if (!settled)
-		return fail_memory(store->trace->error);
-	for (uint32_t first = 0; first < store->spans.count; first++) {
-		uint32_t last = first;
-
-		while (last != NO_SPAN && !settled[last] && values[last] == NO_SPAN)
-			last = span_outer(&spans[last]);
-		for (uint32_t at = first; at != last; at = span_outer(&spans[at])) {
-			values[at] = last == NO_SPAN ? NO_SPAN : values[last];
-			settled[at] = true;
-		}
-	}
-	free(settled);
-	return 0;
+	sweep.cuts = store->sections.items;
+	sweep.count = store->sections.count - 1;
+	return sweep_run(&sweep, store->trace->threads, store->trace->error);
 }
 
 int store_cover(const struct store *store, unsigned kinds, struct cover *cover)
 {
-	for (uint32_t i = 0; i < store->spans.count; i++) {
+	for (uint32_t i = 0; i < store->spans.count && kinds; i++) {
 		const struct span *span = &store->spans.items[i];
 		struct interval interval = { span->start, span->duration, span->track, i };
 
-		if ((KIND_BIT(span->kind) & kinds) && span_is_timed(span) &&
-		    cover_add(cover, interval, store->trace->error) < 0)
+		if (span_is(span, kinds) && span_is_timed(span) &&
+		    cover_add(cover, interval, store->trace->bulk) < 0)
 			return -1;
 	}
-	return cover_seal(cover, store->trace->error);
+	return cover_seal(cover, store->trace->bulk);
 }
 
-int store_count_steps(const struct store *store, unsigned kinds, struct step_counts *counts)
+static bool lies_before(const void *a, const void *b, const void *context)
 {
-	bool has_window = store->trace->session->selection.has_window;
-	bool *is_counted = calloc(store->steps.count + 1, sizeof(*is_counted));
-
-	if (!is_counted)
-		return fail_memory(store->trace->error);
-	for (size_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-
-		if (span->step == NO_STEP || is_counted[span->step] || !span->in_scope ||
-		    !(KIND_BIT(span->kind) & kinds) || (has_window && !span->selected))
-			continue;
-
-		uint64_t *of_rank =
-			map_insert(&counts->of_rank, (uint64_t)store->steps.items[span->step].rank);
-
-		if (!of_rank) {
-			free(is_counted);
-			return fail_memory(store->trace->error);
-		}
-		is_counted[span->step] = true;
-		counts->all++;
-		++*of_rank;
-	}
-	free(is_counted);
-	return 0;
+	(void)context;
+	return ((const struct span_at_offset *)a)->offset <
+	       ((const struct span_at_offset *)b)->offset;
 }
 
-uint32_t store_locate(const struct store *store, const struct event *event)
+int store_index_offsets(struct store *store)
 {
-	if (event->phase == 'X') {
-		const uint64_t *own = map_find(&store->index->span_at_offset, event->offset);
+	struct store_index *index = store->index;
 
-		return own ? (uint32_t)*own : NO_SPAN;
-	}
-	if (event->flags & EVENT_UNTIMED)
-		return NO_SPAN;
-	return cover_find(&store->index->spans, event->track->index, event->start, 0);
+	if (!bulk_reserve(store->trace->bulk, &index->offsets, store->spans.count))
+		return -1;
+	for (size_t i = 0; i < store->spans.count; i++)
+		index->offsets.items[index->offsets.count++] =
+			(struct span_at_offset){ store->spans.items[i].offset, i };
+	return sort_array(store->trace->bulk, &index->offsets, lies_before, NULL);
 }
 
-uint32_t store_step_of(const struct store *store, const struct event *event)
+uint32_t store_find(const struct store *store, uint64_t offset)
 {
-	uint32_t index = store_locate(store, event);
-	const struct span *span = index != NO_SPAN ? &store->spans.items[index] : NULL;
+	const struct span_at_offset *offsets = store->index->offsets.items;
+	size_t count = store->index->offsets.count;
+	size_t place = sorted_place(
+		(struct sorting){ .item_size = sizeof(*offsets), .precedes = lies_before }, offsets,
+		count, &(struct span_at_offset){ .offset = offset });
 
-	if (span && (event->phase == 'X' || span->on_device))
-		return span->step;
-	if ((event->flags & EVENT_UNTIMED) && !store->index->step_is_file)
-		return NO_STEP;
-	return store_step_at(store, event->track, event->start);
+	return place < count && offsets[place].offset == offset ? (uint32_t)offsets[place].span
+								: NO_SPAN;
 }

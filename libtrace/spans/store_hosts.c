@@ -14,14 +14,14 @@
 struct host {
 	uint32_t process;
 	uint32_t rank;
-	uint32_t arrival;
+	uint64_t arrival;
 	bool has_device;
 };
 
 struct device {
 	uint32_t process;
 	uint32_t rank;
-	uint32_t arrival;
+	uint64_t arrival;
 	size_t count;
 	const struct label *sample[SAMPLE_MAX];
 };
@@ -30,13 +30,8 @@ struct matcher {
 	struct loader *loader;
 	ARRAY(struct host) hosts;
 	ARRAY(struct device) devices;
-	struct map launches; /* by key_of(): a span, plus 1; 0 once a device has claimed it */
+	struct map claimed; /* the spans of the launches that a device has claimed */
 };
-
-static uint64_t key_of(uint32_t host, int64_t id)
-{
-	return (uint64_t)id + host * 0x9E3779B97F4A7C15U;
-}
 
 static int compare_hosts(const void *left, const void *right)
 {
@@ -53,45 +48,35 @@ static int compare_devices(const void *left, const void *right)
 static int list_hosts(struct matcher *matcher)
 {
 	struct loader *loader = matcher->loader;
-	const struct labels *launches = &loader->labels[LABEL_LAUNCH];
-	struct map seen = { 0 };
+	const struct store_index *index = loader->store->index;
 	struct map ranks = { 0 };
 	bool has_room = true;
 
-	for (size_t i = 0, last = NO_PROCESS; i < launches->count && has_room; i++) {
-		uint32_t process = span_process(loader->store, launches->items[i].span);
-		struct host host = { process, launches->items[i].rank,
-				     loader->processes.items[process].arrival, false };
+	for (uint32_t i = 0; i < index->processes.count && has_room; i++) {
+		struct host host = { i, index->rank_places.items[i],
+				     index->processes.items[i].arrival, false };
 
-		if (process != last && !map_find(&seen, process))
-			has_room = map_insert(&seen, process) && map_insert(&ranks, host.rank) &&
-				   array_push(&matcher->hosts, host);
-		last = process;
+		if (index->processes.items[i].has_launches)
+			has_room =
+				map_insert(&ranks, host.rank) && array_push(&matcher->hosts, host);
 	}
 
-	bool has_several = seen.count > ranks.count && seen.count <= HOSTS_MAX;
+	bool has_several = matcher->hosts.count > ranks.count && matcher->hosts.count <= HOSTS_MAX;
 
-	map_release(&seen);
 	map_release(&ranks);
 	return has_room ? has_several : fail_memory(loader->error);
 }
 
-static int index_launches(struct matcher *matcher)
+/* A label's type is its process. The earliest launch of a host with this id, or NO_SPAN. */
+static uint32_t find_launch(const struct matcher *matcher, const struct label *work, uint32_t host)
 {
 	const struct labels *launches = &matcher->loader->labels[LABEL_LAUNCH];
+	struct label wanted = { .id = work->id, .type = host, .rank = work->rank };
+	size_t place = labels_find(launches, &wanted);
 
-	for (const struct label *at = launches->items; at < launches->items + launches->count;
-	     at++) {
-		uint64_t *span =
-			map_insert(&matcher->launches,
-				   key_of(span_process(matcher->loader->store, at->span), at->id));
-
-		if (!span)
-			return fail_memory(matcher->loader->error);
-		if (!*span)
-			*span = (uint64_t)at->span + 1;
-	}
-	return 0;
+	return place < launches->count && !label_compare_ids(&launches->items[place], &wanted)
+		       ? launches->items[place].span
+		       : NO_SPAN;
 }
 
 /* The latest work is sampled, since the earliest may have been launched before the recording. */
@@ -116,7 +101,7 @@ static int sample_devices(struct matcher *matcher)
 
 		device->process = process;
 		device->rank = work->items[i].rank;
-		device->arrival = loader->processes.items[process].arrival;
+		device->arrival = loader->store->index->processes.items[process].arrival;
 		if (device->count < SAMPLE_MAX)
 			device->sample[device->count++] = &work->items[i];
 	}
@@ -133,16 +118,16 @@ static size_t count_explained(const struct matcher *matcher, const struct device
 
 	for (size_t i = 0; i < device->count; i++) {
 		const struct label *work = device->sample[i];
-		const uint64_t *launch = map_find(&matcher->launches, key_of(host, work->id));
+		uint32_t launch = find_launch(matcher, work, host);
 
-		count += launch && *launch &&
-			 spans[*launch - 1].start <= spans[work->span].start + CLOCK_SLACK;
+		count += launch != NO_SPAN && !map_find(&matcher->claimed, launch) &&
+			 spans[launch].start <= spans[work->span].start + CLOCK_SLACK;
 	}
 	return count;
 }
 
 /* Where several hosts explain as much, their devices come in the same order as they do. */
-static void choose_host(struct matcher *matcher, const struct device *device)
+static int choose_host(struct matcher *matcher, const struct device *device)
 {
 	struct host *best = NULL;
 	size_t most = 0;
@@ -159,18 +144,14 @@ static void choose_host(struct matcher *matcher, const struct device *device)
 		}
 	}
 	if (!best)
-		return;
+		return 0;
 	best->has_device = true;
-	matcher->loader->processes.items[device->process].host = best->process;
-	for (size_t i = 0; i < device->count; i++) {
-		uint64_t key = key_of(best->process, device->sample[i]->id);
-		uint64_t *launch = map_find(&matcher->launches, key)
-					   ? map_insert(&matcher->launches, key)
-					   : NULL;
-
-		if (launch)
-			*launch = 0;
-	}
+	matcher->loader->store->index->processes.items[device->process].host = best->process;
+	for (size_t i = 0; i < device->count; i++)
+		if (!map_insert(&matcher->claimed,
+				find_launch(matcher, device->sample[i], best->process)))
+			return fail_memory(matcher->loader->error);
+	return 0;
 }
 
 /* Processes can share a device, so work that its host did not launch may be that of one with none.
@@ -178,15 +159,16 @@ static void choose_host(struct matcher *matcher, const struct device *device)
 static uint32_t host_of_work(const struct matcher *matcher, const struct label *work)
 {
 	const struct loader *loader = matcher->loader;
-	uint32_t host = loader->processes.items[span_process(loader->store, work->span)].host;
+	uint32_t host =
+		loader->store->index->processes.items[span_process(loader->store, work->span)].host;
 
-	if (host != NO_PROCESS && map_find(&matcher->launches, key_of(host, work->id)))
+	if (host != NO_PROCESS && find_launch(matcher, work, host) != NO_SPAN)
 		return host;
 	for (size_t i = 0; i < matcher->hosts.count; i++) {
 		const struct host *other = &matcher->hosts.items[i];
 
 		if (other->rank == work->rank && (host == NO_PROCESS || !other->has_device) &&
-		    map_find(&matcher->launches, key_of(other->process, work->id)))
+		    find_launch(matcher, work, other->process) != NO_SPAN)
 			return other->process;
 	}
 	return host;
@@ -198,20 +180,23 @@ static int match(struct matcher *matcher)
 	struct labels *launches = &loader->labels[LABEL_LAUNCH];
 	struct labels *work = &loader->labels[LABEL_LAUNCHED];
 
-	if (index_launches(matcher) < 0 || sample_devices(matcher) < 0)
+	if (sample_devices(matcher) < 0)
 		return -1;
 	if (!matcher->devices.count)
 		return 0;
+	/* Ids of different types do not link. */
+	for (size_t i = 0; i < launches->count; i++)
+		launches->items[i].type = span_process(loader->store, launches->items[i].span);
+	if (labels_sort(loader, launches) < 0)
+		return -1;
 	qsort(matcher->hosts.items, matcher->hosts.count, sizeof(struct host), compare_hosts);
 	qsort(matcher->devices.items, matcher->devices.count, sizeof(struct device),
 	      compare_devices);
 	for (size_t i = 0; i < matcher->devices.count; i++)
-		choose_host(matcher, &matcher->devices.items[i]);
-	/* Ids of different types do not link. */
+		if (choose_host(matcher, &matcher->devices.items[i]) < 0)
+			return -1;
 	for (size_t i = 0; i < work->count; i++)
 		work->items[i].type = host_of_work(matcher, &work->items[i]);
-	for (size_t i = 0; i < launches->count; i++)
-		launches->items[i].type = span_process(loader->store, launches->items[i].span);
 	return 0;
 }
 
@@ -219,8 +204,8 @@ int loader_find_hosts(struct loader *loader)
 {
 	struct matcher matcher = { .loader = loader };
 
-	for (size_t i = 0; i < loader->processes.count; i++)
-		loader->processes.items[i].host = NO_PROCESS;
+	for (size_t i = 0; i < loader->store->index->processes.count; i++)
+		loader->store->index->processes.items[i].host = NO_PROCESS;
 
 	int status = list_hosts(&matcher);
 
@@ -228,6 +213,6 @@ int loader_find_hosts(struct loader *loader)
 		status = match(&matcher);
 	array_release(&matcher.hosts);
 	array_release(&matcher.devices);
-	map_release(&matcher.launches);
+	map_release(&matcher.claimed);
 	return status;
 }

@@ -1,71 +1,71 @@
 /* Finding what caused each span of a store. No ids can make a cycle; see enum layer. */
 #include "base/order.h"
+#include "base/sort.h"
 #include "spans/launches.h"
 #include "spans/store_loader.h"
 
-static int compare_ids(const struct label *a, const struct label *b)
+static inline bool precedes(const void *left, const void *right, const void *context)
 {
-	if (a->rank != b->rank)
-		return ORDER(a->rank, b->rank);
-	return a->type != b->type ? ORDER(a->type, b->type) : ORDER(a->id, b->id);
-}
-
-/* By id, then in an order of time that puts parents before their children. */
-static int compare_labels(const void *left, const void *right, void *store)
-{
-	const struct span *spans = ((const struct store *)store)->spans.items;
+	const struct span *spans = context;
 	const struct label *a = left;
 	const struct label *b = right;
-	int order = compare_ids(a, b);
+	int order = label_compare_ids(a, b);
 
 	if (!order)
 		order = ORDER(spans[a->span].start, spans[b->span].start);
-	return order ? order : ORDER(a->span, b->span);
+	return order ? order < 0 : a->span < b->span;
 }
 
-static void sort_causes(struct store *store, struct labels *causes)
+int labels_sort(const struct loader *loader, struct labels *labels)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < causes->count; i++)
-		if (span_layer(&store->spans.items[causes->items[i].span]) == LAYER_HOST)
-			causes->items[kept++] = causes->items[i];
-	causes->count = kept;
-	if (kept)
-		qsort_r(causes->items, kept, sizeof(struct label), compare_labels, store);
+	return sort_array(loader->bulk, labels, precedes, loader->store->spans.items);
 }
 
-static size_t count_before(struct store *store, const struct labels *causes,
-			   const struct label *effect)
+static bool has_lower_id(const void *a, const void *b, const void *context)
 {
-	size_t low = 0;
-	size_t high = causes->count;
+	(void)context;
+	return label_compare_ids(a, b) < 0;
+}
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
+size_t labels_find(const struct labels *labels, const struct label *wanted)
+{
+	return sorted_place(
+		(struct sorting){ .item_size = sizeof(*wanted), .precedes = has_lower_id },
+		labels->items, labels->count, wanted);
+}
 
-		if (compare_labels(&causes->items[middle], effect, store) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+/* How many causes precede an effect. Ids come nearly in order, so it looks first just past `hint`.
+ */
+static size_t count_before(const struct span *spans, const struct labels *causes,
+			   const struct label *effect, size_t hint)
+{
+	enum {
+		NEAR = 8
+	};
+	const struct label *items = causes->items;
+
+	if (!hint || precedes(&items[hint - 1], effect, spans))
+		for (size_t at = hint; at <= hint + NEAR; at++)
+			if (at == causes->count || !precedes(&items[at], effect, spans))
+				return at;
+	return sorted_place((struct sorting){ .item_size = sizeof(*items),
+					      .precedes = precedes,
+					      .context = spans },
+			    items, causes->count, effect);
 }
 
 /*
  * Ids can be used again, so this is the latest cause before the effect. Only off the host may it
  * seem to come later, since there the clock is another.
  */
-static uint32_t find_cause(struct store *store, const struct labels *causes,
-			   const struct label *effect)
+static uint32_t find_cause(const struct span *spans, const struct labels *causes,
+			   const struct label *effect, size_t before)
 {
-	size_t low = count_before(store, causes, effect);
-
-	if (low && !compare_ids(&causes->items[low - 1], effect))
-		return causes->items[low - 1].span;
-	if (low < causes->count && !compare_ids(&causes->items[low], effect) &&
-	    span_layer(&store->spans.items[effect->span]) != LAYER_HOST)
-		return causes->items[low].span;
+	if (before && !label_compare_ids(&causes->items[before - 1], effect))
+		return causes->items[before - 1].span;
+	if (before < causes->count && !label_compare_ids(&causes->items[before], effect) &&
+	    span_layer(&spans[effect->span]) != LAYER_HOST)
+		return causes->items[before].span;
 	return NO_SPAN;
 }
 
@@ -77,17 +77,60 @@ static bool is_enclosed(const struct span *span, const struct span *outer)
 	       nests_in(span->start, span_end(span), span_end(outer));
 }
 
-static void link_labels(struct store *store, struct labels *causes, const struct labels *effects)
-{
-	sort_causes(store, causes);
-	for (size_t i = 0; i < effects->count; i++) {
-		struct span *span = &store->spans.items[effects->items[i].span];
-		uint32_t cause = find_cause(store, causes, &effects->items[i]);
+struct linking {
+	struct span *spans;
+	const struct labels *causes;
+	const struct labels *effects;
+	atomic_bool has_orphans;
+};
 
-		if (span->cause == NO_SPAN && cause != NO_SPAN &&
-		    !is_enclosed(span, &store->spans.items[cause]))
+static int link_range(void *context, void *part, uint32_t from, uint32_t to)
+{
+	struct linking *linking = context;
+	size_t before = 0;
+
+	(void)part;
+	for (uint32_t i = from; i < to; i++) {
+		const struct label *effect = &linking->effects->items[i];
+		struct span *span = &linking->spans[effect->span];
+
+		before = count_before(linking->spans, linking->causes, effect, before);
+
+		uint32_t cause = find_cause(linking->spans, linking->causes, effect, before);
+
+		if (cause == NO_SPAN)
+			atomic_store_explicit(&linking->has_orphans, true, memory_order_relaxed);
+		else if (span->cause == NO_SPAN && !is_enclosed(span, &linking->spans[cause]))
 			span->cause = cause;
 	}
+	return 0;
+}
+
+/* 1 if some effect has no cause, 0 or -1. With several `threads`, no two effects may share a span.
+ */
+static int link_labels(const struct loader *loader, struct labels *causes,
+		       const struct labels *effects, unsigned threads)
+{
+	struct linking linking = { loader->store->spans.items, causes, effects, false };
+	struct sweep sweep = { .context = &linking,
+			       .count = effects->count,
+			       .step = loader->store->trace->grain,
+			       .work = link_range };
+
+	if (labels_sort(loader, causes) < 0 || sweep_run(&sweep, threads, loader->error) < 0)
+		return -1;
+	return linking.has_orphans;
+}
+
+static struct labels *only_on_host(const struct store *store, struct labels *causes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < causes->count; i++)
+		if (span_layer(&store->spans.items[causes->items[i].span]) == LAYER_HOST)
+			causes->items[kept++] = causes->items[i];
+	causes->count = kept;
+	return causes;
 }
 
 /*
@@ -103,7 +146,7 @@ static void link_host_runs(struct store *store, struct labels *runs)
 		struct span *span = &spans[run->span];
 		bool is_kernel = span->kind == KIND_KERNEL;
 
-		if (!first || compare_ids(first, run) ||
+		if (!first || label_compare_ids(first, run) ||
 		    (!is_kernel && span->name == spans[first->span].name))
 			first = run;
 		else if (is_kernel && span->cause == NO_SPAN &&
@@ -137,7 +180,7 @@ static bool pick_runs(const struct store *store, const struct labels *runs, enum
 		run.type = match != CALL_FOR_ITS_DEVICE ? 0 : is_call ? run.type : span->device;
 		struct labels *list = is_call ? calls : work;
 
-		if (!array_push(list, run))
+		if (!bulk_push(store->trace->bulk, list, run))
 			return false;
 	}
 	return true;
@@ -152,15 +195,14 @@ static int link_runs(struct loader *loader)
 	bool has_room = true;
 
 	for (enum run_match match = 0; match < RUN_MATCHES && has_room; match++) {
-		has_room = pick_runs(store, &loader->labels[LABEL_RUN], match, &calls, &work);
-		if (has_room)
-			link_labels(store, &calls, &work);
+		has_room = pick_runs(store, &loader->labels[LABEL_RUN], match, &calls, &work) &&
+			   link_labels(loader, &calls, &work, store->trace->threads) >= 0;
 	}
 	if (has_room && calls.count)
 		link_host_runs(store, &calls);
-	array_release(&calls);
-	array_release(&work);
-	return has_room ? 0 : fail_memory(loader->error);
+	bulk_release(&calls);
+	bulk_release(&work);
+	return has_room ? 0 : -1;
 }
 
 static int cover_programs(struct loader *loader, enum label_kind kind, struct cover *programs)
@@ -174,7 +216,7 @@ static int cover_programs(struct loader *loader, enum label_kind kind, struct co
 					     store_track(store, span)->process->index, index };
 
 		if (span->kind == KIND_DERIVED && span_is_timed(span) &&
-		    cover_add(programs, interval, loader->error) < 0)
+		    cover_add(programs, interval, loader->bulk) < 0)
 			return -1;
 	}
 	return 0;
@@ -188,7 +230,7 @@ static int link_programs(struct loader *loader)
 	bool failed = cover_programs(loader, LABEL_CONSUMER, &programs) < 0 ||
 		      cover_programs(loader, LABEL_RUN, &programs) < 0 ||
 		      cover_programs(loader, LABEL_GROUP, &programs) < 0 ||
-		      cover_seal(&programs, loader->error) < 0;
+		      cover_seal(&programs, loader->bulk) < 0;
 
 	for (size_t i = 0; i < store->spans.count && programs.intervals.count && !failed; i++) {
 		struct span *span = &store->spans.items[i];
@@ -203,29 +245,6 @@ static int link_programs(struct loader *loader)
 	return failed ? -1 : 0;
 }
 
-static int label_arrows(struct loader *loader)
-{
-	struct store *store = loader->store;
-	struct cover spans = { 0 };
-	int status = loader->arrow_ends.count
-			     ? store_cover(store, KINDS_HOST | KINDS_DEVICE, &spans)
-			     : 0;
-
-	for (size_t i = 0; i < loader->arrow_ends.count && !status; i++) {
-		const struct arrow_end *end = &loader->arrow_ends.items[i];
-		struct labels *labels =
-			&loader->labels[end->is_tail ? LABEL_ARROW_TAIL : LABEL_ARROW_HEAD];
-		struct label label = { end->id, 0, cover_find(&spans, end->track, end->time, 0),
-				       store_rank_place(store,
-							store->trace->tracks.items[end->track]) };
-
-		if (label.span != NO_SPAN && !array_push(labels, label))
-			status = fail_memory(loader->error);
-	}
-	cover_release(&spans);
-	return status;
-}
-
 static void warn_of_no_launch(struct loader *loader)
 {
 	struct store *store = loader->store;
@@ -235,11 +254,11 @@ static void warn_of_no_launch(struct loader *loader)
 		const struct label *work = &loader->labels[LABEL_LAUNCHED].items[i];
 		const struct span *span = &store->spans.items[work->span];
 
-		if (span->cause != NO_SPAN || !span->launched ||
+		if (span->cause != NO_SPAN || !span->on_device ||
 		    !(KIND_BIT(span->kind) & KINDS_DEVICE))
 			continue;
 
-		size_t before = count_before(store, launches, work);
+		size_t before = labels_find(launches, work);
 
 		if (!launches->count || (before && launches->items[before - 1].rank == work->rank &&
 					 launches->items[before - 1].type == work->type))
@@ -251,18 +270,19 @@ int loader_link(struct loader *loader)
 {
 	struct store *store = loader->store;
 	struct labels *labels = loader->labels;
+	unsigned threads = store->trace->threads;
 
-	for (size_t i = 0; i < labels[LABEL_LAUNCHED].count; i++) {
-		struct span *span = &store->spans.items[labels[LABEL_LAUNCHED].items[i].span];
-
-		span->launched = span->on_device;
-	}
-	if (label_arrows(loader) < 0)
+	if (link_labels(loader, only_on_host(store, &labels[LABEL_ARROW_TAIL]),
+			&labels[LABEL_ARROW_HEAD], 1) < 0)
 		return -1;
-	link_labels(store, &labels[LABEL_ARROW_TAIL], &labels[LABEL_ARROW_HEAD]);
-	link_labels(store, &labels[LABEL_LAUNCH], &labels[LABEL_LAUNCHED]);
-	link_labels(store, &labels[LABEL_PRODUCER], &labels[LABEL_CONSUMER]);
-	if (loader->options.warns_of_no_launch)
+
+	int has_orphans =
+		link_labels(loader, &labels[LABEL_LAUNCH], &labels[LABEL_LAUNCHED], threads);
+
+	if (has_orphans < 0 || link_labels(loader, only_on_host(store, &labels[LABEL_PRODUCER]),
+					   &labels[LABEL_CONSUMER], threads) < 0)
+		return -1;
+	if (has_orphans && store->index->warns_of_no_launch)
 		warn_of_no_launch(loader);
 	return link_runs(loader) < 0 ? -1 : link_programs(loader);
 }

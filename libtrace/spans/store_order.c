@@ -1,220 +1,259 @@
-/* Putting a store's spans in order, and nesting them. */
+/*
+ * Putting a store's spans in order. A sample divides them into buckets, and each thread sorts a
+ * bucket at a time and copies it to its place in a new array.
+ */
+
+#include "base/sort.h"
 #include "spans/store_loader.h"
 
-static const struct cause cause_one_tick = {
-	SEVERITY_NOTICE, "a span ends one microsecond after its caller, and still counts inside it"
+#define SAMPLES_PER_BUCKET 8
+#define RECENT_TRACKS 8
+
+struct bucket {
+	uint32_t first; /* its place in the order; while that is filled, where its next span goes */
+	wide_picos reach; /* the latest end on its last track */
+	uint64_t facts;   /* that any of its spans has */
 };
 
-static struct fine_times fine_times_of(const struct loader *loader, uint32_t arrival)
+struct ordering {
+	struct store *store;
+	struct bulk bulk;
+	const struct span *arrived;
+	struct span *sorted;
+	ARRAY(uint32_t) pivots; /* the least span of each bucket but the first */
+	ARRAY(struct bucket) buckets;
+	uint32_t *bucket_of; /* by span */
+	uint32_t *order;
+};
+
+static inline bool span_precedes(const struct store *store, const struct span *a,
+				 const struct span *b)
 {
-	return arrival < loader->fine_times.count ? loader->fine_times.items[arrival]
-						  : (struct fine_times){ 0 };
+	if (a->track != b->track)
+		return a->track < b->track;
+	if (a->start != b->start)
+		return a->start < b->start;
+
+	picos fine_a = span_fine_time(store, a, FACT_FINE_START);
+	picos fine_b = span_fine_time(store, b, FACT_FINE_START);
+
+	/* A point has no fine times, and lies within all that begins with it. */
+	if (a->is_point != b->is_point)
+		return b->is_point;
+	if (fine_a != fine_b)
+		return fine_a < fine_b;
+	return a->duration != b->duration ? a->duration > b->duration : a->offset < b->offset;
 }
 
-/* Whether the span that arrived as number `a` goes before number `b` of the same track. */
-static bool precedes(const struct loader *loader, uint32_t a, uint32_t b)
+static inline bool precedes(const void *a, const void *b, const void *context)
 {
-	const struct span *first = &loader->store->spans.items[a];
-	const struct span *second = &loader->store->spans.items[b];
+	const struct ordering *ordering = context;
 
-	if (first->start != second->start)
-		return first->start < second->start;
-
-	struct fine_times fine_a = fine_times_of(loader, a);
-	struct fine_times fine_b = fine_times_of(loader, b);
-
-	if (fine_a.start != fine_b.start)
-		return fine_a.start < fine_b.start;
-	if (first->duration != second->duration)
-		return first->duration > second->duration;
-	return loader->offsets.items[a] < loader->offsets.items[b];
+	return span_precedes(ordering->store, &ordering->arrived[*(const uint32_t *)a],
+			     &ordering->arrived[*(const uint32_t *)b]);
 }
 
-static size_t run_end(const struct loader *loader, const uint32_t *order, size_t at, size_t count)
+static int sort_numbers(const struct ordering *ordering, uint32_t *numbers, size_t count)
 {
-	if (at < count)
-		at++;
-	while (at < count && !precedes(loader, order[at], order[at - 1]))
-		at++;
-	return at;
+	return sort_runs((struct sorting){ ordering->bulk, sizeof(*numbers), precedes, ordering },
+			 numbers, count);
 }
 
-/* Merges neighbouring runs in pairs. False once the whole is one run. */
-static bool merge_runs(const struct loader *loader, uint32_t *order, uint32_t *spare, size_t count)
+static int choose_pivots(struct ordering *ordering)
 {
-	size_t merged = 0;
+	const struct store *store = ordering->store;
+	size_t stride = store->trace->grain / SAMPLES_PER_BUCKET;
+	size_t kept = 0;
 
-	for (size_t begin = 0; begin < count; merged++) {
-		size_t middle = run_end(loader, order, begin, count);
-		size_t end = run_end(loader, order, middle, count);
-		size_t left = begin;
-		size_t right = middle;
+	for (size_t i = 0; i < store->spans.count; i += stride)
+		if (!bulk_push(ordering->bulk, &ordering->pivots, (uint32_t)i))
+			return -1;
+	if (sort_numbers(ordering, ordering->pivots.items, ordering->pivots.count) < 0)
+		return -1;
+	for (size_t i = SAMPLES_PER_BUCKET; i < ordering->pivots.count; i += SAMPLES_PER_BUCKET)
+		ordering->pivots.items[kept++] = ordering->pivots.items[i];
+	ordering->pivots.count = kept;
+	return array_extend(&ordering->buckets, kept + 2) ? 0 : fail_memory(ordering->bulk.error);
+}
 
-		memcpy(spare + begin, order + begin, (middle - begin) * sizeof(*order));
-		for (size_t to = begin; left < middle; to++)
-			order[to] = right < end && precedes(loader, order[right], spare[left])
-					    ? order[right++]
-					    : spare[left++];
-		begin = end;
+static int find_buckets(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct ordering *ordering = context;
+	const uint32_t *pivots = ordering->pivots.items;
+	uint32_t count = (uint32_t)ordering->pivots.count;
+	uint32_t recent[RECENT_TRACKS] = { 0 };
+
+	(void)part;
+	for (uint32_t i = from; i < to; i++) {
+		/* A span is nearly always in the bucket of the one before it on its track. */
+		uint32_t *bucket = &recent[ordering->arrived[i].track % RECENT_TRACKS];
+
+		if ((*bucket && precedes(&i, &pivots[*bucket - 1], ordering)) ||
+		    (*bucket < count && !precedes(&i, &pivots[*bucket], ordering))) {
+			*bucket = 0;
+			for (uint32_t high = count; *bucket < high;) {
+				uint32_t middle = *bucket + (high - *bucket) / 2;
+
+				if (precedes(&i, &pivots[middle], ordering))
+					high = middle;
+				else
+					*bucket = middle + 1;
+			}
+		}
+		ordering->bucket_of[i] = *bucket;
 	}
-	return merged > 1;
-}
-
-/* Producers write a track as a few sorted runs, which a merge of runs sorts in linear time. */
-static int sort_spans(const struct loader *loader, uint32_t *order, uint32_t *spare)
-{
-	const struct store *store = loader->store;
-	size_t tracks = store->trace->tracks.count;
-	uint32_t *next = calloc(tracks + 1, sizeof(*next));
-
-	if (!next)
-		return fail_memory(loader->error);
-	for (size_t i = 0; i < store->spans.count; i++)
-		next[store->spans.items[i].track + 1]++;
-	for (size_t track = 1; track < tracks; track++)
-		next[track] += next[track - 1];
-	for (uint32_t i = 0; i < store->spans.count; i++)
-		order[next[store->spans.items[i].track]++] = i;
-	for (size_t track = 0, begin = 0; track < tracks; begin = next[track++])
-		while (merge_runs(loader, order + begin, spare, next[track] - begin))
-			;
-	free(next);
 	return 0;
 }
 
-/* Moves the span that arrived as order[i] to place i, with no second copy. It spoils `order`. */
-static void permute(struct span *spans, uint32_t *order, size_t count)
+static void fill_buckets(struct ordering *ordering)
 {
-	for (uint32_t first = 0; first < count; first++) {
-		if (order[first] == first)
-			continue;
+	struct bucket *buckets = ordering->buckets.items;
+	const uint32_t *bucket_of = ordering->bucket_of;
+	uint32_t count = (uint32_t)ordering->store->spans.count;
 
-		struct span displaced = spans[first];
-		uint32_t to = first;
+	/* Neighbours share a bucket, so both loops go a stretch at a time. */
+	for (uint32_t i = 0, end = 0; i < count; i = end) {
+		while (end < count && bucket_of[end] == bucket_of[i])
+			end++;
+		buckets[bucket_of[i]].first += end - i;
+	}
+	for (uint32_t i = 0, sum = 0; i < ordering->buckets.count; i++) {
+		sum += buckets[i].first;
+		buckets[i].first = sum;
+	}
+	for (uint32_t i = count; i > 0;) {
+		uint32_t bucket = bucket_of[i - 1];
+		uint32_t at = buckets[bucket].first;
 
-		while (order[to] != first) {
-			uint32_t from = order[to];
-
-			spans[to] = spans[from];
-			order[to] = to;
-			to = from;
-		}
-		spans[to] = displaced;
-		order[to] = to;
+		for (; i > 0 && bucket_of[i - 1] == bucket; i--)
+			ordering->order[--at] = i - 1;
+		buckets[bucket].first = at;
 	}
 }
 
-static bool can_nest(const struct span *span)
+/* A process may be named after its events, and only the end shows whether launches stand in. */
+static void complete(struct store *store, struct span *span, bool uses_stand_ins)
 {
-	return span_is_timed(span) &&
-	       (span_layer(span) != LAYER_DEVICE || (span->flags & EVENT_NESTS));
-}
+	if (!span->start && store->index->doubts_zero)
+		span->flags |= EVENT_UNTIMED;
+	if (!span_is(span, KINDS_HOST | KIND_BIT(KIND_PYTHON))) {
+		int64_t device = store_track(store, span)->process->device;
 
-/* A start and a duration that are rounded apart can carry a child one tick past its parent. */
-static bool is_one_tick_over(const struct span *inner, const struct span *outer)
-{
-	wide_picos excess = span_end(inner) - span_end(outer);
+		if (span->device < 0 && device >= 0 && device <= INT32_MAX)
+			span->device = (int32_t)device;
+		span->on_device = span->device >= 0 || span_is_on_gpu(span);
+	} else if ((span->flags & EVENT_STAND_IN) && uses_stand_ins) {
+		int64_t *other =
+			&store->facts
+				 .items[span_fact_place(store->facts.items, span, FACT_OTHER_NAME)];
+		uint32_t kernel_name = (uint32_t)*other;
 
-	if (inner->start + excess > span_end(outer) ||
-	    ((inner->flags | outer->flags) & EVENT_NESTS))
-		return false;
-	return excess <= PICOS_PER_NS || (excess == PICOS_PER_US && !(inner->duration % excess) &&
-					  !(outer->duration % excess));
-}
-
-static bool is_child(const struct loader *loader, const uint32_t *order, uint32_t inner,
-		     uint32_t outer)
-{
-	const struct span *spans = loader->store->spans.items;
-	const struct span *child = &spans[inner];
-	const struct span *parent = &spans[outer];
-	struct fine_times fine = fine_times_of(loader, inner);
-	picos outer_end = fine_times_of(loader, outer).end;
-
-	/* Late in a long trace, the floats can make one moment of a span and its parent's end. */
-	if (fine.end && outer_end && (fine.start != outer_end || fine.end != outer_end))
-		return nests_in(fine.start, fine.end, outer_end);
-	if (child->start >= span_end(parent))
-		return false;
-	/* Nothing begins in the tick by which a span is over. */
-	if (!outer_end && parent->parent != NO_SPAN &&
-	    child->start >= span_end(&spans[order[parent->parent]]))
-		return false;
-	if (span_end(child) <= span_end(parent))
-		return true;
-	if (!is_one_tick_over(child, parent))
-		return false;
-	if (span_end(child) - span_end(parent) > PICOS_PER_NS)
-		trace_note(loader->store->trace, &cause_one_tick, loader->offsets.items[inner],
-			   TEXT(""));
-	return true;
-}
-
-/* In each layer, the chain of parents from the latest span serves as the stack. */
-static void nest(struct loader *loader, const uint32_t *order)
-{
-	struct span *spans = loader->store->spans.items;
-	uint32_t latest[LAYER_COUNT] = { NO_SPAN, NO_SPAN, NO_SPAN, NO_SPAN };
-
-	for (size_t i = 0; i < loader->store->spans.count; i++) {
-		struct span *span = &spans[order[i]];
-		uint32_t *open = &latest[span_layer(span)];
-
-		if (!can_nest(span))
-			continue;
-		if (*open != NO_SPAN && spans[order[*open]].track != span->track)
-			*open = NO_SPAN;
-		while (*open != NO_SPAN && !is_child(loader, order, order[i], order[*open]))
-			*open = spans[order[*open]].parent;
-		span->parent = *open;
-		*open = (uint32_t)i;
+		*other = span->name;
+		span->name = kernel_name;
+		span->kind = KIND_KERNEL;
 	}
 }
 
-/* Whatever knew a span by its order of arrival learns its place. */
-static int renumber(struct loader *loader, const uint32_t *place)
+static int sort_bucket(void *context, void *part, uint32_t index, uint32_t next)
 {
-	struct store *store = loader->store;
+	const struct ordering *ordering = context;
+	struct store *store = ordering->store;
+	struct bucket *bucket = &ordering->buckets.items[index];
+	uint32_t end = ordering->buckets.items[next].first;
+	bool uses_stand_ins = trace_uses_stand_ins(store->trace);
+	wide_picos reach = LONG_AGO;
+	uint64_t facts = 0;
 
-	for (size_t kind = 0; kind < LABEL_KINDS; kind++) {
-		for (size_t i = 0; i < loader->labels[kind].count; i++) {
-			struct label *label = &loader->labels[kind].items[i];
-			const struct span *span = &store->spans.items[label->span];
+	(void)part;
+	if (sort_numbers(ordering, ordering->order + bucket->first, end - bucket->first) < 0)
+		return -1;
+	for (uint32_t i = bucket->first; i < end; i++) {
+		struct span *span = &ordering->sorted[i];
 
-			label->rank = store_rank_place(store, store_track(store, span));
-			label->span = place[label->span];
-		}
+		*span = ordering->arrived[ordering->order[i]];
+		complete(store, span, uses_stand_ins);
+		if (i > bucket->first && span->track != span[-1].track)
+			reach = LONG_AGO;
+		reach = later(reach, span_end(span));
+		facts |= (uint64_t)store->facts.items[span->facts];
 	}
-	for (size_t i = 0; i < store->spans.count && loader->options.again; i++) {
-		uint64_t *span =
-			map_insert(&store->index->span_at_offset, loader->offsets.items[i]);
-
-		if (!span)
-			return fail_memory(loader->error);
-		*span = place[i];
-	}
+	bucket->reach = reach;
+	bucket->facts = facts;
 	return 0;
+}
+
+/* Each bucket has a cut before its first span that nothing earlier can enclose, if it has one. */
+static int cut_sections(const struct ordering *ordering)
+{
+	struct store *store = ordering->store;
+	const struct span *spans = store->spans.items;
+	wide_picos reach = LONG_AGO; /* on the track of the last span so far */
+
+	for (size_t i = 0; i + 1 < ordering->buckets.count; i++) {
+		const struct bucket *bucket = &ordering->buckets.items[i];
+		uint32_t end = bucket[1].first;
+		uint32_t at = bucket->first;
+
+		if (at == end)
+			continue;
+		/* Fine times can put a span inside one that seems to be over. */
+		for (; at && at < end && spans[at].track == spans[at - 1].track &&
+		       (spans[at].start <= reach || (store->facts_found & FACTS_FINE));
+		     at++)
+			reach = later(reach, span_end(&spans[at]));
+		if (at < end && !array_push(&store->sections, at))
+			return fail_memory(ordering->bulk.error);
+		if (at < end)
+			reach = bucket->reach;
+	}
+	return array_push(&store->sections, (uint32_t)store->spans.count)
+		       ? 0
+		       : fail_memory(ordering->bulk.error);
+}
+
+static int sort_all(struct ordering *ordering)
+{
+	struct store *store = ordering->store;
+	const struct trace *trace = store->trace;
+
+	if (choose_pivots(ordering) < 0 ||
+	    !(ordering->bucket_of = store_new_array(store, sizeof(uint32_t))) ||
+	    !(ordering->order = store_new_array(store, sizeof(uint32_t))) ||
+	    sweep_run(&(struct sweep){ .context = ordering,
+				       .count = store->spans.count,
+				       .step = trace->grain,
+				       .work = find_buckets },
+		      trace->threads, trace->error) < 0)
+		return -1;
+	fill_buckets(ordering);
+	if (!(ordering->sorted = store_new_array(store, sizeof(struct span))))
+		return -1;
+	return sweep_run(&(struct sweep){ .context = ordering,
+					  .count = ordering->buckets.count - 1,
+					  .step = 1,
+					  .work = sort_bucket },
+			 trace->threads, trace->error);
 }
 
 int loader_order(struct loader *loader)
 {
-	size_t count = loader->store->spans.count;
-	uint32_t *order = calloc(count + 1, 2 * sizeof(*order));
+	struct store *store = loader->store;
+	struct ordering ordering = { .store = store,
+				     .bulk = loader->bulk,
+				     .arrived = store->spans.items };
+	int status = sort_all(&ordering);
 
-	if (!order)
-		return fail_memory(loader->error);
-
-	uint32_t *place = order + count;
-	int status = sort_spans(loader, order, place);
-
+	bulk_free(status ? ordering.sorted : store->spans.items);
 	if (!status) {
-		for (uint32_t i = 0; i < count; i++)
-			place[order[i]] = i;
-		nest(loader, order);
-		status = renumber(loader, place);
-		permute(loader->store->spans.items, order, count);
+		store->spans.items = ordering.sorted;
+		store->spans.capacity = store->spans.count;
+		for (size_t i = 0; i < ordering.buckets.count; i++)
+			store->facts_found |= ordering.buckets.items[i].facts;
+		status = cut_sections(&ordering);
 	}
-	free(order);
-	array_release(&loader->offsets);
+	bulk_release(&ordering.pivots);
+	array_release(&ordering.buckets);
+	bulk_free(ordering.bucket_of);
+	bulk_free(ordering.order);
 	return status;
 }

@@ -1,124 +1,181 @@
 /* The session's selection, applied to the spans of a store. */
+#include "spans/autograd.h"
 #include "spans/store_loader.h"
-#include "trace/session.h"
 
-enum verdict {
-	UNJUDGED,
-	ACCEPTED,
-	REJECTED,
+#define KINDS_WITHIN (KINDS_HOST | KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_OTHER))
+#define NO_TRACK UINT32_MAX
+
+struct choice {
+	struct loader *loader;
+	struct verdicts names; /* by --name and --exclude */
+	/* For --within. */
+	struct verdicts named;
+	struct cover by_track;   /* the spans that it names */
+	struct cover by_process; /* the same */
+	struct cover tasks;      /* by track: what autograd's threads do while one of those waits */
+	struct inherited inside;
 };
 
-static bool accepts_step(const struct store *store, uint32_t step)
+/* Whether --within names a span, or its name scope: 1, 0 or -1. */
+static int is_named(const struct choice *choice, const struct span *span)
 {
-	const struct selection *selection = &store->trace->session->selection;
+	int64_t scope = store_fact(choice->loader->store, span, FACT_SCOPE);
 
-	return step == NO_STEP ? !selection->has_steps
-			       : selection_accepts_step(selection, store->steps.items[step].number);
+	if (scope != NO_NUMBER)
+		return verdict_of(&choice->named, (uint32_t)scope);
+	return span_is(span, KINDS_WITHIN) && !span->is_point
+		       ? verdict_of(&choice->named, span->name)
+		       : 0;
 }
 
-static bool is_covered(const struct store *store, uint32_t track, wide_picos start, picos duration)
+static int cover_named(struct choice *choice)
 {
-	return cover_find(&store->index->within, track, start, duration) != NOT_COVERED;
-}
+	const struct store *store = choice->loader->store;
+	struct bulk bulk = choice->loader->bulk;
 
-static int cover_named(const struct loader *loader, struct cover *cover)
-{
-	for (size_t i = 0; i < loader->named_spans.count; i++)
-		if (cover_add(cover, loader->named_spans.items[i].interval, loader->error) < 0)
-			return -1;
-	return cover_seal(cover, loader->error);
-}
-
-static int cover_within(struct loader *loader)
-{
-	struct cover named = { 0 };
-	bool failed = cover_named(loader, &named) < 0 || loader_follow_autograd(loader, &named) < 0;
-
-	cover_release(&named);
-	return failed ? -1 : cover_named(loader, &loader->store->index->within);
-}
-
-/* So far `in_scope` marks the spans that --within names. This adds all that is inside them. */
-static int spread_within(struct loader *loader)
-{
-	struct store *store = loader->store;
-	uint32_t *inside = calloc(store->spans.count + 1, sizeof(*inside));
-
-	if (!inside)
-		return fail_memory(loader->error);
-
-	/* Where starts are coarse, only the parents can be trusted. */
-	bool has_exact_times = !loader->fine_times.count;
-	int status = cover_within(loader);
-
-	for (size_t i = 0; i < store->spans.count && !status; i++) {
+	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
+		struct interval interval = { span->start, span->duration, span->track, 0 };
+		int named = is_named(choice, span);
 
-		if (!span->in_scope &&
-		    !(has_exact_times && span_is_timed(span) && !span->on_device &&
-		      is_covered(store, span->track, span->start, span->duration)))
-			inside[i] = NO_SPAN;
+		if (named < 0)
+			return -1;
+		if (!named || !span_is_timed(span) || !span_is(span, KINDS_WITHIN))
+			continue;
+		if (cover_add(&choice->by_track, interval, bulk) < 0)
+			return -1;
+		interval.group = span_process(store, i);
+		if (cover_add(&choice->by_process, interval, bulk) < 0)
+			return -1;
 	}
-	if (!status)
-		status = store_inherit(store, inside);
-	for (size_t i = 0; i < store->spans.count; i++)
-		store->spans.items[i].in_scope = inside[i] != NO_SPAN;
-	free(inside);
-	return status;
+	return cover_seal(&choice->by_track, bulk) < 0 ? -1 : cover_seal(&choice->by_process, bulk);
 }
 
-/* 1, 0 or -1. Each name is matched once. */
-static int accepts_name(struct loader *loader, const struct span *span, uint8_t *verdicts)
+/*
+ * On a GPU, backward() only waits, on the thread of the forward ops. A task with no forward op has
+ * the caller of the one before it, or else any thread is taken.
+ */
+static int cover_tasks(struct choice *choice, const struct autograd *autograd)
 {
-	if (verdicts[span->name] == UNJUDGED) {
-		int accepted = selection_accepts_name(
-			loader->selection, store_name(loader->store, span), loader->error);
+	const struct store *store = choice->loader->store;
+	uint32_t caller = NO_TRACK;
+
+	for (uint32_t i = 0; i < store->spans.count; i++) {
+		const struct span *task = &store->spans.items[i];
+
+		if (i && task->track != task[-1].track)
+			caller = NO_TRACK;
+		if (!autograd_is_task(store, task) || !span_is_timed(task) ||
+		    task->parent != NO_SPAN)
+			continue;
+
+		uint32_t forward = autograd_first_forward(autograd, task);
+
+		if (forward != NO_SPAN)
+			caller = store->spans.items[forward].track;
+
+		uint32_t around = caller != NO_TRACK
+					  ? cover_find(&choice->by_track, caller, task->start, 0)
+					  : cover_find(&choice->by_process, span_process(store, i),
+						       task->start, task->duration);
+
+		if (around != NOT_COVERED && caller != task->track &&
+		    cover_add(&choice->tasks,
+			      (struct interval){ task->start, task->duration, task->track, 0 },
+			      choice->loader->bulk) < 0)
+			return -1;
+	}
+	return cover_seal(&choice->tasks, choice->loader->bulk);
+}
+
+static uint32_t if_it_is_inside(const void *context, const struct span *span, uint32_t index)
+{
+	const struct choice *choice = context;
+	/* Where starts are coarse, only the parents can be trusted. */
+	bool has_exact_times =
+		span->is_point ||
+		(!span->on_device && !(choice->loader->store->facts_found & FACTS_FINE));
+	bool is_covered = has_exact_times && span_is_timed(span) &&
+			  (cover_find(&choice->by_track, span->track, span->start,
+				      span->duration) != NOT_COVERED ||
+			   cover_find(&choice->tasks, span->track, span->start, span->duration) !=
+				   NOT_COVERED);
+
+	return is_covered || is_named(choice, span) ? index : INHERITS;
+}
+
+static int prepare_within(struct choice *choice)
+{
+	const struct store *store = choice->loader->store;
+	struct autograd autograd = { 0 };
+	bool failed = verdicts_init(&choice->named, store, judge_by_pattern,
+				    choice->loader->selection->within) < 0 ||
+		      cover_named(choice) < 0 || autograd_init(&autograd, store) < 0 ||
+		      cover_tasks(choice, &autograd) < 0 ||
+		      inherited_init(&choice->inside, store, if_it_is_inside, choice) < 0;
+
+	autograd_release(&autograd);
+	return -failed;
+}
+
+static int judge_name(const void *selection, struct text name, struct error *error)
+{
+	return selection_accepts_name(selection, name, error);
+}
+
+static int select_section(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct choice *choice = context;
+	const struct selection *selection = choice->loader->selection;
+	const struct store *store = choice->loader->store;
+	bool takes_stand_ins = selection_takes_stand_ins(selection);
+
+	(void)part;
+	for (uint32_t i = from; i < to; i++) {
+		struct span *span = &store->spans.items[i];
+		bool is_kernel = (span->flags & EVENT_STAND_IN) && takes_stand_ins;
+		int accepted = verdict_of(&choice->names,
+					  is_kernel ? span_kernel_name(store->facts.items, span)
+						    : span_recorded_name(store->facts.items, span));
+		bool in_step = span->step == NO_STEP
+				       ? !selection->has_steps
+				       : selection_accepts_step(
+						 selection, store->steps.items[span->step].number);
 
 		if (accepted < 0)
 			return -1;
-		verdicts[span->name] = accepted ? ACCEPTED : REJECTED;
+		span->in_scope = in_step && (!selection->within ||
+					     inherited_of(&choice->inside, i) != NO_SPAN);
+		span->selected =
+			accepted && span->in_scope &&
+			selection_accepts_device(selection, is_kernel ? KIND_KERNEL : span->kind,
+						 span_is(span, KINDS_HOST | KIND_BIT(KIND_PYTHON))
+							 ? -1
+							 : span->device) &&
+			selection_accepts_time(selection, span->start - store->earliest,
+					       span->duration, span_is_timed(span));
 	}
-	return verdicts[span->name] == ACCEPTED;
+	return 0;
 }
 
 int loader_select(struct loader *loader)
 {
-	const struct selection *selection = loader->selection;
-	struct store *store = loader->store;
-	int accepted = 0;
+	struct choice choice = { .loader = loader };
 
-	if (selection->within && spread_within(loader) < 0)
-		return -1;
+	if (!selection_narrows(loader->selection))
+		return 0;
 
-	uint8_t *verdicts = calloc(names_count(&store->names) + 1, 1);
+	bool failed =
+		(loader->selection->within && prepare_within(&choice) < 0) ||
+		verdicts_init(&choice.names, loader->store, judge_name, loader->selection) < 0 ||
+		store_sweep(loader->store,
+			    (struct sweep){ .context = &choice, .work = select_section }) < 0;
 
-	if (!verdicts)
-		return fail_memory(loader->error);
-	for (size_t i = 0; i < store->spans.count && accepted >= 0; i++) {
-		struct span *span = &store->spans.items[i];
-
-		accepted = accepts_name(loader, span, verdicts);
-		span->in_scope =
-			(span->in_scope || !selection->within) && accepts_step(store, span->step);
-		span->selected = accepted > 0 && span->in_scope &&
-				 selection_accepts_device(selection, span->kind, span->device) &&
-				 selection_accepts_time(selection, span->start - store->earliest,
-							span->duration, span_is_timed(span));
-	}
-	free(verdicts);
-	return accepted < 0 ? -1 : 0;
-}
-
-bool store_in_scope(const struct store *store, const struct event *event)
-{
-	uint32_t index = store_locate(store, event);
-	const struct span *span = index != NO_SPAN ? &store->spans.items[index] : NULL;
-
-	if (span && event->phase == 'X')
-		return span->in_scope;
-	if (!accepts_step(store, store_step_of(store, event)))
-		return false;
-	return !store->trace->session->selection.within || (span && span->in_scope) ||
-	       (!(event->flags & EVENT_UNTIMED) &&
-		is_covered(store, event->track->index, event->start, event->duration));
+	verdicts_release(&choice.names);
+	verdicts_release(&choice.named);
+	cover_release(&choice.by_track);
+	cover_release(&choice.by_process);
+	cover_release(&choice.tasks);
+	inherited_release(&choice.inside);
+	return -failed;
 }

@@ -1,31 +1,19 @@
-/*
- * Listing the steps of a store, and finding the one that each span belongs to. A marker holds in a
- * scope: its process and the devices that it drives. Scopes are numbered as processes are.
- */
-#include "base/order.h"
+/* Finding the step that each span of a store belongs to. */
 #include "spans/store_loader.h"
 
-/* While steps are passed on: a span that is known to be in none, and takes none from outside. */
-#define OUTSIDE_STEPS (NO_STEP - 1)
-
-uint32_t store_step_at(const struct store *store, const struct track *track, wide_picos time)
-{
-	const struct store_index *index = store->index;
-
-	if (index->step_is_file)
-		return store_rank_place(store, track);
-	if (!store->steps.count)
-		return NO_STEP;
-	return cover_find(&index->steps, index->scopes.items[track->process->index], time, 0);
-}
+/* The step that was looked up last, which holds on its track until some time. */
+struct step_cursor {
+	uint32_t track;
+	uint32_t step;
+	wide_picos until;
+};
 
 static int assign_file_step(struct loader *loader)
 {
 	struct store *store = loader->store;
-	struct store_index *index = store->index;
+	const struct store_index *index = store->index;
 	const struct labels *markers = &loader->labels[LABEL_MARKER];
 
-	index->step_is_file = true;
 	for (size_t i = 0; i < index->ranks.count; i++)
 		if (!array_push(&store->steps, (struct step){ store->trace->file_step,
 							      index->ranks.items[i], NO_SPAN, 0 }))
@@ -45,314 +33,133 @@ static int assign_file_step(struct loader *loader)
 	return 0;
 }
 
-static int compare_markers(const void *left, const void *right, void *store)
+/* The step that a span's process is in at its start, or NO_STEP. */
+static uint32_t step_at(const struct loader *loader, struct step_cursor *cursor,
+			const struct span *span)
 {
-	const struct span *spans = ((const struct store *)store)->spans.items;
-	const struct label *a = left;
-	const struct label *b = right;
-
-	if (a->rank != b->rank)
-		return ORDER(a->rank, b->rank);
-	if (a->type != b->type)
-		return ORDER(a->type, b->type);
-	if (spans[a->span].start != spans[b->span].start)
-		return ORDER(spans[a->span].start, spans[b->span].start);
-	return ORDER(a->span, b->span);
-}
-
-/* Of one rank. */
-struct marking {
-	uint32_t process; /* the first that has markers, plus 1 */
-	bool has_several;
-	bool is_on_device;
-};
-
-static void note_markers(struct loader *loader, struct marking *markings)
-{
-	const struct store *store = loader->store;
-	const struct labels *markers = &loader->labels[LABEL_MARKER];
-
-	for (size_t i = 0; i < markers->count; i++) {
-		struct label *marker = &markers->items[i];
-		struct marking *marking = &markings[marker->rank];
-		uint32_t process = span_process(store, marker->span);
-
-		if (!marking->process)
-			marking->process = process + 1;
-		/* The devices of a rank run the same steps. */
-		if (store->spans.items[marker->span].on_device) {
-			marking->is_on_device = store->index->has_device_steps = true;
-			marker->type = marking->process - 1;
-		} else {
-			marking->has_several |= marking->process != process + 1;
-			marker->type = process;
-		}
-		store->index->scopes.items[process] = process;
+	if (span->track != cursor->track || span->start >= cursor->until) {
+		cursor->track = span->track;
+		cursor->step = cover_find_until(
+			&loader->steps,
+			loader->scopes.items[store_track(loader->store, span)->process->index],
+			span->start, &cursor->until);
 	}
-}
-
-/* A process that only has calls or device work serves another, whose steps it is in. */
-static void share_scopes(struct loader *loader, const struct marking *markings)
-{
-	const struct store_index *index = loader->store->index;
-	uint32_t *scopes = index->scopes.items;
-
-	for (uint32_t process = 0; process < index->scopes.count; process++) {
-		const struct process_facts *facts = &loader->processes.items[process];
-		const struct marking *marking = &markings[index->rank_places.items[process]];
-		bool is_device =
-			loader->store->trace->processes.items[process]->device != NO_NUMBER;
-
-		if (scopes[process] != NO_PROCESS || facts->has_ops)
-			continue;
-		if (facts->host != NO_PROCESS && (scopes[facts->host] == facts->host ||
-						  loader->processes.items[facts->host].has_ops))
-			scopes[process] = scopes[facts->host];
-		else if (marking->process && !marking->has_several &&
-			 (is_device || !marking->is_on_device))
-			scopes[process] = marking->process - 1;
-	}
-}
-
-/* Gives each process its scope, and each marker, as its type, the scope that lists its step. */
-static int find_scopes(struct loader *loader)
-{
-	struct store_index *index = loader->store->index;
-	struct marking *markings = calloc(index->ranks.count, sizeof(*markings));
-
-	if (!markings || !array_extend(&index->scopes, loader->store->trace->processes.count)) {
-		free(markings);
-		return fail_memory(loader->error);
-	}
-	for (size_t i = 0; i < index->scopes.count; i++)
-		index->scopes.items[i] = NO_PROCESS;
-	note_markers(loader, markings);
-	share_scopes(loader, markings);
-	free(markings);
-	return 0;
-}
-
-/* The steps of one scope, as its markers come in order of time. */
-struct step_list {
-	size_t first;
-	struct map by_number; /* the latest with each, plus 1 */
-};
-
-static wide_picos step_end(const struct store *store, const struct step *step)
-{
-	return store->spans.items[step->span].start + step->length;
+	return cursor->step;
 }
 
 /*
- * The step that a marker marks again, or NO_STEP. A number that comes back after other steps, as in
- * a new epoch, begins another.
- */
-static uint32_t find_repeated(const struct store *store, const struct step_list *list,
-			      const struct label *marker)
-{
-	const struct span *span = &store->spans.items[marker->span];
-	const uint64_t *place = map_find(&list->by_number, (uint64_t)marker->id);
-
-	if (!place)
-		return NO_STEP;
-
-	const struct step *step = &store->steps.items[*place - 1];
-	bool is_repeat =
-		marker->id == NO_NUMBER
-			? span->track == store->spans.items[step->span].track &&
-				  nests_in(span->start, span_end(span), step_end(store, step))
-			: *place == store->steps.count || span->start < step_end(store, step);
-
-	return is_repeat && span_end(span) - store->spans.items[step->span].start <= DURATION_MAX
-		       ? (uint32_t)(*place - 1)
-		       : NO_STEP;
-}
-
-static int add_marker(struct loader *loader, struct step_list *list, const struct label *marker)
-{
-	struct store *store = loader->store;
-	struct span *span = &store->spans.items[marker->span];
-	int64_t place = (int64_t)(store->steps.count - list->first);
-
-	span->step = find_repeated(store, list, marker);
-	if (span->step == NO_STEP) {
-		uint64_t *latest = map_insert(&list->by_number, (uint64_t)marker->id);
-		struct step step = { marker->id != NO_NUMBER ? marker->id : place,
-				     store->index->ranks.items[marker->rank], marker->span, 0 };
-
-		if (!latest || !array_push(&store->steps, step))
-			return fail_memory(loader->error);
-		*latest = store->steps.count;
-		span->step = (uint32_t)(*latest - 1);
-	}
-
-	struct step *step = &store->steps.items[span->step];
-	struct interval interval = { span->start, span->duration, span_process(store, marker->span),
-				     span->step };
-
-	if (span_end(span) > step_end(store, step))
-		step->length += (picos)(span_end(span) - step_end(store, step));
-	return span_is_timed(span) ? cover_add(&store->index->steps, interval, loader->error) : 0;
-}
-
-static int list_steps(struct loader *loader)
-{
-	struct store *store = loader->store;
-	struct labels *markers = &loader->labels[LABEL_MARKER];
-	struct step_list list = { 0 };
-	int status = find_scopes(loader);
-
-	qsort_r(markers->items, markers->count, sizeof(struct label), compare_markers, store);
-	for (size_t i = 0; i < markers->count && !status; i++) {
-		if (i && markers->items[i].type != markers->items[i - 1].type) {
-			map_release(&list.by_number);
-			list.first = store->steps.count;
-		}
-		status = add_marker(loader, &list, &markers->items[i]);
-	}
-	map_release(&list.by_number);
-	return status < 0 ? -1 : cover_seal(&store->index->steps, loader->error);
-}
-
-/* By group; within one, a marker first, then the host's spans from the earliest. */
-static int compare_groups(const void *left, const void *right, void *store)
-{
-	const struct span *spans = ((const struct store *)store)->spans.items;
-	const struct label *a = left;
-	const struct label *b = right;
-
-	if (a->rank != b->rank)
-		return ORDER(a->rank, b->rank);
-	if (a->id != b->id)
-		return ORDER(a->id, b->id);
-	if (spans[a->span].step != spans[b->span].step)
-		return ORDER(spans[a->span].step, spans[b->span].step);
-	if (spans[a->span].on_device != spans[b->span].on_device)
-		return spans[a->span].on_device ? 1 : -1;
-	return compare_markers(a, b, store);
-}
-
-static bool follows_in_group(const struct labels *members, size_t index)
-{
-	const struct label *member = &members->items[index];
-
-	return index && member[-1].rank == member->rank && member[-1].id == member->id;
-}
-
-/* Takes as markers those of `others` whose rank has none yet. */
-static int fall_back_on(struct loader *loader, const struct labels *others, bool are_groups)
-{
-	struct labels *markers = &loader->labels[LABEL_MARKER];
-	bool *is_marked = calloc(loader->store->index->ranks.count + 1, sizeof(*is_marked));
-	bool has_room = is_marked;
-
-	for (size_t i = 0; i < markers->count && has_room; i++)
-		is_marked[markers->items[i].rank] = true;
-	for (size_t i = 0; i < others->count && has_room; i++)
-		if (!is_marked[others->items[i].rank] &&
-		    !(are_groups && follows_in_group(others, i)))
-			has_room = array_push(markers, others->items[i]);
-	free(is_marked);
-	return has_room ? 0 : fail_memory(loader->error);
-}
-
-/*
- * Where the host marks no steps, each of old TensorFlow's groups is one, marked by the span that it
- * grew from. Where the host has no groups either, a device's own line of steps serves.
- */
-static int find_other_markers(struct loader *loader)
-{
-	struct labels *members = &loader->labels[LABEL_GROUP];
-	struct labels on_host = { 0 };
-	bool has_room = true;
-
-	if (members->count)
-		qsort_r(members->items, members->count, sizeof(struct label), compare_groups,
-			loader->store);
-	for (size_t i = 0; i < members->count && has_room; i++)
-		if (!loader->store->spans.items[members->items[i].span].on_device)
-			has_room = array_push(&on_host, members->items[i]);
-
-	bool failed = (has_room ? fall_back_on(loader, &on_host, true)
-				: fail_memory(loader->error)) < 0 ||
-		      fall_back_on(loader, &loader->labels[LABEL_DEVICE_STEP], false) < 0 ||
-		      fall_back_on(loader, members, true) < 0;
-
-	array_release(&on_host);
-	return -failed;
-}
-
-/* Old TensorFlow did the linking itself: the members of a group are in the step of its marker. */
-static void assign_groups(struct store *store, struct labels *members)
-{
-	struct span *spans = store->spans.items;
-
-	qsort_r(members->items, members->count, sizeof(struct label), compare_groups, store);
-	for (size_t i = 0; i < members->count; i++)
-		if (follows_in_group(members, i) && spans[members->items[i].span].step == NO_STEP)
-			spans[members->items[i].span].step = spans[members->items[i - 1].span].step;
-}
-
-/*
- * The step of its start, or NO_STEP to take that of the span outward. Work that was caused from
+ * The step of its start, or INHERITS to take that of the span outward. Work that was caused from
  * elsewhere may run late, unless it runs inside a marker on the marker's own thread.
  */
-static uint32_t own_step(const struct store *store, const struct span *span, const uint32_t *steps)
+static uint32_t own_step(const struct loader *loader, struct step_cursor *cursor,
+			 const struct span *span)
 {
-	bool is_caused = span->cause != NO_SPAN ||
-			 (span->parent != NO_SPAN && steps[span->parent] == NO_STEP);
+	const struct store *store = loader->store;
+	const struct span *spans = store->spans.items;
 
 	if (span->step != NO_STEP)
 		return span->step;
 	if (!span_is_timed(span))
-		return NO_STEP;
+		return INHERITS;
+	if (span->is_point)
+		return span->parent != NO_SPAN && spans[span->parent].on_device
+			       ? INHERITS
+			       : step_at(loader, cursor, span);
 
-	bool has_link = span->launched || (span->on_device && span_outer(span) != NO_SPAN);
+	bool has_link =
+		span->on_device && (span_outer(span) != NO_SPAN || span_is_launched(store, span));
 
-	if (has_link && !store->index->has_device_steps)
-		return NO_STEP;
+	if (has_link && !loader->has_device_steps)
+		return INHERITS;
 
-	uint32_t step = store_step_at(store, store_track(store, span), span->start);
-	bool is_marked_on_device =
-		step != NO_STEP && store->spans.items[store->steps.items[step].span].on_device;
+	bool is_caused = span->cause != NO_SPAN ||
+			 (span->parent != NO_SPAN && spans[span->parent].inherits_step);
+	uint32_t step = step_at(loader, cursor, span);
+	const struct span *marker = step == NO_STEP ? NULL : &spans[store->steps.items[step].span];
 
-	if (has_link || is_marked_on_device)
-		return is_marked_on_device ? step : NO_STEP;
+	if (marker && marker->on_device)
+		return step;
+	return has_link || (is_caused && (!marker || marker->track != span->track)) ? INHERITS
+										    : step;
+}
 
-	if (step == NO_STEP)
-		return is_caused ? NO_STEP : OUTSIDE_STEPS;
-	if (is_caused && store->spans.items[store->steps.items[step].span].track != span->track)
-		return NO_STEP;
-	return step;
+struct assignment {
+	const struct loader *loader;
+	struct inherited steps;
+	_Atomic bool *inherits; /* for each stretch of a grain's spans, whether any does */
+};
+
+static int find_own_steps(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct assignment *assignment = context;
+	const struct store *store = assignment->loader->store;
+	struct step_cursor cursor = { .until = LONG_AGO };
+	uint32_t marked_until = 0;
+
+	(void)part;
+	for (uint32_t i = from; i < to; i++) {
+		struct span *span = &store->spans.items[i];
+
+		span->step = own_step(assignment->loader, &cursor, span);
+		if (span->step != INHERITS)
+			continue;
+		span->inherits_step = true;
+		if (i >= marked_until) {
+			assignment->inherits[i / store->trace->grain] = true;
+			marked_until =
+				(uint32_t)((i / store->trace->grain + 1) * store->trace->grain);
+		}
+	}
+	return 0;
+}
+
+static uint32_t step_unless_inherited(const void *context, const struct span *span, uint32_t index)
+{
+	(void)context;
+	(void)index;
+	return span->inherits_step ? INHERITS : span->step;
+}
+
+static int inherit_steps(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct assignment *assignment = context;
+	const struct store *store = assignment->loader->store;
+
+	(void)part;
+	if (!assignment->inherits[from / store->trace->grain])
+		return 0;
+	for (struct span *span = store->spans.items + from; span < store->spans.items + to; span++)
+		if (span->inherits_step)
+			span->step = inherited_of(&assignment->steps, span_outer(span));
+	return 0;
 }
 
 int loader_assign_steps(struct loader *loader)
 {
-	struct store *store = loader->store;
-	bool uses_groups = loader->labels[LABEL_GROUP].count && !loader->options.step_marker;
+	const struct store *store = loader->store;
+	const struct trace *trace = store->trace;
+	struct assignment assignment = { .loader = loader };
 
-	if (store->trace->file_step != NO_NUMBER && !loader->options.step_marker)
+	if (trace->file_step != NO_NUMBER && !loader->selection->marker.pattern)
 		return assign_file_step(loader);
-	if (!loader->options.step_marker && find_other_markers(loader) < 0)
+	if (loader_list_steps(loader) < 0)
 		return -1;
-	if (!loader->labels[LABEL_MARKER].count)
+	if (!store->steps.count)
 		return 0;
-	if (list_steps(loader) < 0)
-		return -1;
-	if (uses_groups)
-		assign_groups(store, &loader->labels[LABEL_GROUP]);
 
-	uint32_t *steps = calloc(store->spans.count, sizeof(*steps));
+	bool failed = !(assignment.inherits =
+				bulk_new(loader->bulk, store->spans.count / trace->grain + 1,
+					 sizeof(*assignment.inherits))) ||
+		      inherited_init(&assignment.steps, store, step_unless_inherited, NULL) < 0 ||
+		      store_sweep(store, (struct sweep){ .context = &assignment,
+							 .work = find_own_steps }) < 0 ||
+		      sweep_run(&(struct sweep){ .context = &assignment,
+						 .count = store->spans.count,
+						 .step = trace->grain,
+						 .work = inherit_steps },
+				trace->threads, trace->error) < 0;
 
-	if (!steps)
-		return fail_memory(loader->error);
-	for (size_t i = 0; i < store->spans.count; i++)
-		steps[i] = own_step(store, &store->spans.items[i], steps);
-
-	int status = store_inherit(store, steps);
-
-	for (size_t i = 0; i < store->spans.count; i++)
-		store->spans.items[i].step = steps[i] == OUTSIDE_STEPS ? NO_STEP : steps[i];
-	free(steps);
-	return status;
+	inherited_release(&assignment.steps);
+	bulk_free(assignment.inherits);
+	return -failed;
 }

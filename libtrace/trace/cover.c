@@ -1,26 +1,25 @@
 #include "trace/cover.h"
 
-#include "base/order.h"
+#include "base/sort.h"
 
-int cover_add(struct cover *cover, struct interval interval, struct error *error)
+int cover_add(struct cover *cover, struct interval interval, struct bulk bulk)
 {
-	if (cover->intervals.count >= NOT_COVERED || !array_push(&cover->intervals, interval))
-		return fail_memory(error);
-	return 0;
+	if (cover->intervals.count >= NOT_COVERED)
+		return fail_memory(bulk.error);
+	return bulk_push(bulk, &cover->intervals, interval) ? 0 : -1;
 }
 
-static int compare_intervals(const void *left, const void *right)
+static bool precedes(const void *left, const void *right, const void *context)
 {
 	const struct interval *a = left;
 	const struct interval *b = right;
 
+	(void)context;
 	if (a->group != b->group)
-		return ORDER(a->group, b->group);
+		return a->group < b->group;
 	if (a->start != b->start)
-		return ORDER(a->start, b->start);
-	if (a->duration != b->duration)
-		return ORDER(b->duration, a->duration);
-	return ORDER(a->value, b->value);
+		return a->start < b->start;
+	return a->duration != b->duration ? a->duration > b->duration : a->value < b->value;
 }
 
 static wide_picos end_of(const struct cover *cover, size_t index)
@@ -34,16 +33,15 @@ static size_t range_of(size_t count)
 	return count & -count;
 }
 
-int cover_seal(struct cover *cover, struct error *error)
+int cover_seal(struct cover *cover, struct bulk bulk)
 {
 	size_t count = cover->intervals.count;
 
 	if (!count)
 		return 0;
-	qsort(cover->intervals.items, count, sizeof(struct interval), compare_intervals);
-	cover->furthest = calloc(count, sizeof(*cover->furthest));
-	if (!cover->furthest)
-		return fail_memory(error);
+	if (sort_array(bulk, &cover->intervals, precedes, NULL) < 0 ||
+	    !(cover->furthest = bulk_new(bulk, count, sizeof(*cover->furthest))))
+		return -1;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t furthest = (uint32_t)i;
 
@@ -57,8 +55,8 @@ int cover_seal(struct cover *cover, struct error *error)
 
 void cover_release(struct cover *cover)
 {
-	array_release(&cover->intervals);
-	free(cover->furthest);
+	bulk_release(&cover->intervals);
+	bulk_free(cover->furthest);
 	cover->furthest = NULL;
 }
 
@@ -80,18 +78,37 @@ static size_t count_begun(const struct cover *cover, uint32_t group, wide_picos 
 	return low;
 }
 
-uint32_t cover_find(const struct cover *cover, uint32_t group, wide_picos start, picos duration)
+/* Of the first `left` intervals, the innermost that holds the stretch; or NULL. */
+static const struct interval *find_among(const struct cover *cover, size_t left, uint32_t group,
+					 wide_picos start, wide_picos end)
 {
-	wide_picos end = start + duration;
-	size_t left = count_begun(cover, group, start);
-
 	while (left && cover->intervals.items[left - 1].group == group) {
 		if (nests_in(start, end, end_of(cover, left - 1)))
-			return cover->intervals.items[left - 1].value;
+			return &cover->intervals.items[left - 1];
 		if (nests_in(start, end, end_of(cover, cover->furthest[left - 1])))
 			left--;
 		else
 			left -= range_of(left);
 	}
-	return NOT_COVERED;
+	return NULL;
+}
+
+uint32_t cover_find(const struct cover *cover, uint32_t group, wide_picos start, picos duration)
+{
+	const struct interval *found =
+		find_among(cover, count_begun(cover, group, start), group, start, start + duration);
+
+	return found ? found->value : NOT_COVERED;
+}
+
+uint32_t cover_find_until(const struct cover *cover, uint32_t group, wide_picos time,
+			  wide_picos *until)
+{
+	size_t begun = count_begun(cover, group, time);
+	const struct interval *found = find_among(cover, begun, group, time, time);
+
+	*until = found ? found->start + found->duration : NEVER;
+	if (begun < cover->intervals.count && cover->intervals.items[begun].group == group)
+		*until = earlier(*until, cover->intervals.items[begun].start);
+	return found ? found->value : NOT_COVERED;
 }

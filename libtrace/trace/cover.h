@@ -6,6 +6,7 @@
 #define TRACE_COVER_H
 
 #include "base/array.h"
+#include "base/bulk.h"
 #include "base/picos.h"
 
 #define NOT_COVERED UINT32_MAX
@@ -32,9 +33,9 @@ struct cover {
 	uint32_t *furthest;
 };
 
-int cover_add(struct cover *cover, struct interval interval, struct error *error);
+int cover_add(struct cover *cover, struct interval interval, struct bulk bulk);
 /* After the last addition, and before the first question. */
-int cover_seal(struct cover *cover, struct error *error);
+int cover_seal(struct cover *cover, struct bulk bulk);
 void cover_release(struct cover *cover);
 
 /*
@@ -43,5 +44,9 @@ void cover_release(struct cover *cover);
  * the highest value.
  */
 uint32_t cover_find(const struct cover *cover, uint32_t group, wide_picos start, picos duration);
+
+/* The same for an instant. The answer holds for all later ones before `*until`. */
+uint32_t cover_find_until(const struct cover *cover, uint32_t group, wide_picos time,
+			  wide_picos *until);
 
 #endif

@@ -11,16 +11,21 @@ struct earliest {
 	bool has_zero;
 };
 
-static inline void earliest_see(struct earliest *earliest, const struct event *event)
+static inline void earliest_see(struct earliest *earliest, wide_picos start)
 {
-	if (event->flags & EVENT_UNTIMED)
-		return;
-	if (!event->start) {
+	if (!start) {
 		earliest->has_zero = true;
-	} else if (!earliest->has_other || event->start < earliest->other) {
-		earliest->other = event->start;
+	} else if (!earliest->has_other || start < earliest->other) {
+		earliest->other = start;
 		earliest->has_other = true;
 	}
+}
+
+static inline void earliest_merge(struct earliest *into, const struct earliest *from)
+{
+	if (from->has_other)
+		earliest_see(into, from->other);
+	into->has_zero |= from->has_zero;
 }
 
 /* Whether starts of 0 are not to be believed, since all others are over a day later. */

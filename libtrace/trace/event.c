@@ -7,7 +7,7 @@ int event_each_arg(const struct event *event, arg_visitor *visit, void *context)
 	static const struct arg in_threads = { .key = TEXT_INIT("grid_unit"),
 					       .type = ARG_STRING,
 					       .text = TEXT_INIT("threads") };
-	int status = event->trace->each_arg(event, visit, context);
+	int status = event->trace->format->each_arg(event, visit, context);
 
 	return status || !(event->flags & EVENT_GRID_IN_THREADS) ? status
 								 : visit(context, &in_threads);
@@ -15,7 +15,9 @@ int event_each_arg(const struct event *event, arg_visitor *visit, void *context)
 
 int event_each_extra(const struct event *event, arg_visitor *visit, void *context)
 {
-	return event->trace->each_extra ? event->trace->each_extra(event, visit, context) : 0;
+	const struct format *format = event->trace->format;
+
+	return format->each_extra ? format->each_extra(event, visit, context) : 0;
 }
 
 static bool is_spelt(const struct arg *arg)

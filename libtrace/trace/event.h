@@ -18,8 +18,8 @@ enum event_flags {
 	/* The producer says how this kernel or launch ran: op by op, or in a compiled graph. */
 	EVENT_EAGER = 1 << 3,
 	EVENT_STATIC = 1 << 4,
-	/* Its raw JSON has bytes that are not UTF-8. */
-	EVENT_BAD_UTF8 = 1 << 5,
+	/* Its category is one that only PyTorch writes. */
+	EVENT_PYTORCH = 1 << 5,
 	/* Classified by XLA's conventions, whether read from an XPlane or from JSON. */
 	EVENT_XLA = 1 << 6,
 	/* Of kind `other`, but a host call that PyTorch's tables list (Kineto's overhead). */
@@ -39,7 +39,12 @@ enum event_flags {
 	EVENT_DEVICE_STEP = 1 << 14,
 	/* A kernel that communicates, whatever its name. */
 	EVENT_COLLECTIVE = 1 << 15,
+	/* Its raw JSON has bytes that are not UTF-8. A span keeps only the flags above this. */
+	EVENT_BAD_UTF8 = 1 << 16,
 };
+
+/* Where a text that recurs keeps its number in trace->names, plus 1. */
+typedef _Atomic uint32_t name_number;
 
 struct event {
 	wide_picos start; /* on the file's clock */
@@ -62,9 +67,12 @@ struct event {
 	 * sink reads args; for a B/E pair, "B,E". XPlane: the payload of the XEvent.
 	 */
 	struct text raw;
-	/* The reader's own, for event_each_arg(). */
+	/* The rest is for the functions here and in facts.h. */
 	struct text args;
 	const void *source;
+	uint64_t lacks;           /* facts that it is known not to have */
+	name_number *name_number; /* optional, and shared by the events of one name */
+	unsigned thread;          /* that is delivering it */
 };
 
 enum arg_type {
@@ -86,6 +94,7 @@ struct arg {
 		uint64_t natural;
 		double real;
 	};
+	name_number *text_number; /* optional */
 };
 
 /* 0 goes on. Anything else stops the visit and becomes its result. `arg` lasts for the call. */

@@ -69,6 +69,39 @@ static int spell_flags(struct buffer *out, const struct mltrace_selection *optio
 	return out->failed ? fail_memory(error) : 0;
 }
 
+static int parse_marker(struct step_marker *marker, const char *source, struct error *error)
+{
+	if (source)
+		buffer_add_string(&marker->source, source);
+	return marker->source.failed
+		       ? fail_memory(error)
+		       : pattern_compile(&marker->pattern, source, "--step-marker", error);
+}
+
+static void release_marker(struct step_marker *marker)
+{
+	pattern_free(marker->pattern);
+	buffer_release(&marker->source);
+}
+
+int selection_lend_marker(struct selection *selection, struct marker_loan *loan, const char *source,
+			  struct error *error)
+{
+	if (!source)
+		return 0;
+	*loan = (struct marker_loan){ selection->marker, true };
+	selection->marker = (struct step_marker){ 0 };
+	return parse_marker(&selection->marker, source, error);
+}
+
+void selection_end_loan(struct selection *selection, const struct marker_loan *loan)
+{
+	if (!loan->is_open)
+		return;
+	release_marker(&selection->marker);
+	selection->marker = loan->usual;
+}
+
 int selection_parse(struct selection *selection, const struct mltrace_selection *options,
 		    struct error *error)
 {
@@ -86,6 +119,7 @@ int selection_parse(struct selection *selection, const struct mltrace_selection 
 	    selection_parse_time(options->end, "--end", &selection->end, error) < 0 ||
 	    (options->kind && kinds_parse(options->kind, "--kind", &selection->kinds, error) < 0) ||
 	    pattern_compile(&selection->comm, options->comm, "--comm", error) < 0 ||
+	    parse_marker(&selection->marker, options->step_marker, error) < 0 ||
 	    parse_numbers(&selection->steps, options->step, "--step", error) < 0 ||
 	    parse_numbers(&selection->devices, options->device, "--device", error) < 0)
 		return -1;
@@ -100,6 +134,7 @@ void selection_release(struct selection *selection)
 	pattern_free(selection->exclude);
 	pattern_free(selection->within);
 	pattern_free(selection->comm);
+	release_marker(&selection->marker);
 	array_release(&selection->steps.ranges);
 	array_release(&selection->devices.ranges);
 	buffer_release(&selection->flags);

@@ -18,6 +18,11 @@ struct number_set {
 
 bool number_set_has(const struct number_set *set, int64_t number);
 
+struct step_marker {
+	struct pattern *pattern; /* or NULL */
+	struct buffer source;
+};
+
 /* All zeros selects everything. */
 struct selection {
 	unsigned kinds; /* 0: the question's own default */
@@ -32,8 +37,10 @@ struct selection {
 	struct number_set steps;
 	bool has_device;
 	struct number_set devices;
-	struct pattern *comm; /* no condition: more kernels that communicate */
-	struct buffer flags;  /* as they would be typed; a saved state records them */
+	/* These two are no conditions. */
+	struct pattern *comm;      /* more kernels that communicate */
+	struct step_marker marker; /* the spans that are steps, instead of the producer's */
+	struct buffer flags;       /* as they would be typed; a saved state records them */
 };
 
 int selection_parse(struct selection *selection, const struct mltrace_selection *options,
@@ -45,6 +52,35 @@ int selection_parse_time(const char *given, const char *option, wide_picos *time
 
 /* Whether it has any condition besides kinds. */
 bool selection_narrows(const struct selection *selection);
+/* All zeros to begin with. */
+struct marker_loan {
+	struct step_marker usual;
+	bool is_open;
+};
+
+/*
+ * For a question with a step marker among its own options: unless `source` is NULL, that replaces
+ * the selection's until the loan is ended.
+ */
+int selection_lend_marker(struct selection *selection, struct marker_loan *loan, const char *source,
+			  struct error *error);
+void selection_end_loan(struct selection *selection, const struct marker_loan *loan);
+
+/* Whether it takes a store to apply it. */
+static inline bool selection_needs_links(const struct selection *selection)
+{
+	return selection->has_steps || selection->within;
+}
+
+/* A launch that may stand in is judged as a kernel, unless the user asks for launches, or no
+ * kernels. */
+static inline bool selection_takes_stand_ins(const struct selection *selection)
+{
+	return !selection->kinds ||
+	       (selection->kinds & (KIND_BIT(KIND_KERNEL) | KIND_BIT(KIND_LAUNCH))) ==
+		       KIND_BIT(KIND_KERNEL);
+}
+
 /* --name and --exclude alone: 1, 0 or -1. */
 int selection_accepts_name(const struct selection *selection, struct text name,
 			   struct error *error);

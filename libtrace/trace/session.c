@@ -8,12 +8,32 @@
 #include "base/options.h"
 #include "base/utf8.h"
 
+int session_visit_traces(struct mltrace *session, unsigned flags, const struct trace_visit *visit)
+{
+	if (!session->visit_traces)
+		return fail_usage(&session->error, "no input: call mltrace_open() first");
+	return session->visit_traces(session, flags, visit);
+}
+
+struct whole_visit {
+	trace_visitor *visit;
+	void *context;
+};
+
+static int visit_whole(void *context, struct trace *trace, void *memory)
+{
+	const struct whole_visit *whole = context;
+
+	(void)memory;
+	return whole->visit(whole->context, trace);
+}
+
 int session_each_trace(struct mltrace *session, unsigned flags, trace_visitor *visit, void *context)
 {
-	if (!session->each_trace)
-		return fail_usage(&session->error, "no input: call mltrace_open() first");
-	return session->each_trace(session, flags | (session->asks_again ? VISIT_AGAIN : 0), visit,
-				   context);
+	return session_visit_traces(
+		session, flags,
+		&(struct trace_visit){ .context = &(struct whole_visit){ visit, context },
+				       .visit = visit_whole });
 }
 
 int session_warn(struct mltrace *session, const char *format, ...)
@@ -105,8 +125,10 @@ void session_progress(const struct trace *trace, uint64_t done, uint64_t total)
 {
 	const struct mltrace_input_options *input = &trace->session->input;
 
-	if (input->progress)
-		input->progress(input->progress_context, trace->path, done, total);
+	if (!input->progress || atomic_flag_test_and_set(&trace->session->is_showing_progress))
+		return;
+	input->progress(input->progress_context, trace->path, done, total);
+	atomic_flag_clear(&trace->session->is_showing_progress);
 }
 
 int mltrace_select(struct mltrace *handle, const struct mltrace_selection *selection)

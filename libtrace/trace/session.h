@@ -4,10 +4,21 @@
 
 #include <sys/stat.h>
 
+#include "base/bulk.h"
 #include "trace/selection.h"
 #include "trace/trace.h"
 
 typedef int trace_visitor(void *context, struct trace *trace);
+
+/* A visit in two halves, of which the first may run for several traces at once. */
+struct trace_visit {
+	void *context;
+	size_t size; /* of the memory that the halves share, which starts as zeros */
+	/* It may not warn, or use the trace's rank: that can depend on the traces before it. */
+	int (*read)(void *context, struct trace *trace, void *memory);
+	int (*visit)(void *context, struct trace *trace, void *memory);
+	void (*release)(void *memory);
+};
 
 enum visit_flags {
 	/* More than one trace is a usage error that points to mltrace-merge, before any visit. */
@@ -22,16 +33,17 @@ struct mltrace {
 	struct error error;
 	struct mltrace_input_options input; /* with its own copy of the paths; threads is not 0 */
 	struct selection selection;
+	struct budget budget;
 	struct names warnings;
 	bool partial;
-	bool asks_again;           /* every round of visits is as with VISIT_AGAIN */
-	struct names listed_files; /* the traces found in directories, by device and inode */
-	struct buffer state;       /* see state.h */
+	atomic_flag is_showing_progress; /* of one of the traces that are being read */
+	struct names listed_files;       /* the traces found in directories, by device and inode */
+	struct buffer state;             /* see state.h */
 
 	/* Set by mltrace_open(). */
 	struct inputs *inputs;
-	int (*each_trace)(struct mltrace *session, unsigned flags, trace_visitor *visit,
-			  void *context);
+	int (*visit_traces)(struct mltrace *session, unsigned flags,
+			    const struct trace_visit *visit);
 };
 
 /*
@@ -41,6 +53,8 @@ struct mltrace {
 int session_each_trace(struct mltrace *session, unsigned flags, trace_visitor *visit,
 		       void *context);
 
+/* The same, but compressed files are read side by side. */
+int session_visit_traces(struct mltrace *session, unsigned flags, const struct trace_visit *visit);
 /* Adds a line to the warnings, unless it is there already. */
 int session_warn(struct mltrace *session, const char *format, ...) PRINTF_LIKE(2);
 /* Warns of each note on a trace, and marks the session partial if one says so. */

@@ -12,15 +12,25 @@ const struct cause cause_dropped_events = {
 	"the profiler dropped device events, so totals are low and gaps may not be idle"
 };
 
-void trace_init(struct trace *trace, struct mltrace *session, const char *path, size_t index)
+static const struct cause trailing = {
+	SEVERITY_PARTIAL, "something else follows the compressed data, and was not read"
+};
+static const struct cause cut = {
+	SEVERITY_PARTIAL, "the compressed or archived data is cut short, so totals may be too low"
+};
+static const struct cause corrupt = { SEVERITY_PARTIAL,
+				      "the compressed data is corrupt, so totals may be wrong" };
+
+void trace_init(struct trace *trace, struct mltrace *session, const char *path)
 {
 	*trace = (struct trace){
 		.session = session,
 		.error = &session->error,
+		.bulk = { &session->budget, &session->error },
+		.threads = session->input.threads,
+		.names = DICTIONARY_EMPTY,
 		.path = path,
-		.index = index,
 		.places = 1,
-		.origin = { .spare_rank = (int64_t)index },
 		.file_step = NO_NUMBER,
 		.rank = NO_NUMBER,
 		.base_ns = NO_NUMBER,
@@ -36,7 +46,12 @@ void trace_release(struct trace *trace)
 	names_release(&trace->process_keys);
 	names_release(&trace->track_keys);
 	names_release(&trace->texts);
+	names_release(&trace->names.names);
 	arena_release(&trace->arena);
+	for (size_t i = 0; i < trace->thread_memories; i++)
+		for (size_t j = 0; j < COUNT_OF(trace->thread_memory->scratch); j++)
+			buffer_release(&trace->thread_memory[i].scratch[j]);
+	free(trace->thread_memory);
 }
 
 int trace_check_strictly(struct trace *trace)
@@ -56,39 +71,34 @@ int trace_check_strictly(struct trace *trace)
 	return 0;
 }
 
-static int pass_amended(void *context, const struct event *event)
+int trace_rewind(struct trace *trace, bool again)
 {
-	const struct sink *sink = context;
-	struct event amended = *event;
+	int status = 0;
 
-	amendments_apply(&event->trace->amendments, &amended);
-	return sink->event(sink->context, &amended);
+	if (trace_format_is(trace, FORMAT_SEEKS))
+		status = stream_unpack(trace->stream, trace->error);
+	else if (again)
+		status = stream_hold(trace->stream, trace->error);
+	return status < 0 ? -1 : stream_rewind(trace->stream, trace->error);
 }
 
-static int pass_header(void *context, const struct process *process, const struct arg *arg)
+int trace_check_ending(struct trace *trace, uint64_t size)
 {
-	const struct sink *sink = context;
+	static const struct cause *const causes[] = {
+		[STREAM_TRAILING] = &trailing,
+		[STREAM_CUT] = &cut,
+		[STREAM_BAD_CHECKSUM] = &corrupt,
+	};
+	enum stream_ending ending = stream_ending(trace->stream);
 
-	return sink->header(sink->context, process, arg);
-}
-
-int trace_scan(struct trace *trace, const struct sink *sink)
-{
-	struct sink given = *sink;
-	struct sink pass = *sink;
-
-	pass.checks_all |= trace->session->input.strict && !trace->passes;
-	if (trace->amendments.items.count) {
-		pass.context = &given;
-		pass.event = pass_amended;
-		pass.header = sink->header ? pass_header : NULL;
-	}
-	for (size_t i = 0; i < trace->notes.count; i++)
-		trace->notes.items[i].count_in_pass = 0;
-	if (trace->scan(trace, &pass) < 0)
-		return -1;
-	trace->passes++;
-	return trace_check_strictly(trace);
+	if (ending == STREAM_BAD_CHECKSUM && !trace->session->input.salvage)
+		return fail(
+			trace->error,
+			"the compressed data is corrupt or fails its checksum (by byte %llu), as when two jobs write to one file; --allow-partial reads what there is",
+			(unsigned long long)size);
+	if (ending != STREAM_WHOLE)
+		trace_note(trace, causes[ending], size, TEXT(""));
+	return 0;
 }
 
 int64_t trace_rank(const struct trace *trace, const struct process *process)

@@ -1,22 +1,31 @@
-/* One file: its tracks, what its header says, what is wrong with it, and passes over its events. */
+/* One file: its tracks, what its header says, and what is wrong with it. */
 #ifndef TRACE_TRACE_H
 #define TRACE_TRACE_H
 
+#include "base/bulk.h"
+#include "base/dictionary.h"
 #include "base/names.h"
 #include "trace/amendments.h"
 #include "trace/event.h"
+#include "trace/format.h"
 #include "trace/origin.h"
 
 #define NO_NUMBER INT64_MIN
 /* A device or stream that a copy says is unknown, so that no id may stand in for it. */
 #define UNNUMBERED (-1)
 #define TRACKS_LIMIT 1000000
+#define ARG_KEYS_MAX 4
 
 /* A Chrome pid or tid. "42" and 42 are the same id. */
 struct track_id {
 	int64_t number;   /* NO_NUMBER for a word */
 	struct text word; /* otherwise empty */
 };
+
+static inline bool track_id_equal(struct track_id a, struct track_id b)
+{
+	return a.number == b.number && text_equal(a.word, b.word);
+}
 
 /*
  * A Chrome process or an XPlane plane. Planes and lines have the pids, tids, names and sort indexes
@@ -75,44 +84,24 @@ struct note {
 	char detail[400]; /* of the first */
 };
 
-/* Callbacks come one at a time, on any thread. -1 fails the pass, with the error on the session. */
-struct sink {
-	void *context;
-	/* The rest is skipped, perhaps unchecked. Kernels include the launches that stand in. */
-	unsigned kinds;
-	bool reads_args; /* it will use `raw`, the arguments or the details of events */
-	/* But not those of Kineto's ops, annotations and frames, which are most of its files. */
-	bool skims_torch_args;
-	/* Optional: the names that are excepted from that. Many threads call it at once. */
-	bool (*reads_args_of)(struct text name);
-	/* XLA's kernels get "framework_op" from the file's programs, which costs time. */
-	bool reads_ops;
-	/* Spans of a track with the same times come in file order, which says how they nest. */
-	bool orders_ties;
-	bool checks_all; /* check every byte, even if the session is not strict */
-	bool again;      /* another pass will follow, so a pipe must be spooled */
-	/*
-	 * In file order, except that B/E pairs, and events that cannot be classified until their
-	 * track is named, come last. The order is the same in every pass with the same `kinds`.
-	 */
-	int (*event)(void *context, const struct event *event);
-	/*
-	 * Optional: what is neither event nor track. Chrome: the top-level members, as ARG_JSON,
-	 * with no process. XPlane: each plane's stats with its process; "hostnames", "errors" and
-	 * "warnings" with none, once per string.
-	 */
-	int (*header)(void *context, const struct process *process, const struct arg *arg);
-	/* A saved state has no events. Its bytes go here, and without this it is refused. */
-	struct buffer *saved_state;
+/* What one thread of a pass keeps for itself. */
+struct thread_memory {
+	struct name_cache names;
+	struct buffer scratch[4]; /* the readers' own */
 };
 
 struct trace {
 	struct mltrace *session;
-	struct error *error; /* the session's */
-	const char *path;    /* for people: "run.tar:host.xplane.pb", "standard input" */
-	size_t index;        /* its place among the inputs */
-	size_t places;       /* how many it takes: 1, but a saved state stands for its traces */
-	const char *format;  /* "chrome", "xplane", "paddle", ... */
+	struct error *error;
+	struct bulk bulk;
+	unsigned threads;
+	size_t grain;          /* how many spans make one thread's job */
+	struct stream *stream; /* borrowed */
+	const char *file_name; /* the last part of the path */
+	const char *path;      /* for people: "run.tar:host.xplane.pb", "standard input" */
+	size_t places; /* how many it takes among the inputs: 1, but a saved state stands for its
+			  traces */
+	const struct format *format;
 	/* "gzip", "xz" and so on, or NULL. */
 	const char *compression;
 	int64_t file_step; /* the step that its file name gives, or NO_NUMBER */
@@ -125,13 +114,15 @@ struct trace {
 	int64_t rank;         /* as recorded, or NO_NUMBER; see trace_rank() */
 	int64_t base_ns;      /* the Unix time of the clock's zero, or NO_NUMBER */
 	/* Those met, wanted or not. Of an XPlane's, only those on the lines that were read. */
-	unsigned kinds_seen;
+	_Atomic unsigned kinds_seen;
 	bool has_collective_rows; /* the readers' own */
 	ARRAY(struct process *) processes;
 	ARRAY(struct track *) tracks;
 	ARRAY(struct note) notes;
 	struct amendments amendments;
-	unsigned passes; /* finished so far */
+	struct dictionary names;     /* of events, and the texts of facts */
+	const struct text *arg_keys; /* see FACT_ARG */
+	unsigned passes;             /* finished so far */
 	/* A reader sets this when it fails, having called no sink, on a file of some other kind. */
 	bool not_a_trace;
 
@@ -139,23 +130,18 @@ struct trace {
 	struct names track_keys;
 	struct names texts;
 	struct arena arena;
+	struct thread_memory *thread_memory;
+	size_t thread_memories;
 	bool note_lost;
-
-	/* Set by whoever opens the file. */
-	void *reader;
-	int (*scan)(struct trace *trace, const struct sink *sink);
-	int (*each_arg)(const struct event *event, arg_visitor *visit, void *context);
-	int (*each_extra)(const struct event *event, arg_visitor *visit, void *context);
-	/* An XPlane's own bytes, unpacked, once a pass is over. `offset` is as in struct event. */
-	uint64_t (*byte_count)(const struct trace *trace);
-	int (*read_at)(const struct trace *trace, uint64_t offset, void *bytes, size_t size);
 };
 
-void trace_init(struct trace *trace, struct mltrace *session, const char *path, size_t index);
+void trace_init(struct trace *trace, struct mltrace *session, const char *path);
 void trace_release(struct trace *trace);
 
-/* One pass over the events. In a strict session it fails if the file has any flaw. */
-int trace_scan(struct trace *trace, const struct sink *sink);
+/* Makes trace->stream give its first byte next. With `again`, that can be done once more. */
+int trace_rewind(struct trace *trace, bool again);
+/* Notes or refuses a cut or corrupt compressed stream that ended after `size` bytes. */
+int trace_check_ending(struct trace *trace, uint64_t size);
 
 /* Fails in a strict session if the trace has shown a flaw. */
 int trace_check_strictly(struct trace *trace);
@@ -189,7 +175,38 @@ static inline bool trace_is_paddle(const struct trace *trace)
 	return producer_is_paddle(trace->producer);
 }
 
-/* Counts one more case of a cause; the session warns of each cause once. `detail` may be empty. */
+static inline bool trace_format_is(const struct trace *trace, enum format_traits trait)
+{
+	return trace->format->traits & trait;
+}
+
+static inline void trace_see_kinds(struct trace *trace, unsigned kinds)
+{
+	if (kinds & ~trace->kinds_seen)
+		trace->kinds_seen |= kinds;
+}
+
+/* The number in trace->names of some text of an event. `known` may be NULL. */
+static inline int trace_number(const struct event *event, struct text text, name_number *known,
+			       uint32_t *number)
+{
+	struct trace *trace = event->trace;
+
+	*number = (known ? atomic_load_explicit(known, memory_order_acquire) : 0) - 1;
+	if (*number != UINT32_MAX)
+		return 0;
+	if (dictionary_number(&trace->names, &trace->thread_memory[event->thread].names, text,
+			      number, trace->error) < 0)
+		return -1;
+	if (known)
+		atomic_store_explicit(known, *number + 1, memory_order_release);
+	return 0;
+}
+
+/*
+ * Counts one more case of a cause; the session warns of each cause once. `detail` may be empty.
+ * During a pass, only a reader's ordered code may call it, or a sink's `event`.
+ */
 void trace_note(struct trace *trace, const struct cause *cause, uint64_t offset,
 		struct text detail);
 /* "message: detail (3 times, first at byte 120)" */

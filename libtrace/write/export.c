@@ -1,18 +1,17 @@
 #include "write/export.h"
 
-#include "spans/audit/audit.h"
 #include "trace/session.h"
 
-struct pass {
+struct writing {
 	struct export *export;
-	const struct export_sink *sink;
-	bool has_events;
+	const struct sink *sink;
+	_Atomic bool has_events;
 };
 
 int export_init(struct export *export, struct trace *trace, struct output *output)
 {
 	*export = (struct export){ .trace = trace, .output = output };
-	return selector_init(&export->selector, trace, KINDS_EVENTS, false);
+	return selector_init(&export->selector, trace);
 }
 
 void export_release(struct export *export)
@@ -20,73 +19,63 @@ void export_release(struct export *export)
 	selector_release(&export->selector);
 	lanes_free(export->lanes);
 	array_release(&export->devices);
-	array_release(&export->process_kinds);
+	array_release(&export->launches);
 	array_release(&export->is_stream);
 	derived_release(&export->derived);
 }
 
-static int is_selected(struct export *export, const struct event *event)
+static int learn_track(struct export *export, const struct span *span)
 {
-	return event->kind == KIND_METADATA ? 1 : selector_accepts(&export->selector, event);
-}
+	uint32_t process = export->trace->tracks.items[span->track]->process->index;
 
-static int learn_device(struct export *export, const struct event *event)
-{
-	struct details *details = &export->selector.details;
-	uint32_t index = event->track->process->index;
-
-	while (export->devices.count <= index)
-		if (!array_push(&export->devices, NO_NUMBER))
+	while (export->devices.count <= process)
+		if (!array_push(&export->devices, NO_NUMBER) ||
+		    !array_push(&export->launches, false))
 			return fail_memory(export->trace->error);
-	if (export->devices.items[index] != NO_NUMBER)
+	if (span->kind == KIND_LAUNCH) {
+		export->launchers += !export->launches.items[process];
+		export->launches.items[process] = true;
 		return 0;
-	if (details_read(details, event, DETAIL_BIT(DETAIL_DEVICE)) < 0)
-		return -1;
-	export->devices.items[index] =
-		details_have(details, DETAIL_DEVICE) && details->number[DETAIL_DEVICE] >= 0
-			? details->number[DETAIL_DEVICE]
-			: UNNUMBERED;
+	}
+	if (export->devices.items[process] == NO_NUMBER)
+		export->devices.items[process] = span->device < 0 ? UNNUMBERED : span->device;
+	if (!array_extend(&export->is_stream, (size_t)span->track + 1))
+		return fail_memory(export->trace->error);
+	export->is_stream.items[span->track] = true;
 	return 0;
 }
 
-static int survey_event(void *context, const struct event *event)
+static int survey_rows(void *context, const struct rows *rows)
 {
 	struct export *export = context;
-	uint32_t process = event->track->process->index;
 
-	period_see(&export->period, event);
-	if (!array_extend(&export->process_kinds, (size_t)process + 1) ||
-	    !array_extend(&export->is_stream, (size_t)event->track->index + 1))
-		return fail_memory(export->trace->error);
-	export->is_stream.items[event->track->index] |= event_is_on_gpu(event);
-	export->launchers += !!(KIND_BIT(event->kind) & KIND_BIT(KIND_LAUNCH) &
-				~export->process_kinds.items[process]);
-	export->process_kinds.items[process] |= KIND_BIT(event->kind);
-	if (event_is_on_gpu(event) && learn_device(export, event) < 0)
-		return -1;
-	if (!export->lanes)
-		return 0;
-
-	int selected = is_selected(export, event);
-
-	return selected > 0 ? lanes_add(export->lanes, event) : selected;
+	for (const struct span *span = rows->spans; span < rows->spans + rows->count; span++) {
+		if ((span->kind == KIND_LAUNCH || span_is_on_gpu(span)) &&
+		    learn_track(export, span) < 0)
+			return -1;
+		if (export->lanes && span->selected &&
+		    lanes_add(export->lanes, span,
+			      span_has_any(rows->facts, span, FACT(BINDS_NEXT))) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 /* 1 if it must be made again, 0 or -1. */
 static int survey(struct export *export, enum lanes_rule rule)
 {
-	struct sink sink = { .context = export,
-			     .kinds = KINDS_ALL,
-			     .reads_args = true,
-			     .orders_ties = true,
-			     .event = survey_event };
+	struct rows_sink sink = { .context = export,
+				  .add = survey_rows,
+				  .selector = &export->selector };
+	struct needs needs = { 0 };
 
-	export->period = (struct period){ 0 };
+	needs_add_facts(&needs, KINDS_DEVICE, FACT(DEVICE));
+	needs_add_facts(&needs, KIND_BIT(KIND_FLOW), FACT(BINDS_NEXT));
 	lanes_free(export->lanes);
-	export->lanes = rule == LANES_NONE ? NULL : lanes_new(rule, export->trace->error);
-	if (rule != LANES_NONE && !export->lanes)
-		return fail_memory(export->trace->error);
-	return trace_scan_audited(export->trace, &sink, AUDIT_ALL);
+	export->lanes = NULL;
+	if (rule != LANES_NONE && !(export->lanes = lanes_new(rule, export->trace)))
+		return -1;
+	return period_scan(&export->period, export->trace, needs, &sink);
 }
 
 int export_survey(struct export *export, enum lanes_rule rule)
@@ -97,51 +86,76 @@ int export_survey(struct export *export, enum lanes_rule rule)
 		status = survey(export, rule);
 	if (status < 0)
 		return -1;
+	if (!array_extend(&export->is_stream, export->trace->tracks.count))
+		return fail_memory(export->trace->error);
 	return export->lanes ? lanes_assign(export->lanes) : 0;
 }
 
-static int pass_event(void *context, const struct event *event)
+static int take(void *context, void *part, const struct event *event)
 {
-	struct pass *pass = context;
-	struct seat seat = { 0 };
-	int selected = is_selected(pass->export, event);
+	struct writing *writing = context;
+	const struct sink *sink = writing->sink;
+	const struct export *export = writing->export;
+	struct event untimed;
 
-	if (selected <= 0)
-		return selected;
-	pass->has_events |= event->kind != KIND_METADATA;
-	if (pass->export->lanes && lanes_next(pass->export->lanes, &seat) < 0)
-		return -1;
-	if (event->start || !earliest_doubts_zero(&pass->export->period.earliest))
-		return pass->sink->event(pass->sink->context, event, &seat);
+	if (event->track->index >= export->is_stream.count)
+		return fail(event->trace->error, "the file changed while it was being read");
+	if (event->kind != KIND_METADATA) {
+		int selected = selector_accepts(&export->selector, event);
 
-	struct event untimed = *event;
-
-	untimed.flags |= EVENT_UNTIMED;
-	return pass->sink->event(pass->sink->context, &untimed, &seat);
+		if (selected <= 0)
+			return selected;
+		if (!atomic_load_explicit(&writing->has_events, memory_order_relaxed))
+			writing->has_events = true;
+	}
+	if (export->period.doubts_zero && !event->start) {
+		untimed = *event;
+		untimed.flags |= EVENT_UNTIMED;
+		event = &untimed;
+	}
+	return sink->take ? sink->take(sink->context, part, event)
+			  : sink->event(sink->context, event);
 }
 
-static int pass_header(void *context, const struct process *process, const struct arg *arg)
+static int take_in_order(void *context, const struct event *event)
 {
-	const struct pass *pass = context;
-
-	return pass->sink->header(pass->sink->context, process, arg);
+	return take(context, NULL, event);
 }
 
-int export_scan(struct export *export, const struct export_sink *sink)
+static int commit(void *context, void *part)
+{
+	const struct sink *sink = ((struct writing *)context)->sink;
+
+	return sink->commit(sink->context, part);
+}
+
+static int take_header(void *context, const struct process *process, const struct arg *arg)
+{
+	const struct sink *sink = ((struct writing *)context)->sink;
+
+	return sink->header(sink->context, process, arg);
+}
+
+int export_scan(struct export *export, const struct sink *sink)
 {
 	struct trace *trace = export->trace;
-	struct pass pass = { export, sink, false };
-	struct sink events = { .context = &pass,
+	struct writing writing = { export, sink, false };
+	struct sink events = { .context = &writing,
 			       .kinds = KINDS_ALL,
 			       .reads_args = true,
+			       .facts = sink->facts,
 			       .reads_ops = true,
 			       .orders_ties = true,
-			       .event = pass_event,
-			       .header = sink->header ? pass_header : NULL };
+			       .event = sink->take ? NULL : take_in_order,
+			       .take = sink->take ? take : NULL,
+			       .commit = commit,
+			       .release = sink->release,
+			       .part_size = sink->part_size,
+			       .header = sink->header ? take_header : NULL };
 
 	if (trace_scan(trace, &events) < 0)
 		return -1;
-	if (pass.has_events)
+	if (writing.has_events)
 		return 0;
 	return session_warn(
 		trace->session, "%s: %s", trace->path,

@@ -1,12 +1,13 @@
 /*
  * One trace on its way to another format. A survey learns what only the end of a file can tell;
- * a second pass then hands each selected event to a writer, with its lane.
+ * a second pass then hands each selected event to a writer.
  */
 #ifndef WRITE_EXPORT_H
 #define WRITE_EXPORT_H
 
 #include "spans/derived.h"
 #include "spans/selector.h"
+#include "trace/sink.h"
 #include "write/lanes.h"
 #include "write/output.h"
 #include "write/period.h"
@@ -23,27 +24,21 @@ struct export
 	/* By process: the device of its work, UNNUMBERED if that says none, or NO_NUMBER with no
 	 * work. */
 	ARRAY(int64_t) devices;
-	size_t launchers;              /* processes that have launches */
-	ARRAY(unsigned) process_kinds; /* by process: the kinds of its events */
-	ARRAY(bool) is_stream;         /* by track: it has a GPU's work */
-	struct derived derived;        /* lines to add; may be empty */
-};
-
-struct export_sink {
-	void *context;
-	int (*event)(void *context, const struct event *event, const struct seat *seat);
-	/* Optional, as in struct sink. */
-	int (*header)(void *context, const struct process *process, const struct arg *arg);
+	size_t launchers;       /* processes that have launches */
+	ARRAY(bool) launches;   /* by process: it is one of them */
+	ARRAY(bool) is_stream;  /* by track: it has a GPU's work */
+	struct derived derived; /* lines to add; may be empty */
 };
 
 /* Release the export even if this fails. */
 int export_init(struct export *export, struct trace *trace, struct output *output);
 void export_release(struct export *export);
 
-/* The first pass. For an XPlane that needs no lanes and no shift, an audit can take its place. */
+/* The first pass. */
 int export_survey(struct export *export, enum lanes_rule rule);
-/* The last pass. It warns if there is nothing to write. */
-int export_scan(struct export *export, const struct export_sink *sink);
+/* The last pass, for a sink that has only its callbacks and facts set. It warns if there is nothing
+ * to write. */
+int export_scan(struct export *export, const struct sink *sink);
 
 /* Whether to draw flows from launches to their work, which a trace with flows has already. */
 bool export_adds_flows(const struct export *export);

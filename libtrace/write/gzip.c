@@ -15,7 +15,7 @@ enum {
 	/* Far more than deflate adds to bytes that it cannot shrink. */
 	PACKED_MAX = BLOCK_SIZE + BLOCK_SIZE / 2,
 	LEVEL = 2,
-	WORKERS_MAX = 6,
+	WORKERS_MAX = 16,
 };
 
 struct block {

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "base/sorter.h"
 #include "base/spool.h"
 
-#define SORT_MEMORY ((size_t)16 << 20)
 /* Perfetto drops what lies deeper than 512, and an instant may come on top. */
 #define DEPTH_LIMIT 500
 
@@ -13,25 +13,26 @@
 #define FLOW_TO_NEXT INT64_MIN
 #define FLOW_TO_ENCLOSING INT64_MAX
 
+struct __attribute__((packed)) place {
+	uint64_t offset;
+	uint32_t track;
+};
+
 struct lane {
 	ARRAY(struct extent) open; /* the innermost last */
 };
 
 struct lanes {
 	enum lanes_rule rule;
+	struct trace *trace;
 	struct error *error;
-	uint64_t added; /* events, which are known by their place in the pass */
-	uint64_t taken;
 	struct sorter *by_time; /* slices and flow events, each with its place */
-	struct sorter *seats;   /* by place; only those that are not all zeros */
+	ARRAY(struct seat) seats;
 
 	/* The track being swept. */
 	ARRAY(struct lane) lanes;
 	size_t used;
 	struct spool waiting; /* the places of flow events that bind to the next slice */
-
-	uint64_t upcoming_place;
-	struct seat upcoming;
 };
 
 /* Perfetto reads microseconds as a double, which decides the way that an exact half goes. */
@@ -69,37 +70,30 @@ static uint64_t group_of(const struct lanes *lanes, const struct track *track)
 	return id_as_json(pid) << 32 | id_as_json(id_as_json(tid) ? tid : pid);
 }
 
-static int find_binding_point(void *context, const struct arg *arg)
+int lanes_add(struct lanes *lanes, const struct span *span, bool binds_next)
 {
-	(void)context;
-	return text_is(arg->key, "bp") && text_is(arg->text, "\"e\"");
-}
-
-int lanes_add(struct lanes *lanes, const struct event *event)
-{
-	uint64_t place = lanes->added++;
-
-	if (event->flags & EVENT_UNTIMED || (event->phase != 'X' && event->kind != KIND_FLOW))
+	if (!span_is_timed(span) || (span->is_point && span->kind != KIND_FLOW))
 		return 0;
 
-	struct extent extent = lanes_extent(lanes->rule, event->start, event->duration);
-	struct sort_key key = { group_of(lanes, event->track), extent.start, -extent.length };
+	struct place place = { span->offset, span->track };
+	struct extent extent = lanes_extent(lanes->rule, span->start, span->duration);
+	struct sort_key key = { group_of(lanes, lanes->trace->tracks.items[span->track]),
+				extent.start, -extent.length };
 
-	if (event->phase != 'X') {
-		int encloses =
-			event->phase == 'f' ? event_each_extra(event, find_binding_point, NULL) : 1;
-
-		if (encloses < 0)
-			return fail_memory(lanes->error);
-		key.tie = encloses ? FLOW_TO_ENCLOSING : FLOW_TO_NEXT;
-	}
+	if (span->is_point)
+		key.tie = binds_next ? FLOW_TO_NEXT : FLOW_TO_ENCLOSING;
 	return sorter_add(lanes->by_time, key, &place, sizeof(place), lanes->error);
 }
 
-static int keep_seat(struct lanes *lanes, uint64_t place, const struct seat *seat)
+static int keep_seat(struct lanes *lanes, struct place place, const struct seat *seat)
 {
-	return sorter_add(lanes->seats, (struct sort_key){ .group = place }, seat, sizeof(*seat),
-			  lanes->error);
+	struct seat kept = *seat;
+
+	if (!seat->lane && lanes->rule != LANES_NATIVE)
+		return 0;
+	kept.offset = place.offset;
+	kept.track = place.track;
+	return bulk_push(lanes->trace->bulk, &lanes->seats, kept) ? 0 : -1;
 }
 
 static wide_picos end_of(const struct extent *extent)
@@ -124,7 +118,9 @@ static bool fits(struct lane *lane, const struct extent *slice)
 
 static int bind_waiting(struct lanes *lanes, const struct seat *seat)
 {
-	for (uint64_t at = 0, place; at < lanes->waiting.size; at += sizeof(place))
+	struct place place;
+
+	for (uint64_t at = 0; at < lanes->waiting.size; at += sizeof(place))
 		if (spool_read(&lanes->waiting, at, &place, sizeof(place), lanes->error) < 0 ||
 		    keep_seat(lanes, place, seat) < 0)
 			return -1;
@@ -133,7 +129,7 @@ static int bind_waiting(struct lanes *lanes, const struct seat *seat)
 	return 0;
 }
 
-static int seat_slice(struct lanes *lanes, uint64_t place, struct extent slice)
+static int seat_slice(struct lanes *lanes, struct place place, struct extent slice)
 {
 	uint32_t lane = 0;
 
@@ -152,11 +148,12 @@ static int seat_slice(struct lanes *lanes, uint64_t place, struct extent slice)
 		return fail_memory(lanes->error);
 	if (lane && keep_seat(lanes, place, &(struct seat){ .lane = lane }) < 0)
 		return -1;
-	return bind_waiting(lanes, &(struct seat){ lane, true, slice });
+	return bind_waiting(lanes,
+			    &(struct seat){ .lane = lane, .is_bound = true, .slice = slice });
 }
 
 /* Of the slices around it in any lane, a flow event means the one that began last. */
-static int seat_flow(struct lanes *lanes, uint64_t place, wide_picos time)
+static int seat_flow(struct lanes *lanes, struct place place, wide_picos time)
 {
 	struct seat seat = { 0 };
 
@@ -164,7 +161,7 @@ static int seat_flow(struct lanes *lanes, uint64_t place, wide_picos time)
 		const struct extent *around = innermost_from(&lanes->lanes.items[lane], time);
 
 		if (around && (!seat.is_bound || around->start > seat.slice.start))
-			seat = (struct seat){ lane, true, *around };
+			seat = (struct seat){ .lane = lane, .is_bound = true, .slice = *around };
 	}
 	return seat.is_bound ? keep_seat(lanes, place, &seat) : 0;
 }
@@ -177,7 +174,7 @@ static int sweep(struct lanes *lanes)
 	int status;
 
 	while ((status = sorter_next(lanes->by_time, &key, &payload, lanes->error)) > 0) {
-		uint64_t place;
+		struct place place;
 
 		memcpy(&place, payload.data, sizeof(place));
 		if (key.group != group) {
@@ -197,16 +194,10 @@ static int sweep(struct lanes *lanes)
 	return status;
 }
 
-static int load_upcoming(struct lanes *lanes)
+static bool comes_earlier(const void *a, const void *b, const void *context)
 {
-	struct sort_key key;
-	struct text payload;
-	int status = sorter_next(lanes->seats, &key, &payload, lanes->error);
-
-	lanes->upcoming_place = status > 0 ? key.group : UINT64_MAX;
-	if (status > 0)
-		memcpy(&lanes->upcoming, payload.data, sizeof(lanes->upcoming));
-	return status < 0 ? -1 : 0;
+	(void)context;
+	return ((const struct seat *)a)->offset < ((const struct seat *)b)->offset;
 }
 
 int lanes_assign(struct lanes *lanes)
@@ -215,30 +206,39 @@ int lanes_assign(struct lanes *lanes)
 		return -1;
 	sorter_free(lanes->by_time);
 	lanes->by_time = NULL;
-	return load_upcoming(lanes);
+	return sort_array(lanes->trace->bulk, &lanes->seats, comes_earlier, NULL);
 }
 
-int lanes_next(struct lanes *lanes, struct seat *seat)
+const struct seat *lanes_seats(const struct lanes *lanes, size_t *count)
 {
-	bool is_listed = lanes->taken++ == lanes->upcoming_place;
-
-	*seat = is_listed ? lanes->upcoming : (struct seat){ 0 };
-	return is_listed ? load_upcoming(lanes) : 0;
+	*count = lanes ? lanes->seats.count : 0;
+	return lanes ? lanes->seats.items : NULL;
 }
 
-struct lanes *lanes_new(enum lanes_rule rule, struct error *error)
+const struct seat *lanes_seat(const struct lanes *lanes, uint64_t offset)
 {
-	struct lanes *lanes = calloc(1, sizeof(*lanes));
+	static const struct seat on_own_track;
+	struct sorting by_offset = { .item_size = sizeof(struct seat), .precedes = comes_earlier };
+	size_t count;
+	const struct seat *seats = lanes_seats(lanes, &count);
+	size_t place = sorted_place(by_offset, seats, count, &(struct seat){ .offset = offset });
 
-	if (!lanes)
-		return NULL;
-	lanes->rule = rule;
-	lanes->error = error;
-	lanes->by_time = sorter_new(SORT_MEMORY);
-	lanes->seats = sorter_new(SORT_MEMORY / 2);
-	if (lanes->by_time && lanes->seats)
+	return place < count && seats[place].offset == offset ? &seats[place] : &on_own_track;
+}
+
+struct lanes *lanes_new(enum lanes_rule rule, struct trace *trace)
+{
+	struct lanes *lanes = malloc(sizeof(*lanes));
+
+	if (lanes)
+		*lanes = (struct lanes){ .rule = rule,
+					 .trace = trace,
+					 .error = trace->error,
+					 .by_time = sorter_new(SORT_MEMORY) };
+	if (lanes && lanes->by_time)
 		return lanes;
 	lanes_free(lanes);
+	fail_memory(trace->error);
 	return NULL;
 }
 
@@ -251,6 +251,6 @@ void lanes_free(struct lanes *lanes)
 	array_release(&lanes->lanes);
 	spool_release(&lanes->waiting);
 	sorter_free(lanes->by_time);
-	sorter_free(lanes->seats);
+	bulk_release(&lanes->seats);
 	free(lanes);
 }

@@ -5,6 +5,7 @@
 #ifndef WRITE_LANES_H
 #define WRITE_LANES_H
 
+#include "spans/span.h"
 #include "trace/trace.h"
 
 #define LANES_LIMIT 4096 /* for one track */
@@ -24,22 +25,29 @@ struct extent {
 
 /* Where an event goes. All zeros is its own track. */
 struct seat {
+	uint64_t offset;
+	uint32_t track;
 	uint32_t lane;
-	/* For a flow event: whether it binds to a slice, whose lane it then has, and to which. */
+	/* A flow event has the lane of the slice that it binds to. LANES_NATIVE also says which. */
 	bool is_bound;
 	struct extent slice;
 };
 
 struct lanes;
 
-/* NULL if memory is short. */
-struct lanes *lanes_new(enum lanes_rule rule, struct error *error);
+/* NULL is a failure. */
+struct lanes *lanes_new(enum lanes_rule rule, struct trace *trace);
 void lanes_free(struct lanes *lanes);
 
-/* Add every event of one pass, assign, then take a seat for each of them in the same order. */
-int lanes_add(struct lanes *lanes, const struct event *event);
+/* `binds_next` is FACT_BINDS_NEXT. */
+int lanes_add(struct lanes *lanes, const struct span *span, bool binds_next);
+/* After the last addition, and before the rest. */
 int lanes_assign(struct lanes *lanes);
-int lanes_next(struct lanes *lanes, struct seat *seat);
+
+/* The seat of the event at an offset. Any thread may ask, and `lanes` may be NULL. */
+const struct seat *lanes_seat(const struct lanes *lanes, uint64_t offset);
+/* Those that are not all zeros, by offset. */
+const struct seat *lanes_seats(const struct lanes *lanes, size_t *count);
 
 struct extent lanes_extent(enum lanes_rule rule, wide_picos start, picos duration);
 

@@ -14,33 +14,48 @@ void period_include(struct period *period, wide_picos start, wide_picos end)
 	period->is_known = true;
 }
 
-void period_see(struct period *period, const struct event *event)
+struct scan {
+	struct period *period;
+	const struct rows_sink *also;
+};
+
+static int add_rows(void *context, const struct rows *rows)
 {
-	if (event->kind == KIND_METADATA || event->flags & EVENT_UNTIMED)
-		return;
-	earliest_see(&period->earliest, event);
-	period_include(period, event->start, event_end(event));
-	period->start = earliest_time(&period->earliest);
+	const struct scan *scan = context;
+
+	for (const struct span *span = rows->spans; span < rows->spans + rows->count; span++)
+		if (span_is_timed(span))
+			period_include(scan->period, span->start, span_end(span));
+	return scan->also->add ? scan->also->add(scan->also->context, rows) : 0;
 }
 
-static int see(void *period, const struct event *event)
+int period_scan(struct period *period, struct trace *trace, struct needs needs,
+		const struct rows_sink *also)
 {
-	period_see(period, event);
-	return 0;
+	struct scan scan = { period, also };
+	struct rows_sink sink = { .context = &scan, .add = add_rows, .selector = also->selector };
+
+	*period = (struct period){ 0 };
+	needs.kinds = KINDS_EVENTS;
+	needs.audits = AUDIT_ALL;
+	needs.again = needs.finds_earliest = true;
+	/* An XPlane has numbered its names already. */
+	needs.numbers_names = trace_format_is(trace, FORMAT_HAS_XEVENTS);
+
+	int status = rows_scan(trace, &needs, &sink);
+
+	period->start = earliest_time(&sink.earliest);
+	period->doubts_zero = earliest_doubts_zero(&sink.earliest);
+	return status;
 }
 
 int period_of_trace(struct trace *trace, struct period *period)
 {
-	struct sink sink = {
-		.context = period, .kinds = KINDS_EVENTS, .again = true, .event = see
-	};
+	int status = 1;
 
-	int status = trace_scan_audited(trace, &sink, AUDIT_ALL);
-
-	if (status <= 0)
-		return status;
-	*period = (struct period){ 0 };
-	return trace_scan(trace, &sink);
+	while (status > 0)
+		status = period_scan(period, trace, (struct needs){ 0 }, &(struct rows_sink){ 0 });
+	return status;
 }
 
 wide_picos period_shift(const struct period *period)

@@ -2,22 +2,25 @@
 #ifndef WRITE_PERIOD_H
 #define WRITE_PERIOD_H
 
-#include "trace/earliest.h"
-#include "trace/trace.h"
+#include "spans/rows.h"
 
 /* From the first valid start to the last end. All zeros is empty. */
 struct period {
 	bool is_known;
 	wide_picos start;
 	wide_picos end;
-	struct earliest earliest; /* for period_see() */
+	bool doubts_zero; /* see earliest_doubts_zero() */
 };
 
-/* Use one or the other on a period. */
 void period_include(struct period *period, wide_picos start, wide_picos end);
-void period_see(struct period *period, const struct event *event);
 
-/* One pass, which leaves the trace ready for another. */
+/*
+ * An audited pass over all events, which leaves the trace ready for another. `needs` and `also` say
+ * what else it is for. As rows_scan().
+ */
+int period_scan(struct period *period, struct trace *trace, struct needs needs,
+		const struct rows_sink *also);
+/* The same for its own sake: 0 or -1. */
 int period_of_trace(struct trace *trace, struct period *period);
 
 /* What brings a period near zero, if it is negative or too far for a viewer's doubles; else 0. */

@@ -4,8 +4,7 @@
 #include "write/export.h"
 #include "write/privacy/environment.h"
 
-#define ROW_DETAILS                                                                                \
-	(DETAIL_BIT(DETAIL_DEVICE) | DETAIL_BIT(DETAIL_STREAM) | DETAIL_BIT(DETAIL_CORRELATION))
+#define ROW_FACTS (FACT(DEVICE) | FACT(STREAM) | FACT(CORRELATION))
 
 /* In the order in which add_row() fills them. */
 static const char *const columns[] = {
@@ -14,90 +13,88 @@ static const char *const columns[] = {
 	"device", "stream",   "correlation", "id",       "args",
 };
 
-struct rows {
-	struct export *export;
-	struct buffer *out;
+struct style {
+	const struct export *export;
 	bool is_csv;
 	unsigned cell_flags;
+};
+
+/* Those of one batch. */
+struct lines {
+	struct style style;
+	struct buffer out;
 	size_t column;
-	struct details details;
 	struct json_args args;
 	struct buffer scratch;
 };
 
-static void begin_cell(struct rows *rows)
+static void begin_cell(struct lines *lines)
 {
-	if (!rows->is_csv) {
-		buffer_add_text(rows->out, rows->column ? TEXT(",\"") : TEXT("{\""));
-		buffer_add_string(rows->out, columns[rows->column]);
-		buffer_add_text(rows->out, TEXT("\":"));
-	} else if (rows->column) {
-		buffer_add_byte(rows->out, ',');
+	if (!lines->style.is_csv) {
+		buffer_add_text(&lines->out, lines->column ? TEXT(",\"") : TEXT("{\""));
+		buffer_add_string(&lines->out, columns[lines->column]);
+		buffer_add_text(&lines->out, TEXT("\":"));
+	} else if (lines->column) {
+		buffer_add_byte(&lines->out, ',');
 	}
-	rows->column++;
+	lines->column++;
 }
 
-static void add_null(struct rows *rows)
+static void add_null(struct lines *lines)
 {
-	begin_cell(rows);
-	if (!rows->is_csv)
-		buffer_add_text(rows->out, TEXT("null"));
+	begin_cell(lines);
+	if (!lines->style.is_csv)
+		buffer_add_text(&lines->out, TEXT("null"));
 }
 
-static void add_text(struct rows *rows, struct text text)
+static void add_text(struct lines *lines, struct text text)
 {
-	begin_cell(rows);
-	if (rows->is_csv)
-		escape_cell(rows->out, text, ',', rows->cell_flags);
+	begin_cell(lines);
+	if (lines->style.is_csv)
+		escape_cell(&lines->out, text, ',', lines->style.cell_flags);
 	else
-		escape_json(rows->out, text);
+		escape_json(&lines->out, text);
 }
 
-static void add_number(struct rows *rows, wide_picos number)
+static void add_number(struct lines *lines, wide_picos number)
 {
 	if (number <= NO_NUMBER || number > INT64_MAX) {
-		add_null(rows);
+		add_null(lines);
 		return;
 	}
-	begin_cell(rows);
-	buffer_add_i64(rows->out, (int64_t)number);
+	begin_cell(lines);
+	buffer_add_i64(&lines->out, (int64_t)number);
 }
 
-static void add_id(struct rows *rows, struct track_id id)
+static void add_id(struct lines *lines, struct track_id id)
 {
 	if (id.number == NO_NUMBER)
-		add_text(rows, id.word);
+		add_text(lines, id.word);
 	else
-		add_number(rows, id.number);
+		add_number(lines, id.number);
 }
 
-static void add_nanoseconds(struct rows *rows, wide_picos time)
+static void add_nanoseconds(struct lines *lines, wide_picos time)
 {
-	begin_cell(rows);
+	begin_cell(lines);
 	/* A thousand times as much has as many microseconds. */
-	picos_write_us(rows->out, time * (PICOS_PER_US / PICOS_PER_NS));
+	picos_write_us(&lines->out, time * (PICOS_PER_US / PICOS_PER_NS));
 }
 
-static void add_times(struct rows *rows, const struct event *event)
+static void add_times(struct lines *lines, const struct event *event)
 {
 	bool is_timed = !(event->flags & EVENT_UNTIMED);
 	wide_picos unix_time;
 
 	if (is_timed)
-		add_nanoseconds(rows, event->start - rows->export->period.start);
+		add_nanoseconds(lines, event->start - lines->style.export->period.start);
 	else
-		add_null(rows);
-	add_nanoseconds(rows, event->duration);
+		add_null(lines);
+	add_nanoseconds(lines, event->duration);
 	if (is_timed && unix_time_of(event->trace->base_ns, event->start, &unix_time))
-		add_number(rows, picos_round_ns(unix_time));
+		add_number(lines, picos_round_ns(unix_time));
 	else
-		add_null(rows);
-}
-
-static void add_detail(struct rows *rows, enum detail detail)
-{
-	add_number(rows,
-		   details_have(&rows->details, detail) ? rows->details.number[detail] : NO_NUMBER);
+		add_null(lines);
 }
 
 static int add_link_id(void *context, const struct arg *extra)
@@ -111,74 +108,94 @@ static int add_link_id(void *context, const struct arg *extra)
 	return 1;
 }
 
-static int add_args(struct rows *rows, const struct event *event)
+static int add_args(struct lines *lines, const struct event *event)
 {
-	if (!rows->is_csv)
-		begin_cell(rows);
-	rows->scratch.size = 0;
-	json_args_open(&rows->args);
-	if (copied_each_arg(event, json_args_add, &rows->args) < 0)
+	if (!lines->style.is_csv)
+		begin_cell(lines);
+	lines->scratch.size = 0;
+	json_args_open(&lines->args);
+	if (copied_each_arg(event, json_args_add, &lines->args) < 0)
 		return -1;
-	json_args_add_implied(&rows->args, event);
-	json_args_close(&rows->args);
-	if (rows->is_csv)
-		add_text(rows, buffer_text(&rows->scratch));
-	return rows->scratch.failed ? -1 : 0;
+	json_args_add_implied(&lines->args, event);
+	json_args_close(&lines->args);
+	if (lines->style.is_csv)
+		add_text(lines, buffer_text(&lines->scratch));
+	return lines->scratch.failed ? -1 : 0;
 }
 
-static int add_row(void *context, const struct event *event, const struct seat *seat)
+static int add_row(void *style, void *part, const struct event *event)
 {
-	struct rows *rows = context;
+	struct lines *lines = part;
 	const struct track *track = event->track;
+	struct facts facts;
 
-	(void)seat;
 	if (event->kind == KIND_METADATA)
 		return 0;
-	if (details_read(&rows->details, event, ROW_DETAILS) < 0)
+	if (facts_read(&facts, event, ROW_FACTS) < 0)
 		return -1;
-	rows->column = 0;
-	add_number(rows, trace_rank(event->trace, track->process));
-	add_id(rows, track->process->pid);
-	add_id(rows, track->tid);
-	add_text(rows, track->process->name);
-	add_text(rows, track->name);
-	add_text(rows, text_of(kind_name(event->kind)));
-	add_text(rows, (struct text){ &event->phase, event->phase != '\0' });
-	add_text(rows, event->category);
-	add_text(rows, event->name);
-	add_times(rows, event);
-	add_detail(rows, DETAIL_DEVICE);
-	add_detail(rows, DETAIL_STREAM);
-	add_detail(rows, DETAIL_CORRELATION);
+	lines->style = *(const struct style *)style;
+	lines->args.out = lines->style.is_csv ? &lines->scratch : &lines->out;
+	lines->column = 0;
+	add_number(lines, trace_rank(event->trace, track->process));
+	add_id(lines, track->process->pid);
+	add_id(lines, track->tid);
+	add_text(lines, track->process->name);
+	add_text(lines, track->name);
+	add_text(lines, text_of(kind_name(event->kind)));
+	add_text(lines, (struct text){ &event->phase, event->phase != '\0' });
+	add_text(lines, event->category);
+	add_text(lines, event->name);
+	add_times(lines, event);
+	add_number(lines, facts_number(&facts, FACT_DEVICE));
+	add_number(lines, facts_number(&facts, FACT_STREAM));
+	add_number(lines, facts_number(&facts, FACT_CORRELATION));
 
-	int has_id = event_each_extra(event, add_link_id, rows);
+	int has_id = event_each_extra(event, add_link_id, lines);
 
 	if (!has_id)
-		add_null(rows);
-	if (has_id < 0 || add_args(rows, event) < 0)
+		add_null(lines);
+	if (has_id < 0 || add_args(lines, event) < 0)
 		return fail_memory(event->trace->error);
-	buffer_add_string(rows->out, rows->is_csv ? "\n" : "}\n");
-	return output_flush_if_full(rows->export->output);
+	buffer_add_string(&lines->out, lines->style.is_csv ? "\n" : "}\n");
+	return 0;
+}
+
+static int commit(void *style, void *part)
+{
+	const struct export *export = ((struct style *)style)->export;
+	struct buffer *out = &((struct lines *)part)->out;
+	int status = out->failed ? fail_memory(export->trace->error)
+				 : output_write(export->output, buffer_text(out));
+
+	out->size = 0;
+	return status;
+}
+
+static void release(void *part)
+{
+	struct lines *lines = part;
+
+	buffer_release(&lines->out);
+	json_args_release(&lines->args);
+	buffer_release(&lines->scratch);
 }
 
 static int write_rows(struct export *export, bool is_csv)
 {
-	struct rows rows = { .export = export, .out = &export->output->buffer, .is_csv = is_csv };
+	struct style style = { export, is_csv,
+			       (export->raw ? CELL_RAW : 0) |
+				       (export->output->is_terminal ? CELL_SHOWN : 0) };
 
-	rows.cell_flags =
-		(export->raw ? CELL_RAW : 0) | (export->output->is_terminal ? CELL_SHOWN : 0);
-	rows.args.out = is_csv ? &rows.scratch : rows.out;
 	for (size_t i = 0; i < COUNT_OF(columns) && is_csv; i++) {
-		buffer_add_string(rows.out, columns[i]);
-		buffer_add_byte(rows.out, i + 1 < COUNT_OF(columns) ? ',' : '\n');
+		buffer_add_string(&export->output->buffer, columns[i]);
+		buffer_add_byte(&export->output->buffer, i + 1 < COUNT_OF(columns) ? ',' : '\n');
 	}
-
-	int status = export_scan(export, &(struct export_sink){ &rows, add_row, NULL });
-
-	details_release(&rows.details);
-	json_args_release(&rows.args);
-	buffer_release(&rows.scratch);
-	return status;
+	return export_scan(export, &(struct sink){ .context = &style,
+						   .facts = ROW_FACTS,
+						   .take = add_row,
+						   .commit = commit,
+						   .release = release,
+						   .part_size = sizeof(struct lines) });
 }
 
 int export_as_csv(struct export *export)

@@ -22,6 +22,7 @@ SAVED_WITH = {
     "kstats": f"--kind=kernel,memcpy {KERNEL_KEYS} {KERNEL_COLUMNS}",
     "opstats": OP_KEYS,
     "stepstats": "",
+    "modestats": "--by=name,op,step,file",
 }
 QUESTIONS = {
     "kstats": [
@@ -37,6 +38,7 @@ QUESTIONS = {
         "--idle-by-host",
         "--stragglers",
     ],
+    "modestats": ["--by=name,op,step,file --top=5", ""],
 }
 
 

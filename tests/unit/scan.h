@@ -8,6 +8,7 @@
 #include "check.h"
 #include "dice.h"
 #include "trace/session.h"
+#include "trace/sink.h"
 
 static inline int scan_visit(void *sink, struct trace *trace)
 {

@@ -3,7 +3,7 @@
 
 #include "analysis/compiles/phase_timeline.h"
 #include "base/options.h"
-#include "base/order.h"
+#include "base/sort.h"
 #include "result/stack_tree.h"
 #include "spans/store.h"
 #include "trace/session.h"
@@ -23,13 +23,21 @@ struct question {
 	bool has_samples;
 };
 
-/* One run of py-spy. A span's tag is its label. */
+#define FACT_FILE FACT_ARG
+#define FACT_LINE (FACT_ARG + 1)
+
+struct sampled {
+	uint32_t label;
+	bool is_compiling; /* the compiler is on its stack */
+	picos placed;      /* how much of it has been dealt with */
+};
+
+/* One run of py-spy. */
 struct samples {
 	struct question *question;
 	struct store store;
-	wide_picos zero;         /* the Unix time of its clock's */
-	uint32_t *compiling;     /* by span: NO_SPAN unless the compiler is on its stack */
-	picos *placed;           /* by span: how much of it has been dealt with */
+	wide_picos zero; /* the Unix time of its clock's */
+	struct sampled *of_span;
 	ARRAY(uint32_t) path;    /* of the span at hand, innermost first */
 	ARRAY(wide_picos) calls; /* when any thread was seen to make one in the compiler; sorted */
 	wide_picos last_end;
@@ -37,7 +45,8 @@ struct samples {
 
 static int add_log(void *context, struct trace *trace)
 {
-	return strcmp(trace->format, "torch_trace") != 0 ? 0 : phase_timeline_add(context, trace);
+	return !trace_format_is(trace, FORMAT_IS_COMPILE_LOG) ? 0
+							      : phase_timeline_add(context, trace);
 }
 
 /* "torch/fx/graph.py" of an installed package's file. */
@@ -47,38 +56,6 @@ static struct text within_package(struct text path)
 	const char *found = text_find(path, mark);
 
 	return found ? text_between(found + strlen(mark), text_end(path)) : path;
-}
-
-static int add_place(void *context, const struct arg *arg)
-{
-	struct buffer *label = context;
-	uint64_t line;
-
-	if (arg->type == ARG_STRING && text_is(arg->key, "filename"))
-		buffer_add_text(label, within_package(arg->text));
-	else if (text_is(arg->key, "line") && arg_to_u64(arg, &line))
-		buffer_printf(label, ":%llu", (unsigned long long)line);
-	/* The span's end says the same again. */
-	return text_is(arg->key, "line");
-}
-
-static int label_frame(void *context, const struct event *event, uint32_t *tag)
-{
-	struct question *question = context;
-	struct buffer *label = &question->label;
-
-	if (!text_is(event->category, "py-spy"))
-		return STORE_SKIP;
-	label->size = 0;
-	buffer_add_text(label, event->name);
-	buffer_add_string(label, " (");
-	if (event_each_arg(event, add_place, label) < 0)
-		return -1;
-	buffer_add_byte(label, ')');
-	if (label->failed)
-		return fail_memory(question->error);
-	return names_intern(&question->labels, buffer_text(label), tag, question->error) < 0 ? -1
-											     : 0;
 }
 
 /*
@@ -97,6 +74,33 @@ static bool is_compiler(struct text label)
 			return !text_find(label, "/eval_frame.py") &&
 			       !text_find(label, "/external_utils.py");
 	return false;
+}
+
+static int label_span(struct samples *samples, uint32_t index)
+{
+	struct question *question = samples->question;
+	const struct store *store = &samples->store;
+	const struct span *span = &store->spans.items[index];
+	struct sampled *sampled = &samples->of_span[index];
+	struct text line = store_text(store, store_fact(store, span, FACT_LINE));
+	struct buffer *label = &question->label;
+	uint64_t number;
+
+	label->size = 0;
+	buffer_add_text(label, store_name(store, span));
+	buffer_add_string(label, " (");
+	buffer_add_text(label,
+			within_package(store_text(store, store_fact(store, span, FACT_FILE))));
+	if (text_to_u64(line, &number))
+		buffer_printf(label, ":%llu", (unsigned long long)number);
+	buffer_add_byte(label, ')');
+	if (label->failed)
+		return fail_memory(question->error);
+	sampled->is_compiling =
+		is_compiler(buffer_text(label)) ||
+		(span->parent != NO_SPAN && samples->of_span[span->parent].is_compiling);
+	return names_intern(&question->labels, buffer_text(label), &sampled->label,
+			    question->error);
 }
 
 static uint32_t pid_of(const struct samples *samples, const struct span *span)
@@ -143,7 +147,7 @@ static int add_stack(struct samples *samples, uint32_t leaf, const struct timeli
 			return fail(question->error,
 				    "a stack has more than %u frames, which is the limit",
 				    STACK_DEPTH_LIMIT * 10);
-		if (!array_push(&samples->path, spans[at].tag))
+		if (!array_push(&samples->path, samples->of_span[at].label))
 			return fail_memory(question->error);
 	}
 	if (stack_tree_push(tree, &node, frame.size ? frame : TEXT("None"), FRAME_MODULE,
@@ -160,19 +164,18 @@ static int add_stack(struct samples *samples, uint32_t leaf, const struct timeli
 	return 0;
 }
 
+static bool is_earlier(const void *a, const void *b, const void *context)
+{
+	(void)context;
+	return *(const wide_picos *)a < *(const wide_picos *)b;
+}
+
 static bool has_call_between(const struct samples *samples, wide_picos start, wide_picos end)
 {
-	size_t low = 0;
+	struct sorting by_time = { .item_size = sizeof(start), .precedes = is_earlier };
+	size_t next = sorted_place(by_time, samples->calls.items, samples->calls.count, &start);
 
-	for (size_t high = samples->calls.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (samples->calls.items[middle] < start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < samples->calls.count && samples->calls.items[low] < end;
+	return next < samples->calls.count && samples->calls.items[next] < end;
 }
 
 /*
@@ -195,10 +198,10 @@ static bool is_left_over(const struct samples *samples, const struct timeline_ph
 static int place(struct samples *samples, uint32_t index, wide_picos end)
 {
 	const struct span *span = &samples->store.spans.items[index];
-	wide_picos since = span->start + samples->placed[index];
+	wide_picos since = span->start + samples->of_span[index].placed;
 	wide_picos time = samples->zero + since;
 
-	if (samples->compiling[index] == NO_SPAN)
+	if (!samples->of_span[index].is_compiling)
 		return 0;
 	while (time < samples->zero + end) {
 		wide_picos until = samples->zero + end;
@@ -213,11 +216,6 @@ static int place(struct samples *samples, uint32_t index, wide_picos end)
 	return 0;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return ORDER(*(const wide_picos *)a, *(const wide_picos *)b);
-}
-
 static int list_calls(struct samples *samples)
 {
 	for (size_t i = 0; i < samples->store.spans.count; i++) {
@@ -225,13 +223,11 @@ static int list_calls(struct samples *samples)
 
 		if (!i || span_end(span) > samples->last_end)
 			samples->last_end = span_end(span);
-		if (samples->compiling[i] != NO_SPAN && !array_push(&samples->calls, span->start))
-			return fail_memory(samples->question->error);
+		if (samples->of_span[i].is_compiling &&
+		    !bulk_push(samples->store.trace->bulk, &samples->calls, span->start))
+			return -1;
 	}
-	if (samples->calls.count)
-		qsort(samples->calls.items, samples->calls.count, sizeof(wide_picos),
-		      compare_times);
-	return 0;
+	return sort_array(samples->store.trace->bulk, &samples->calls, is_earlier, NULL);
 }
 
 static int place_all(struct samples *samples)
@@ -240,10 +236,9 @@ static int place_all(struct samples *samples)
 	size_t count = samples->store.spans.count;
 
 	for (uint32_t i = 0; i < count; i++)
-		samples->compiling[i] =
-			is_compiler(names_text(&samples->question->labels, spans[i].tag)) ? i
-											  : NO_SPAN;
-	if (store_inherit(&samples->store, samples->compiling) < 0 || list_calls(samples) < 0)
+		if (label_span(samples, i) < 0)
+			return -1;
+	if (list_calls(samples) < 0)
 		return -1;
 	align(samples);
 	for (uint32_t i = 0; i < count; i++) {
@@ -253,7 +248,8 @@ static int place_all(struct samples *samples)
 			continue;
 		if (place(samples, parent, spans[i].start) < 0)
 			return -1;
-		samples->placed[parent] = (picos)(span_end(&spans[i]) - spans[parent].start);
+		samples->of_span[parent].placed =
+			(picos)(span_end(&spans[i]) - spans[parent].start);
 	}
 	for (uint32_t i = 0; i < count; i++)
 		if (place(samples, i, span_end(&spans[i])) < 0)
@@ -264,25 +260,24 @@ static int place_all(struct samples *samples)
 static int add_samples(void *context, struct trace *trace)
 {
 	struct samples samples = { .question = context };
-	struct store_options options = { .inspect = label_frame, .context = context };
+	struct needs needs = { .arg_keys = { TEXT_INIT("filename"), TEXT_INIT("line") } };
 
-	if (!strcmp(trace->format, "torch_trace"))
+	if (trace_format_is(trace, FORMAT_IS_COMPILE_LOG))
 		return 0;
 
-	int status = store_load(&samples.store, trace, &options);
-	size_t count = samples.store.spans.count;
+	needs_add_facts(&needs, KIND_BIT(KIND_OP), FACT_BIT(FACT_FILE) | FACT_BIT(FACT_LINE));
 
-	if (!status && count && trace->base_ns != NO_NUMBER) {
+	int status = store_load(&samples.store, trace, &needs);
+
+	if (!status && trace->producer && !strcmp(trace->producer, "py-spy") &&
+	    trace->base_ns != NO_NUMBER) {
 		samples.question->has_samples = true;
-		samples.compiling = calloc(count, sizeof(*samples.compiling));
-		samples.placed = calloc(count, sizeof(*samples.placed));
-		status = samples.compiling && samples.placed ? place_all(&samples)
-							     : fail_memory(trace->error);
+		samples.of_span = store_new_array(&samples.store, sizeof(*samples.of_span));
+		status = samples.of_span ? place_all(&samples) : -1;
 	}
-	free(samples.compiling);
-	free(samples.placed);
+	bulk_free(samples.of_span);
 	array_release(&samples.path);
-	array_release(&samples.calls);
+	bulk_release(&samples.calls);
 	store_release(&samples.store);
 	return status;
 }

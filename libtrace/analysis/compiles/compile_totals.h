@@ -2,8 +2,10 @@
 #ifndef ANALYSIS_COMPILE_TOTALS_H
 #define ANALYSIS_COMPILE_TOTALS_H
 
+#include "analysis/compiles/phase_clues.h"
 #include "analysis/compiles/phases.h"
 #include "base/map.h"
+#include "result/saved_groups.h"
 
 enum compile_key {
 	COMPILE_KEY_FRAME,
@@ -12,23 +14,15 @@ enum compile_key {
 	COMPILE_KEY_COUNT,
 };
 
-/* What is not a key is 0. */
-struct compile_identity {
-	int64_t rank;
-	uint32_t frame; /* these two are in `names` */
-	uint32_t phase;
-};
-
 struct compile_row {
-	struct compile_identity identity;
 	uint64_t count;
 	wide_picos total;
 	wide_picos self;
-	/* Of a frame, these are in the row whose phase is WHOLE_FRAME. */
-	uint64_t facts[FACT_COUNT];
-	struct text details[FACT_COUNT]; /* of the first of each */
-	bool is_unfinished;
-	bool is_module;         /* of XLA */
+	/* Of a frame, these are in the row whose phase is null. */
+	uint64_t remarks[REMARK_COUNT];
+	uint64_t details[REMARK_COUNT]; /* of the first of each; see RULE_FIRST_TEXT */
+	uint64_t is_unfinished;
+	uint64_t is_module;     /* of XLA */
 	uint64_t most_compiles; /* of that, by one process */
 };
 
@@ -39,30 +33,23 @@ struct compile_counts {
 	uint64_t filtered;
 };
 
-/* Set `keys` and `frames`, and zero the rest. */
 struct compile_totals {
-	unsigned keys; /* a bit for each */
+	unsigned keys; /* a bit for each that was asked for */
 	struct pattern *frames;
-
-	struct names names;
-	ARRAY(struct compile_row) rows;
+	/* Their keys are the first two, null unless they were asked for, and the rank if that was.
+	 */
+	struct groups rows;
 	struct compile_counts compiles;
 	bool has_phases; /* selected or not */
-
-	struct trace *trace;
-	struct names identities;
-	struct arena details;
-	struct map entered; /* from a row and a track to an index into `ends` */
-	ARRAY(wide_picos) ends;
-	struct map running;     /* the processes' frames whose compile is so far taken to succeed */
-	struct map module_runs; /* the pairs of a run of XLA's compiler and a module in it */
-	struct map module_compiles; /* by process and module */
 };
 
-int compile_totals_add(struct compile_totals *totals, struct trace *trace);
-/* The row with the facts of a row's frame, or NULL. */
-const struct compile_row *compile_totals_facts(const struct compile_totals *totals,
-					       const struct compile_row *row);
+/* Then set `frames`. */
+struct compile_totals compile_totals_of(unsigned keys);
+int compile_totals_add(struct compile_totals *totals, struct trace *trace, struct clues *clues);
+void compile_totals_save(const struct compile_totals *totals, struct buffer *out);
+int compile_totals_add_state(struct compile_totals *totals, struct state_reader *reader);
+/* The row with the remarks of a row's frame, or NULL. */
+const struct compile_row *compile_totals_remarks(const struct compile_totals *totals, size_t row);
 void compile_totals_release(struct compile_totals *totals);
 
 static inline bool compile_totals_by(const struct compile_totals *totals, enum compile_key key)

@@ -1,6 +1,8 @@
 /* The table of `compilestats`. */
 #include <mltrace/compiles.h>
+#include <stdlib.h>
 
+#include "analysis/ask.h"
 #include "analysis/compiles/compile_totals.h"
 #include "base/human.h"
 #include "base/options.h"
@@ -55,6 +57,13 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	{ "failure", MLTRACE_TEXT, OF_FRAME, "by frame: the exception that ended it", NULL, 0 },
 };
 
+struct compiles {
+	struct question question;
+	struct column_choice choice;
+	const char *frame;
+	struct compile_totals totals;
+};
+
 const struct mltrace_column *mltrace_compiles_column(size_t index)
 {
 	return index < COLUMN_COUNT ? &columns[index] : NULL;
@@ -63,63 +72,70 @@ const struct mltrace_column *mltrace_compiles_column(size_t index)
 /* The worst, if the row stands for several ranks; NULL if none is known. */
 static const char *outcome_of(const struct compile_row *frame)
 {
-	if (frame->facts[FACT_IS_FAILED])
-		return FACT_FAILED;
+	if (frame->remarks[REMARK_IS_FAILED])
+		return REMARK_FAILED;
 	if (frame->is_unfinished)
 		return PHASE_UNFINISHED;
-	if (frame->facts[FACT_IS_SKIPPED])
-		return FACT_SKIPPED;
-	return frame->facts[FACT_IS_COMPILED] ? FACT_COMPILED : NULL;
+	if (frame->remarks[REMARK_IS_SKIPPED])
+		return REMARK_SKIPPED;
+	return frame->remarks[REMARK_IS_COMPILED] ? REMARK_COMPILED : NULL;
 }
 
-static void set_facts(struct mltrace_table *table, const struct compile_row *frame)
+static void set_remarks(struct mltrace_table *table, const struct groups *rows,
+			const struct compile_row *frame)
 {
-	static const uint8_t details[][2] = { { SOURCE, FACT_IS_SOURCE },
-					      { RECOMPILE_REASON, FACT_IS_RECOMPILE },
-					      { GRAPH_BREAK_REASON, FACT_IS_GRAPH_BREAK },
-					      { FAILURE, FACT_IS_FAILED } };
+	static const uint8_t details[][2] = { { SOURCE, REMARK_IS_SOURCE },
+					      { RECOMPILE_REASON, REMARK_IS_RECOMPILE },
+					      { GRAPH_BREAK_REASON, REMARK_IS_GRAPH_BREAK },
+					      { FAILURE, REMARK_IS_FAILED } };
 	const char *outcome = outcome_of(frame);
 
 	for (size_t i = 0; i < COUNT_OF(details); i++)
-		if (frame->facts[details[i][1]])
-			table_set_text(table, details[i][0], frame->details[details[i][1]]);
+		if (frame->details[details[i][1]])
+			table_set_text(
+				table, details[i][0],
+				groups_text(rows, (int64_t)frame->details[details[i][1]] - 1));
 	if (!outcome)
 		return;
 	table_set_text(table, OUTCOME, text_of(outcome));
-	table_set_integer(table, GRAPH_BREAKS, (int64_t)frame->facts[FACT_IS_GRAPH_BREAK]);
-	table_set_integer(table, CACHE_HITS, (int64_t)frame->facts[FACT_IS_CACHE_HIT]);
-	table_set_integer(table, CACHE_MISSES, (int64_t)frame->facts[FACT_IS_CACHE_MISS]);
+	table_set_integer(table, GRAPH_BREAKS, (int64_t)frame->remarks[REMARK_IS_GRAPH_BREAK]);
+	table_set_integer(table, CACHE_HITS, (int64_t)frame->remarks[REMARK_IS_CACHE_HIT]);
+	table_set_integer(table, CACHE_MISSES, (int64_t)frame->remarks[REMARK_IS_CACHE_MISS]);
 }
 
-static void set_frame(struct mltrace_table *table, const struct compile_totals *totals,
-		      const struct compile_row *row)
+static void set_frame(struct mltrace_table *table, const struct compile_totals *totals, size_t row)
 {
-	const struct compile_row *facts = compile_totals_facts(totals, row);
-	struct text id = names_text(&totals->names, row->identity.frame);
+	const struct compile_row *remarks = compile_totals_remarks(totals, row);
+	struct text id =
+		groups_text(&totals->rows, groups_key(&totals->rows, row)[COMPILE_KEY_FRAME]);
 	const char *slash = memrchr(id.data, '/', id.size);
 	int64_t recompiles;
 
 	if (id.size)
 		table_set_text(table, COMPILE_KEY_FRAME, id);
-	if (id.size && facts && facts->is_module)
+	if (id.size && remarks && remarks->is_module)
 		table_set_integer(table, RECOMPILES,
-				  facts->most_compiles ? (int64_t)facts->most_compiles - 1 : 0);
+				  remarks->most_compiles ? (int64_t)remarks->most_compiles - 1 : 0);
 	else if (slash && text_to_i64(text_between(slash + 1, text_end(id)), &recompiles))
 		table_set_integer(table, RECOMPILES, recompiles);
-	if (facts)
-		set_facts(table, facts);
+	if (remarks)
+		set_remarks(table, &totals->rows, remarks);
 }
 
-static void add_row(struct mltrace_table *table, const struct compile_totals *totals,
-		    const struct compile_row *row, wide_picos whole)
+static void add_row(struct mltrace_table *table, const struct compile_totals *totals, size_t index,
+		    wide_picos whole)
 {
+	const struct compile_row *row = groups_figures(&totals->rows, index);
+	const int64_t *key = groups_key(&totals->rows, index);
+
 	table_add_row(table);
 	if (compile_totals_by(totals, COMPILE_KEY_FRAME))
-		set_frame(table, totals, row);
+		set_frame(table, totals, index);
 	if (compile_totals_by(totals, COMPILE_KEY_PHASE))
 		table_set_text(table, COMPILE_KEY_PHASE,
-			       names_text(&totals->names, row->identity.phase));
-	table_set_integer(table, COMPILE_KEY_RANK, row->identity.rank);
+			       groups_text(&totals->rows, key[COMPILE_KEY_PHASE]));
+	if (compile_totals_by(totals, COMPILE_KEY_RANK))
+		table_set_integer(table, COMPILE_KEY_RANK, key[COMPILE_KEY_RANK]);
 	table_set_integer(table, COUNT, (int64_t)row->count);
 	table_set_time(table, TOTAL, row->total);
 	table_set_time(table, SELF, row->self);
@@ -140,16 +156,21 @@ static void write_footer(struct buffer *line, const struct compile_counts *compi
 	buffer_add_byte(line, '.');
 }
 
+static const struct compile_row *row_at(const struct compile_totals *totals, size_t row)
+{
+	return groups_figures(&totals->rows, row);
+}
+
 /* PyTorch's ids show a recompile, but the names of XLA's modules do not. */
 static bool has_modules(const struct compile_totals *totals)
 {
 	for (size_t i = 0; i < totals->rows.count; i++)
-		if (totals->rows.items[i].is_module)
+		if (row_at(totals, i)->is_module)
 			return true;
 	return false;
 }
 
-/* People get the columns that have something to say, and a frame's facts only once. */
+/* People get the columns that have something to say, and a frame's remarks only once. */
 static void set_look(struct mltrace_table *table, const struct compile_totals *totals,
 		     const struct column_choice *choice)
 {
@@ -182,9 +203,11 @@ static int explain_empty(const struct compile_totals *totals, struct mltrace *se
 		"nothing to count: nothing was compiled while this was recorded; profile the first call, set TORCH_TRACE, or use compilestats --record");
 }
 
-static int make_table(struct mltrace *session, const struct compile_totals *totals,
-		      const struct column_choice *choice, struct mltrace_table **result)
+static int answer(struct question *question, struct mltrace_table **result)
 {
+	const struct compile_totals *totals = &((struct compiles *)question)->totals;
+	const struct column_choice *choice = &((struct compiles *)question)->choice;
+	struct mltrace *session = question->session;
 	struct mltrace_table *table = table_new(columns, choice);
 	struct buffer footer = { 0 };
 	wide_picos whole = 0;
@@ -192,10 +215,10 @@ static int make_table(struct mltrace *session, const struct compile_totals *tota
 	if (!table)
 		return fail_memory(&session->error);
 	for (size_t i = 0; i < totals->rows.count; i++)
-		whole += totals->rows.items[i].self;
+		whole += row_at(totals, i)->self;
 	for (size_t i = 0; i < totals->rows.count; i++)
-		if (totals->rows.items[i].count)
-			add_row(table, totals, &totals->rows.items[i], whole);
+		if (row_at(totals, i)->count)
+			add_row(table, totals, i, whole);
 	set_look(table, totals, choice);
 	write_footer(&footer, &totals->compiles, whole);
 	table_add_footer(table, buffer_text(&footer));
@@ -220,32 +243,84 @@ static int choose_columns(struct column_choice *choice, const char *by, struct e
 		       : 0;
 }
 
-static int add_trace(void *context, struct trace *trace)
+static int begin(const struct question *question, void *scan, struct trace *trace,
+		 struct needs *needs)
 {
-	return compile_totals_add(context, trace);
+	(void)question;
+	(void)scan;
+	(void)trace;
+	clues_add_needs(needs);
+	return 0;
+}
+
+static int end(struct question *question, void *clues, struct trace *trace,
+	       const struct store *store)
+{
+	if (store && clues_add_store(clues, store) < 0)
+		return -1;
+	return compile_totals_add(&((struct compiles *)question)->totals, trace, clues);
+}
+
+static void save(struct question *question, struct buffer *out)
+{
+	const struct compiles *compiles = (struct compiles *)question;
+
+	state_put_text(out, text_of(compiles->frame));
+	compile_totals_save(&compiles->totals, out);
+}
+
+static int add_state(void *question, struct state_reader *reader)
+{
+	struct compiles *compiles = question;
+
+	if (!text_is(state_take_text(reader), compiles->frame))
+		return state_refuse(reader, "with another --frame");
+	return compile_totals_add_state(&compiles->totals, reader);
+}
+
+static void release(struct question *question)
+{
+	compile_totals_release(&((struct compiles *)question)->totals);
+}
+
+static const struct question_type type = {
+	.tool = "compilestats",
+	.scan_size = sizeof(struct clues),
+	.begin = begin,
+	.add_rows = clues_add_rows,
+	.end = end,
+	.release_scan = clues_release,
+	.add_state = add_state,
+	.save = save,
+	.answer = answer,
+	.release = release,
+};
+
+struct question *compiles_question(struct mltrace *session,
+				   const struct mltrace_compiles_options *options)
+{
+	struct compiles *compiles = question_new(&type, sizeof(*compiles), session);
+	struct error *error = &session->error;
+	struct mltrace_compiles_options given;
+	struct pattern *frames;
+
+	if (!compiles || options_copy(&given, sizeof(given), options, error) < 0 ||
+	    choose_columns(&compiles->choice, given.by ? given.by : "phase", error) < 0 ||
+	    (session->selection.kinds &&
+	     fail_usage(error, "--kind: phases have no kinds; --name picks some") < 0) ||
+	    phases_frame_pattern(&frames, given.frame, error) < 0) {
+		free(compiles);
+		return NULL;
+	}
+	compiles->frame = given.frame ? given.frame : "";
+	compiles->totals =
+		compile_totals_of(compiles->choice.mask & ((1U << COMPILE_KEY_COUNT) - 1));
+	compiles->totals.frames = frames;
+	return &compiles->question;
 }
 
 int mltrace_compiles(struct mltrace *handle, const struct mltrace_compiles_options *options,
 		     struct mltrace_table **table)
 {
-	struct error *error = &handle->error;
-	struct mltrace_compiles_options given;
-	struct compile_totals totals = { 0 };
-	struct column_choice choice;
-
-	*table = NULL;
-	if (options_copy(&given, sizeof(given), options, error) < 0 ||
-	    choose_columns(&choice, given.by ? given.by : "phase", error) < 0 ||
-	    (handle->selection.kinds &&
-	     fail_usage(error, "--kind: phases have no kinds; --name picks some") < 0) ||
-	    phases_frame_pattern(&totals.frames, given.frame, error) < 0)
-		return error->code;
-	totals.keys = choice.mask & ((1U << COMPILE_KEY_COUNT) - 1);
-
-	int status = session_each_trace(handle, 0, add_trace, &totals);
-
-	if (!status)
-		status = make_table(handle, &totals, &choice, table);
-	compile_totals_release(&totals);
-	return session_result(handle, status);
+	return ask_for_table(handle, compiles_question(handle, options), table);
 }

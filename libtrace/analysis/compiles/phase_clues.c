@@ -1,6 +1,5 @@
 #include "analysis/compiles/phase_clues.h"
 
-#include "spans/selector.h"
 #include "trace/compile_marks.h"
 
 #define TIMED_SUFFIX " (dynamo_timed)"
@@ -9,12 +8,13 @@
 #define KINDS_CLUES (KIND_BIT(KIND_OP) | KIND_BIT(KIND_ANNOTATION) | KIND_BIT(KIND_INSTANT))
 
 struct collector {
-	struct selector selector;
+	const struct rows *rows;
 	struct names *names;
 	struct sorter *sorter;
 	struct error *error;
-	uint32_t none;
-	const struct event *event; /* the one at hand */
+	/* The span at hand. */
+	const struct span *span;
+	struct text name;
 	struct clue clue;
 	struct buffer text;
 };
@@ -22,6 +22,15 @@ struct collector {
 static int intern(struct collector *collector, struct text text, uint32_t *id)
 {
 	return names_intern(collector->names, text, id, collector->error) < 0 ? -1 : 0;
+}
+
+static struct text text_of_fact(const struct collector *collector, enum fact fact)
+{
+	int64_t number = span_fact(collector->rows->facts, collector->span, fact);
+
+	return number == NO_NUMBER
+		       ? TEXT("")
+		       : dictionary_text(&collector->rows->trace->names, (uint32_t)number);
 }
 
 static int set_frame(struct collector *collector, struct text id)
@@ -32,8 +41,9 @@ static int set_frame(struct collector *collector, struct text id)
 /* `detail` must not lie in collector->text. */
 static int add(struct collector *collector, struct text detail)
 {
-	const struct event *event = collector->event;
-	struct sort_key key = { event->track->process->index, event->start, -event->duration };
+	const struct span *span = collector->span;
+	const struct track *track = collector->rows->trace->tracks.items[span->track];
+	struct sort_key key = { track->process->index, span->start, -span->duration };
 	struct buffer *payload = &collector->text;
 
 	payload->size = 0;
@@ -47,11 +57,14 @@ static int add(struct collector *collector, struct text detail)
 /* The selection sees a span under the name of its phase. */
 static int add_span(struct collector *collector, enum clue_type type, struct text name)
 {
-	struct event event = *collector->event;
-
-	event.name = name;
-
-	int is_selected = selector_accepts(&collector->selector, &event);
+	const struct selection *selection = &collector->rows->trace->session->selection;
+	const struct span *span = collector->span;
+	int is_selected =
+		span->in_scope && selection_accepts_time(selection,
+							 span->start - collector->rows->earliest,
+							 span->duration, true)
+			? selection_accepts_name(selection, name, collector->error)
+			: 0;
 
 	if (is_selected < 0 || intern(collector, name, &collector->clue.name) < 0)
 		return -1;
@@ -60,61 +73,22 @@ static int add_span(struct collector *collector, enum clue_type type, struct tex
 	return add(collector, TEXT(""));
 }
 
-/*
- * An end repeats the arguments of its beginning and may add a great many, so they are not read.
- * A phase that never ended has one of its own in their place.
- */
-static int see_phase_arg(void *context, const struct arg *arg)
+static int take_remark(struct collector *collector)
 {
-	struct collector *collector = context;
-
-	collector->clue.is_unfinished |= text_is(arg->key, PHASE_UNFINISHED);
-	if (arg->type != ARG_STRING || !text_is(arg->key, COMPILE_ID))
-		return 0;
-	return collector->clue.frame != collector->none ? 1 : set_frame(collector, arg->text);
-}
-
-static int take_phase(struct collector *collector)
-{
-	if (event_each_arg(collector->event, see_phase_arg, collector) < 0)
-		return -1;
-	return add_span(collector, CLUE_PHASE, collector->event->name);
-}
-
-static int see_fact_frame(void *context, const struct arg *arg)
-{
-	return arg->type == ARG_STRING && text_is(arg->key, COMPILE_ID)
-		       ? set_frame(context, arg->text)
-		       : 0;
-}
-
-static int see_fact_detail(void *context, const struct arg *arg)
-{
-	if (arg->type != ARG_STRING || !text_is(arg->key, FACT_DETAIL))
-		return 0;
-	return add(context, arg->text) < 0 ? -1 : 1;
-}
-
-static int take_fact(struct collector *collector)
-{
-	static const char *const names[FACT_COUNT] = {
-		FACT_SOURCE,     FACT_RECOMPILE, FACT_GRAPH_BREAK, FACT_CACHE_HIT,
-		FACT_CACHE_MISS, FACT_COMPILED,  FACT_SKIPPED,     FACT_FAILED,
+	static const char *const names[REMARK_COUNT] = {
+		REMARK_SOURCE,     REMARK_RECOMPILE, REMARK_GRAPH_BREAK, REMARK_CACHE_HIT,
+		REMARK_CACHE_MISS, REMARK_COMPILED,  REMARK_SKIPPED,     REMARK_FAILED,
 	};
-	const struct event *event = collector->event;
 	struct clue *clue = &collector->clue;
 
-	clue->type = CLUE_FACT;
-	while (clue->fact < FACT_COUNT && !text_is(event->name, names[clue->fact]))
-		clue->fact++;
-	if (clue->fact == FACT_COUNT)
+	clue->type = CLUE_REMARK;
+	while (clue->remark < REMARK_COUNT && !text_is(collector->name, names[clue->remark]))
+		clue->remark++;
+	if (clue->remark == REMARK_COUNT)
 		return 0;
-	if (event_each_arg(event, see_fact_frame, collector) < 0)
+	if (set_frame(collector, text_of_fact(collector, FACT_COMPILE_ID)) < 0)
 		return -1;
-
-	int added = event_each_arg(event, see_fact_detail, collector);
-
-	return added ? (added < 0 ? -1 : 0) : add(collector, TEXT(""));
+	return add(collector, text_of_fact(collector, FACT_COMPILE_DETAIL));
 }
 
 /* The phases of functions that are timed under another name, for traces with no labels. */
@@ -137,7 +111,7 @@ static struct text phase_of_function(struct text function)
 
 static int take_label(struct collector *collector, const char *mark)
 {
-	struct text name = collector->event->name;
+	struct text name = collector->name;
 	struct text fields = text_between(mark + strlen(LABEL_MARK) - 1, text_end(name));
 	struct clue *clue = &collector->clue;
 	int status = intern(collector, text_between(name.data, mark), &clue->name);
@@ -149,7 +123,7 @@ static int take_label(struct collector *collector, const char *mark)
 			continue;
 		if (text_is(key, " fn_name"))
 			status = intern(collector, field, &clue->function);
-		else if (text_is(key, " " COMPILE_ID))
+		else if (text_is(key, " " COMPILE_ID_KEY))
 			status = set_frame(collector, field);
 	}
 	return status < 0 ? -1 : add(collector, TEXT(""));
@@ -157,8 +131,7 @@ static int take_label(struct collector *collector, const char *mark)
 
 static int take_kineto(struct collector *collector)
 {
-	const struct event *event = collector->event;
-	struct text name = event->name;
+	struct text name = collector->name;
 
 	if (text_ends(name, TIMED_SUFFIX)) {
 		name.size -= strlen(TIMED_SUFFIX);
@@ -166,12 +139,12 @@ static int take_kineto(struct collector *collector)
 			       ? -1
 			       : add_span(collector, CLUE_TIMED, phase_of_function(name));
 	}
-	if (event->kind == KIND_OP)
+	if (collector->span->kind == KIND_OP)
 		return text_find(name, "::") ? 0 : add_span(collector, CLUE_OP, name);
 
 	const char *mark = text_find(name, LABEL_MARK);
 
-	return mark && text_find(name, " " COMPILE_ID "=") ? take_label(collector, mark) : 0;
+	return mark && text_find(name, " " COMPILE_ID_KEY "=") ? take_label(collector, mark) : 0;
 }
 
 static enum clue_type type_of_xla(struct text name)
@@ -194,13 +167,6 @@ static enum clue_type type_of_xla(struct text name)
 	return CLUE_PASS;
 }
 
-static int see_module(void *context, const struct arg *arg)
-{
-	return arg->type == ARG_STRING && text_is(arg->key, "module")
-		       ? set_frame(context, arg->text)
-		       : 0;
-}
-
 /* "simplification (jit_f)" is the same phase for every module. */
 static struct text without_module(struct text name, struct text module)
 {
@@ -217,7 +183,7 @@ static struct text without_module(struct text name, struct text module)
 
 static int take_xla(struct collector *collector)
 {
-	struct text name = collector->event->name;
+	struct text name = collector->name;
 	struct clue *clue = &collector->clue;
 
 	if (text_starts(name, JIT_PREFIX) && text_ends(name, ")")) {
@@ -235,48 +201,83 @@ static int take_xla(struct collector *collector)
 	enum clue_type type = type_of_xla(name);
 
 	if ((type != CLUE_PASS || text_ends(name, ")")) &&
-	    event_each_arg(collector->event, see_module, collector) < 0)
+	    set_frame(collector, text_of_fact(collector, FACT_COMPILE_ID)) < 0)
 		return -1;
 	return add_span(collector, type,
 			without_module(name, names_text(collector->names, clue->frame)));
 }
 
-static int take_event(void *context, const struct event *event)
+static int take_span(struct collector *collector, const struct span *span)
 {
-	struct collector *collector = context;
-	uint32_t none = collector->none;
+	const int64_t *facts = collector->rows->facts;
+	int64_t mark = span_fact(facts, span, FACT_COMPILE_MARK);
 
-	collector->event = event;
-	collector->clue = (struct clue){ .start = event->start,
-					 .duration = event->duration,
-					 .track = event->track->index,
-					 .name = none,
-					 .function = none,
-					 .frame = none };
-	if (text_is(event->category, FACT_CATEGORY))
-		return take_fact(collector);
-	if (event->phase != 'X' || event->kind == KIND_INSTANT || (event->flags & EVENT_UNTIMED))
+	if (mark != COMPILE_MARK_REMARK &&
+	    (span->is_point || span->kind == KIND_INSTANT || !span_is_timed(span)))
 		return 0;
-	if (text_is(event->category, PHASE_CATEGORY))
-		return take_phase(collector);
-	return event->flags & EVENT_XLA ? take_xla(collector) : take_kineto(collector);
+	collector->span = span;
+	collector->name = rows_name(collector->rows, span);
+	collector->clue = (struct clue){ .start = span->start,
+					 .duration = span->duration,
+					 .track = span->track };
+	if (mark == COMPILE_MARK_REMARK)
+		return take_remark(collector);
+	if (mark != COMPILE_MARK_PHASE)
+		return span->flags & EVENT_XLA ? take_xla(collector) : take_kineto(collector);
+	collector->clue.is_unfinished = span_has_any(facts, span, FACT(UNFINISHED));
+	if (set_frame(collector, text_of_fact(collector, FACT_COMPILE_ID)) < 0)
+		return -1;
+	return add_span(collector, CLUE_PHASE, collector->name);
 }
 
-int clues_collect(struct trace *trace, struct names *names, struct sorter *sorter)
+void clues_add_needs(struct needs *needs)
 {
-	struct collector collector = { .names = names, .sorter = sorter, .error = trace->error };
-	struct sink sink = { .context = &collector,
-			     .kinds = KINDS_CLUES,
-			     .reads_args = true,
-			     .skims_torch_args = true,
-			     .event = take_event };
-	int status = selector_init(&collector.selector, trace, KINDS_CLUES, false);
+	needs->selects = true;
+	needs->kinds = KINDS_CLUES;
+	needs_add_facts(needs, KINDS_CLUES, FACTS_COMPILE);
+}
 
-	if (!status)
-		status = intern(&collector, TEXT(""), &collector.none);
-	if (!status)
-		status = trace_scan(trace, &sink);
-	selector_release(&collector.selector);
+int clues_add_rows(void *clues, const struct rows *rows)
+{
+	struct sorter **sorter = &((struct clues *)clues)->sorter;
+	struct collector collector = { .rows = rows,
+				       .names = &((struct clues *)clues)->names,
+				       .error = rows->trace->error };
+	uint32_t none;
+
+	if (!*sorter && !(*sorter = sorter_new(SORT_MEMORY)))
+		return fail_memory(collector.error);
+	collector.sorter = *sorter;
+
+	int status = intern(&collector, TEXT(""), &none);
+
+	for (size_t i = 0; i < rows->count && !status; i++)
+		if (span_is(&rows->spans[i], KINDS_CLUES))
+			status = take_span(&collector, &rows->spans[i]);
 	buffer_release(&collector.text);
 	return status;
+}
+
+int clues_add_store(struct clues *clues, const struct store *store)
+{
+	const struct names *names = &store->trace->names.names;
+	struct rows rows = store_rows(store, 0, store->spans.count);
+	bool may_compile = store->facts_found & FACT(COMPILE_MARK);
+
+	/* Most traces compile nothing, and their names show that. */
+	for (uint32_t i = 0; i < names_count(names) && !may_compile; i++) {
+		struct text name = names_text(names, i);
+
+		may_compile = text_ends(name, TIMED_SUFFIX) || text_find(name, LABEL_MARK) ||
+			      type_of_xla(name) != CLUE_PASS;
+	}
+	return may_compile ? clues_add_rows(clues, &rows) : 0;
+}
+
+void clues_release(void *memory)
+{
+	struct clues *clues = memory;
+
+	names_release(&clues->names);
+	sorter_free(clues->sorter);
 }

@@ -4,10 +4,11 @@
 
 #include "analysis/compiles/phases.h"
 #include "base/sorter.h"
+#include "spans/store.h"
 
 enum clue_type {
-	CLUE_PHASE, /* from a log: it says all there is to say */
-	CLUE_FACT,  /* its detail follows it */
+	CLUE_PHASE,  /* from a log: it says all there is to say */
+	CLUE_REMARK, /* its detail follows it */
 	/* In Kineto's traces a phase is up to three spans, in this order. */
 	CLUE_OP,    /* a phase only if a label follows */
 	CLUE_LABEL, /* "PHASE_data: fn_name=FUNCTION, compile_id=0/1" */
@@ -20,7 +21,7 @@ enum clue_type {
 	CLUE_PASS, /* a phase only inside one of the last two */
 };
 
-/* Texts are numbers in the sink's `names`; those that it lacks are "". */
+/* Texts are numbers in the clues' `names`; those that it lacks are "". */
 struct clue {
 	wide_picos start;
 	picos duration;
@@ -29,12 +30,22 @@ struct clue {
 	uint32_t function;
 	uint32_t frame;
 	uint8_t type;
-	uint8_t fact;
+	uint8_t remark;
 	bool is_selected;
 	bool is_unfinished;
 };
 
-/* One pass. They are sorted by process, then start, then longest first. */
-int clues_collect(struct trace *trace, struct names *names, struct sorter *sorter);
+#define NO_TEXT 0
+
+/* Of one trace. All zeros is empty. */
+struct clues {
+	struct names names;    /* NO_TEXT is "" */
+	struct sorter *sorter; /* by process, then start, then longest first */
+};
+
+void clues_add_needs(struct needs *needs);
+int clues_add_rows(void *clues, const struct rows *rows);
+int clues_add_store(struct clues *clues, const struct store *store);
+void clues_release(void *memory);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analysis/compiles/phase_timeline.h"
 
+#include "analysis/compiles/phase_clues.h"
 #include "base/order.h"
 
 enum landmark landmark_of_function(struct text name)
@@ -22,11 +23,17 @@ static int add_mark(struct timeline *timeline, struct timeline_mark mark)
 	return array_push(&timeline->marks, mark) ? 0 : fail_memory(timeline->error);
 }
 
+static int keep_name(struct timeline *timeline, uint32_t in_log, uint32_t *kept)
+{
+	return names_intern(&timeline->names, names_text(timeline->clue_names, in_log), kept,
+			    timeline->error);
+}
+
 static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
 {
 	struct timeline *timeline = context;
 	uint32_t pid = (uint32_t)phase->track->process->pid.number;
-	enum landmark landmark = landmark_of_phase(names_text(&timeline->names, phase->name));
+	enum landmark landmark = landmark_of_phase(names_text(timeline->clue_names, phase->name));
 	struct timeline_phase kept =
 		phase->parent == NO_TAG
 			? (struct timeline_phase){ .compile_start = phase->start,
@@ -36,8 +43,9 @@ static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
 	/* Samples go on after the log of a killed process stops. */
 	wide_picos end = phase->is_unfinished ? deadline : phase->start + phase->duration;
 
-	kept.frame = phase->frame;
-	kept.name = phase->name;
+	if (keep_name(timeline, phase->frame, &kept.frame) < 0 ||
+	    keep_name(timeline, phase->name, &kept.name) < 0)
+		return -1;
 	if (phase->parent == NO_TAG)
 		kept.compile_end = end;
 	*tag = (uint32_t)timeline->phases.count;
@@ -55,15 +63,28 @@ static int add_phase(void *context, const struct phase *phase, uint32_t *tag)
 		return -1;
 	return cover_add(&timeline->cover,
 			 (struct interval){ phase->start, (picos)(end - phase->start), pid, *tag },
-			 timeline->error);
+			 timeline->bulk);
 }
 
 int phase_timeline_add(struct timeline *timeline, struct trace *trace)
 {
-	struct phase_sink sink = { timeline, &timeline->names, timeline->frames, add_phase, NULL };
+	struct phase_sink sink = { timeline, timeline->frames, add_phase, NULL };
+	struct needs needs = { 0 };
+	struct clues clues = { 0 };
+	struct store store;
 
 	timeline->error = trace->error;
-	return phases_scan(trace, &sink);
+	timeline->bulk = trace->bulk;
+	timeline->clue_names = &clues.names;
+	clues_add_needs(&needs);
+	needs.stored_kinds = needs.kinds;
+
+	bool failed = store_load(&store, trace, &needs) < 0 ||
+		      clues_add_store(&clues, &store) < 0 || phases_find(trace, &clues, &sink) < 0;
+
+	clues_release(&clues);
+	store_release(&store);
+	return -failed;
 }
 
 static int compare_marks(const void *first, const void *second)
@@ -82,7 +103,7 @@ int timeline_seal(struct timeline *timeline, struct error *error)
 	if (timeline->marks.count)
 		qsort(timeline->marks.items, timeline->marks.count, sizeof(struct timeline_mark),
 		      compare_marks);
-	return cover_seal(&timeline->cover, error);
+	return cover_seal(&timeline->cover, (struct bulk){ timeline->bulk.budget, error });
 }
 
 void timeline_release(struct timeline *timeline)

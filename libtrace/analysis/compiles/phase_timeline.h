@@ -38,6 +38,8 @@ struct timeline {
 	struct cover cover;
 	ARRAY(struct timeline_mark) marks;
 	struct error *error;
+	struct bulk bulk;
+	const struct names *clue_names; /* of the log at hand */
 };
 
 /* Adds the selected phases of a log. */

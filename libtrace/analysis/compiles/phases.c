@@ -5,7 +5,6 @@
 #include "base/map.h"
 
 enum {
-	SORT_MEMORY = 32 << 20,
 	LABEL_REACH = 8, /* a dispatch mode puts ops between a label and its own */
 	PASSES = 1,
 	FAILS = 2,
@@ -34,10 +33,10 @@ struct thread {
 	struct clue jit; /* the last outermost call */
 };
 
-struct sweep {
+struct phase_sweep {
 	struct trace *trace;
 	const struct phase_sink *sink;
-	uint32_t none;
+	const struct names *names;
 	struct thread *threads;
 	struct thread *waiting; /* the last in this process to call XLA's compiler */
 	struct map verdicts;    /* on frames */
@@ -66,7 +65,7 @@ int phases_frame_pattern(struct pattern **pattern, const char *source, struct er
 }
 
 /* 1, 0 or -1. Outside a compile, PyTorch's id is "None". */
-static int frame_passes(struct sweep *sweep, uint32_t frame)
+static int frame_passes(struct phase_sweep *sweep, uint32_t frame)
 {
 	if (!sweep->sink->frames)
 		return 1;
@@ -76,7 +75,7 @@ static int frame_passes(struct sweep *sweep, uint32_t frame)
 	if (!verdict)
 		return fail_memory(sweep->trace->error);
 	if (!*verdict) {
-		struct text id = names_text(sweep->sink->names, frame);
+		struct text id = names_text(sweep->names, frame);
 		int matches = pattern_match(sweep->sink->frames, id.size ? id : TEXT("None"),
 					    sweep->trace->error);
 
@@ -102,7 +101,7 @@ static struct open *unwind(struct thread *thread, const struct clue *clue)
 }
 
 /* The phase of another thread that handed this work over, or NULL. */
-static struct open *client_of(const struct sweep *sweep, const struct clue *clue)
+static struct open *client_of(const struct phase_sweep *sweep, const struct clue *clue)
 {
 	struct thread *thread = sweep->waiting;
 
@@ -116,19 +115,19 @@ static struct open *client_of(const struct sweep *sweep, const struct clue *clue
 	return last && last->in_xla && last->end >= clue_end(clue) ? last : NULL;
 }
 
-static uint32_t frame_of(const struct sweep *sweep, const struct clue *clue,
+static uint32_t frame_of(const struct phase_sweep *sweep, const struct clue *clue,
 			 const struct open *parent)
 {
 	const struct clue *jit = &sweep->threads[clue->track].jit;
 	bool is_xla = clue->type >= CLUE_JIT;
-	uint32_t outer = parent ? parent->frame : sweep->none;
+	uint32_t outer = parent ? parent->frame : NO_TEXT;
 
 	if (is_xla && !parent && jit->type == CLUE_JIT && clue_end(jit) >= clue_end(clue))
 		outer = jit->frame;
 	/* XLA makes small modules of its own while it compiles the user's. */
 	if (is_xla)
-		return outer != sweep->none ? outer : clue->frame;
-	return clue->frame != sweep->none ? clue->frame : outer;
+		return outer != NO_TEXT ? outer : clue->frame;
+	return clue->frame != NO_TEXT ? clue->frame : outer;
 }
 
 static enum compile_role role_of(struct text name, const struct clue *clue,
@@ -148,7 +147,8 @@ static enum compile_role role_of(struct text name, const struct clue *clue,
 	return is_nested ? COMPILE_NESTED : COMPILE_WHOLE;
 }
 
-static uint32_t xla_run_of(struct sweep *sweep, const struct clue *clue, const struct open *parent)
+static uint32_t xla_run_of(struct phase_sweep *sweep, const struct clue *clue,
+			   const struct open *parent)
 {
 	if (parent)
 		return parent->xla_run;
@@ -166,11 +166,11 @@ static picos cover(wide_picos *covered, const struct clue *clue)
 	return (picos)(*covered - from);
 }
 
-static int begin_phase(struct sweep *sweep, const struct clue *clue)
+static int begin_phase(struct phase_sweep *sweep, const struct clue *clue)
 {
 	struct thread *thread = &sweep->threads[clue->track];
 	const struct track *track = sweep->trace->tracks.items[clue->track];
-	struct text name = names_text(sweep->sink->names, clue->name);
+	struct text name = names_text(sweep->names, clue->name);
 	struct open *parent = unwind(thread, clue);
 
 	if (!parent)
@@ -217,7 +217,7 @@ static int begin_phase(struct sweep *sweep, const struct clue *clue)
 	return array_push(&thread->open, open) ? 0 : fail_memory(sweep->trace->error);
 }
 
-static int settle(struct sweep *sweep, struct thread *thread)
+static int settle(struct phase_sweep *sweep, struct thread *thread)
 {
 	if (!thread->has_labelled)
 		return 0;
@@ -246,7 +246,7 @@ static void take_label(struct thread *thread, const struct clue *label)
 	}
 }
 
-static int take_kineto(struct sweep *sweep, const struct clue *clue)
+static int take_kineto(struct phase_sweep *sweep, const struct clue *clue)
 {
 	struct thread *thread = &sweep->threads[clue->track];
 	struct clue *op = &thread->labelled;
@@ -270,17 +270,17 @@ static int take_kineto(struct sweep *sweep, const struct clue *clue)
 	return clue->type == CLUE_TIMED && !is_twin ? begin_phase(sweep, clue) : 0;
 }
 
-static int take_fact(struct sweep *sweep, const struct clue *clue, struct text detail)
+static int take_remark(struct phase_sweep *sweep, const struct clue *clue, struct text detail)
 {
 	const struct phase_sink *sink = sweep->sink;
-	int passes = sink->fact ? frame_passes(sweep, clue->frame) : 0;
+	int passes = sink->remark ? frame_passes(sweep, clue->frame) : 0;
 
-	return passes > 0 ? sink->fact(sink->context, sweep->trace->tracks.items[clue->track],
-				       clue->frame, clue->fact, detail)
+	return passes > 0 ? sink->remark(sink->context, sweep->trace->tracks.items[clue->track],
+					 clue->frame, clue->remark, detail)
 			  : passes;
 }
 
-static int take_clue(struct sweep *sweep, struct text payload)
+static int take_clue(struct phase_sweep *sweep, struct text payload)
 {
 	struct clue clue;
 
@@ -289,8 +289,8 @@ static int take_clue(struct sweep *sweep, struct text payload)
 	struct thread *thread = &sweep->threads[clue.track];
 
 	switch (clue.type) {
-	case CLUE_FACT:
-		return take_fact(sweep, &clue, text_from(payload, sizeof(clue)));
+	case CLUE_REMARK:
+		return take_remark(sweep, &clue, text_from(payload, sizeof(clue)));
 	case CLUE_OP:
 	case CLUE_LABEL:
 	case CLUE_TIMED:
@@ -305,7 +305,7 @@ static int take_clue(struct sweep *sweep, struct text payload)
 	}
 }
 
-static int take_clues(struct sweep *sweep, struct sorter *sorter)
+static int take_clues(struct phase_sweep *sweep, struct sorter *sorter)
 {
 	struct sort_key key;
 	struct text payload;
@@ -324,27 +324,21 @@ static int take_clues(struct sweep *sweep, struct sorter *sorter)
 	return status;
 }
 
-int phases_scan(struct trace *trace, const struct phase_sink *sink)
+int phases_find(struct trace *trace, struct clues *clues, const struct phase_sink *sink)
 {
-	struct sweep sweep = { .trace = trace, .sink = sink };
-	struct sorter *sorter = sorter_new(SORT_MEMORY);
+	struct phase_sweep sweep = { .trace = trace, .sink = sink, .names = &clues->names };
 
-	if (!sorter)
-		return fail_memory(trace->error);
+	if (!clues->sorter)
+		return 0;
+	sweep.threads = calloc(trace->tracks.count + 1, sizeof(*sweep.threads));
 
-	int status = clues_collect(trace, sink->names, sorter);
+	int status = sweep.threads ? take_clues(&sweep, clues->sorter) : fail_memory(trace->error);
 
-	if (!status) {
-		names_find(sink->names, TEXT(""), &sweep.none);
-		sweep.threads = calloc(trace->tracks.count + 1, sizeof(*sweep.threads));
-		status = sweep.threads ? take_clues(&sweep, sorter) : fail_memory(trace->error);
-	}
 	for (size_t i = 0; sweep.threads && i < trace->tracks.count; i++) {
 		array_release(&sweep.threads[i].open);
 		array_release(&sweep.threads[i].ops);
 	}
 	free(sweep.threads);
 	map_release(&sweep.verdicts);
-	sorter_free(sorter);
 	return status;
 }

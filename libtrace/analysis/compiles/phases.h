@@ -7,17 +7,17 @@
 
 #define NO_TAG UINT32_MAX
 
-enum fact {
-	FACT_IS_SOURCE,
-	FACT_IS_RECOMPILE,
-	FACT_IS_GRAPH_BREAK,
-	FACT_IS_CACHE_HIT,
-	FACT_IS_CACHE_MISS,
+enum remark {
+	REMARK_IS_SOURCE,
+	REMARK_IS_RECOMPILE,
+	REMARK_IS_GRAPH_BREAK,
+	REMARK_IS_CACHE_HIT,
+	REMARK_IS_CACHE_MISS,
 	/* The outcomes, from best to worst. */
-	FACT_IS_COMPILED,
-	FACT_IS_SKIPPED,
-	FACT_IS_FAILED,
-	FACT_COUNT,
+	REMARK_IS_COMPILED,
+	REMARK_IS_SKIPPED,
+	REMARK_IS_FAILED,
+	REMARK_COUNT,
 };
 
 /* Whether a phase is a whole compile, of the sort that Strobelight would start sampling for. */
@@ -27,7 +27,7 @@ enum compile_role {
 	COMPILE_NESTED, /* one, but inside another */
 };
 
-/* Names and frames are numbers in the sink's `names`. A frame that is not known is "". */
+/* Names and frames are numbers in the clues' `names`. A frame that is not known is "". */
 struct phase {
 	wide_picos start;
 	picos duration;
@@ -50,19 +50,20 @@ struct phase {
 /* They come by process, then in order of time, parents first. */
 struct phase_sink {
 	void *context;
-	struct names *names;
 	struct pattern *frames; /* NULL: all pass */
 	/* `tag` starts as NO_TAG. */
 	int (*phase)(void *context, const struct phase *phase, uint32_t *tag);
 	/* Optional. Only for frames that pass. `detail` lasts for the call. */
-	int (*fact)(void *context, const struct track *track, uint32_t frame, enum fact fact,
-		    struct text detail);
+	int (*remark)(void *context, const struct track *track, uint32_t frame, enum remark remark,
+		      struct text detail);
 };
 
 /* By Strobelight's rule: it must match at the start of an id. NULL gives NULL. */
 int phases_frame_pattern(struct pattern **pattern, const char *source, struct error *error);
 
-/* One pass, in bounded memory. */
-int phases_scan(struct trace *trace, const struct phase_sink *sink);
+struct clues;
+
+/* In bounded memory. It uses the clues up. */
+int phases_find(struct trace *trace, struct clues *clues, const struct phase_sink *sink);
 
 #endif

@@ -20,6 +20,12 @@ struct tally {
 	uint64_t steps; /* that it could have run in: all, or those of its rank or device */
 };
 
+struct step_counts {
+	uint64_t all;
+	struct map of_rank;
+	struct map of_marker; /* by a hash of the text, and of the rank if that is a key */
+};
+
 struct run {
 	ARRAY(struct tally) rows;   /* numbered as the comparison's keys */
 	struct tally all;           /* where spans of the host nest, it has their time once */
@@ -29,9 +35,10 @@ struct run {
 	unsigned kinds_seen;
 };
 
-/* Set keys.keys and keys.short_names, and zero the rest. */
+/* Set `grouping`, and zero the rest. */
 struct comparison {
-	struct kernel_totals keys; /* only its keys are used */
+	const struct grouping *grouping;
+	struct groups keys; /* its rows have no figures */
 	struct run runs[SIDES];
 	/* Neither run has kernels, so the times are the self times of host spans. */
 	bool is_of_host;

@@ -5,6 +5,7 @@
 #include "analysis/kernels/gate.h"
 #include "base/human.h"
 #include "base/options.h"
+#include "base/order.h"
 #include "result/table.h"
 
 enum {
@@ -25,9 +26,6 @@ enum {
 	CHANGE,
 	COLUMN_COUNT,
 };
-
-static const enum kernel_key key_of_column[COUNT_A] = { KEY_NAME,   KEY_OP,   KEY_CLASS,
-							KEY_MODULE, KEY_RANK, KEY_DEVICE };
 
 #define KEY(name, type, help)                                                                      \
 	{                                                                                          \
@@ -71,6 +69,7 @@ static const struct mltrace_column columns[COLUMN_COUNT] = COLUMNS(MLTRACE_INTEG
 static const struct mltrace_column per_step_columns[COLUMN_COUNT] = COLUMNS(MLTRACE_REAL);
 
 struct diff {
+	struct grouping grouping;
 	struct comparison comparison;
 	bool per_step;
 	struct mltrace_diff_gate *gate; /* or NULL */
@@ -87,7 +86,7 @@ struct change {
 
 const struct mltrace_column *mltrace_diff_column(size_t index)
 {
-	return index < COLUMN_COUNT ? &columns[index] : NULL;
+	return tool_column((struct tool_columns){ columns, COLUMN_COUNT, ROWS_OF_CHANGES }, index);
 }
 
 /* One run may lack a rank that the other has. */
@@ -153,14 +152,8 @@ static const char *verdict(const struct diff *diff, const struct change *change)
 static void add_row(struct mltrace_table *table, const struct diff *diff,
 		    const struct change *change)
 {
-	const struct comparison *comparison = &diff->comparison;
-	struct key_value values[KEY_COUNT];
-
 	table_add_row(table);
-	kernel_totals_keys(&comparison->keys, change->row, values);
-	for (size_t column = 0; column < COUNT_A; column++)
-		if (comparison->keys.keys & KEY_BIT(key_of_column[column]))
-			kernel_key_set(table, column, key_of_column[column], values);
+	grouping_set_cells(&diff->grouping, &diff->comparison.keys, change->row, table);
 	for (size_t side = 0; side < SIDES; side++) {
 		uint64_t steps = steps_or_one(change->tally[side]);
 
@@ -196,15 +189,14 @@ static int compare_changes(const void *a, const void *b)
 	const struct change *first = a;
 	const struct change *second = b;
 
-	if (size_of(first) != size_of(second))
-		return size_of(first) > size_of(second) ? -1 : 1;
-	return (first->row > second->row) - (first->row < second->row);
+	return size_of(first) != size_of(second) ? ORDER(size_of(second), size_of(first))
+						 : ORDER(first->row, second->row);
 }
 
 static bool add_rows(struct mltrace_table *table, const struct diff *diff)
 {
 	const struct run *runs = diff->comparison.runs;
-	size_t count = names_count(&diff->comparison.keys.rows.keys);
+	size_t count = diff->comparison.keys.count;
 	struct change *changes = calloc(count + 1, sizeof(*changes));
 
 	if (!changes)
@@ -328,11 +320,10 @@ static int read_runs(struct diff *diff, struct mltrace *before, struct mltrace *
 				       : "--per-step compares like with like");
 }
 
-static int make_table(const struct diff *diff, const struct column_choice *choice,
-		      struct mltrace_table **result, double *change_pct, struct error *error)
+static int make_table(const struct diff *diff, struct mltrace_table **result, double *change_pct,
+		      struct error *error)
 {
-	struct mltrace_table *table =
-		table_new(diff->per_step ? per_step_columns : columns, choice);
+	struct mltrace_table *table = table_new(diff->grouping.columns, &diff->grouping.choice);
 	struct change all = total_change(diff, diff->per_step);
 
 	if (change_pct)
@@ -348,30 +339,31 @@ int mltrace_diff(struct mltrace *before, struct mltrace *after,
 		 double *change_pct)
 {
 	struct mltrace_diff_options given;
-	struct column_choice choice;
 
 	*table = NULL;
-	if (options_copy(&given, sizeof(given), options, &before->error) < 0 ||
-	    columns_choose(&choice, columns, COLUMN_COUNT, given.by ? given.by : "name", NULL,
-			   &before->error) < 0)
+	if (options_copy(&given, sizeof(given), options, &before->error) < 0)
 		return before->error.code;
 
-	struct diff diff = { .comparison.keys.short_names = given.short_names,
+	struct diff diff = { .grouping.options = { .short_names = given.short_names,
+						   .layer_depth = given.layer_depth },
+			     .comparison.grouping = &diff.grouping,
 			     .per_step = given.per_step,
 			     .gate = given.gate };
-
-	for (size_t column = 0; column < COUNT_A; column++)
-		if (columns_include(&choice, column))
-			diff.comparison.keys.keys |= KEY_BIT(key_of_column[column]);
-
-	int status = gate_parse(diff.gate, &diff.gated, &before->error);
+	struct tool_columns tool = { given.per_step ? per_step_columns : columns, COLUMN_COUNT,
+				     ROWS_OF_CHANGES };
+	int status = grouping_choose(&diff.grouping, tool, given.by ? given.by : "name", NULL,
+				     &before->error) < 0
+			     ? -1
+			     : gate_parse(diff.gate, &diff.gated, &before->error);
 
 	if (!status)
 		status = read_runs(&diff, before, after);
 	if (!status && diff.gate)
 		status = gate_judge(diff.gate, diff.gated, &diff.measured, &before->error);
 	if (!status)
-		status = make_table(&diff, &choice, table, change_pct, &before->error);
+		status = grouping_warn_of_nulls(&diff.grouping, &diff.comparison.keys, before);
+	if (!status)
+		status = make_table(&diff, table, change_pct, &before->error);
 	comparison_release(&diff.comparison);
 	return session_result(before, status);
 }

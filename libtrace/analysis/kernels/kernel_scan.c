@@ -1,328 +1,276 @@
 /*
- * Adds one trace to the totals. Its events are first summed under what each says of itself, and
- * those rows are then folded in: a file's rank may follow its events, and a name is shortened and
- * classed once, not for each launch.
+ * Adds one trace to the totals. Its spans are first summed by raw keys, and those rows are then
+ * folded in: a file's rank may follow its events, and a name is shortened and classed once, not for
+ * each launch.
  */
 #include "analysis/kernels/kernel_totals.h"
-#include "analysis/owner.h"
-#include "analysis/program_runs.h"
-#include "analysis/short_name.h"
-#include "analysis/work_class.h"
 #include "spans/audit/audit.h"
-#include "spans/timed.h"
 
-#define RESOURCE_DETAILS                                                                           \
-	(DETAIL_BIT(DETAIL_REGISTERS) | DETAIL_BIT(DETAIL_SHARED_MEMORY) |                         \
-	 DETAIL_BIT(DETAIL_OCCUPANCY) | DETAIL_BIT(DETAIL_BYTES))
-/* These follow from the name and the file. */
-#define PLAIN_KEYS (KEY_BIT(KEY_NAME) | KEY_BIT(KEY_CLASS) | KEY_BIT(KEY_FILE))
-
-/* It has no padding, so its bytes can be a key. With plain keys, only those before `op` are. */
-struct identity {
-	uint32_t name; /* this, `op` and `module` are numbers in `texts` */
-	uint32_t mode; /* for a stand-in, EVENT_STAND_IN and its other flags; else 0 */
-	const char *said_class;
-	uint32_t op;
-	uint32_t module;
-	uint32_t process;
-	uint32_t details; /* DETAIL_BIT()s */
-	int64_t device;
-	int64_t stream;
-	int64_t step;
-	uint64_t grid[3];
-	uint64_t block[3];
+/* Work that is long enough for its duration to be false, so that its cost must wait. */
+struct long_work {
+	uint64_t offset;
+	picos duration;
+	uint32_t row;
 };
 
-struct scan {
-	struct kernel_totals *totals;
-	struct trace *trace;
-	struct selector selector;
-	unsigned wanted; /* DETAIL_BIT()s */
-	struct details details;
-	struct details class_details;
-	uint32_t *owners;
-	struct names texts;
-	struct kernel_rows rows;
-	ARRAY(uint32_t) row_of_name; /* plus 1; with plain keys it saves a second look-up */
-	struct program_runs programs;
+/* Of one section of a store: for each span that counts, its number and then its raw keys. */
+struct keyed_spans {
+	int64_t *items;
+	size_t count;
+	size_t capacity;
 };
-
-static unsigned details_for(const struct kernel_totals *totals)
-{
-	static const unsigned of_key[KEY_COUNT] = {
-		[KEY_DEVICE] = DETAIL_BIT(DETAIL_DEVICE), [KEY_STREAM] = DETAIL_BIT(DETAIL_STREAM),
-		[KEY_GRID] = DETAIL_BIT(DETAIL_GRID),     [KEY_BLOCK] = DETAIL_BIT(DETAIL_BLOCK),
-		[KEY_MODULE] = DETAIL_BIT(DETAIL_MODULE), [KEY_OP] = OWNER_DETAILS,
-	};
-	unsigned wanted = totals->with_resources ? RESOURCE_DETAILS : 0;
-
-	for (int key = 0; key < KEY_COUNT; key++)
-		if (totals->keys & KEY_BIT(key))
-			wanted |= of_key[key];
-	return wanted;
-}
-
-static int64_t number_or(const struct details *details, enum detail detail, int64_t otherwise)
-{
-	return details_have(details, detail) ? details->number[detail] : otherwise;
-}
-
-static struct text op_of(const struct scan *scan, const struct event *event)
-{
-	const struct store *store = scan->selector.store;
-	struct text named = owner_from_details(&scan->details, event);
-
-	return named.size ? named : owner_name(store, scan->owners, store_locate(store, event));
-}
-
-static int identify(struct scan *scan, const struct event *event, struct identity *identity)
-{
-	const struct details *details = &scan->details;
-	const struct store *store = scan->selector.store;
-	unsigned keys = scan->totals->keys;
-	uint32_t step = keys & KEY_BIT(KEY_STEP) ? store_step_of(store, event) : NO_STEP;
-	struct text module = details_have(details, DETAIL_MODULE)
-				     ? buffer_text(&details->module)
-				     : program_runs_find(&scan->programs, event);
-
-	identity->process = keys & KEY_BIT(KEY_RANK) ? event->track->process->index : 0;
-	identity->details = details->found & ~(RESOURCE_DETAILS | OWNER_DETAILS);
-	identity->device = number_or(details, DETAIL_DEVICE, NO_NUMBER);
-	identity->stream = number_or(details, DETAIL_STREAM, NO_NUMBER);
-	identity->step = step == NO_STEP ? NO_NUMBER : store->steps.items[step].number;
-	if (details_have(details, DETAIL_GRID))
-		memcpy(identity->grid, details->grid, sizeof(identity->grid));
-	if (details_have(details, DETAIL_BLOCK))
-		memcpy(identity->block, details->block, sizeof(identity->block));
-	if (module.size) {
-		identity->details |= DETAIL_BIT(DETAIL_MODULE);
-		if (names_intern(&scan->texts, module, &identity->module, scan->trace->error) < 0)
-			return -1;
-	}
-	if (!(keys & KEY_BIT(KEY_OP)))
-		return 0;
-	return names_intern(&scan->texts, op_of(scan, event), &identity->op, scan->trace->error);
-}
-
-static int find_row(struct scan *scan, const struct event *event, struct identity *identity,
-		    uint32_t *row)
-{
-	bool is_plain = !(scan->totals->keys & ~PLAIN_KEYS);
-	struct text key = { (const char *)identity,
-			    is_plain ? offsetof(struct identity, op) : sizeof(*identity) };
-
-	if ((!is_plain && identify(scan, event, identity) < 0) ||
-	    kernel_rows_find(&scan->rows, key, scan->totals->with_resources, row,
-			     scan->trace->error) < 0)
-		return -1;
-	if (!is_plain || identity->mode || identity->said_class)
-		return 0;
-	if (!array_extend(&scan->row_of_name, (size_t)identity->name + 1))
-		return fail_memory(scan->trace->error);
-	scan->row_of_name.items[identity->name] = *row + 1;
-	return 0;
-}
-
-static void add_resources(struct resources *resources, const struct details *details,
-			  const struct event *event)
-{
-	int64_t bytes = number_or(details, DETAIL_BYTES, -1);
-	struct resources own = {
-		.registers = (int32_t)number_or(details, DETAIL_REGISTERS, -1) + (int64_t)1,
-		.shared_bytes = (int32_t)number_or(details, DETAIL_SHARED_MEMORY, -1) + (int64_t)1,
-		.occupancy_count = details_have(details, DETAIL_OCCUPANCY),
-		.occupancy_sum = number_or(details, DETAIL_OCCUPANCY, 0),
-		.transfer_count = bytes >= 0,
-		.transfer_bytes = bytes >= 0 ? bytes : 0,
-		.transfer_time = bytes >= 0 ? event->duration : 0,
-	};
-
-	resources_merge(resources, &own);
-}
-
-static int tag_event(void *context, const struct event *event, bool stands_in, uint32_t *row)
-{
-	struct scan *scan = context;
-	uint32_t mode = stands_in ? event->flags & (EVENT_STAND_IN | EVENT_STATIC) : 0;
-	const char *said = NULL;
-	uint32_t name;
-
-	if (names_intern(&scan->texts, stands_in ? event_kernel_name(event) : event->name, &name,
-			 scan->trace->error) < 0 ||
-	    ((scan->totals->keys & KEY_BIT(KEY_CLASS)) &&
-	     work_class_said(event, &scan->class_details, &said) < 0) ||
-	    (scan->wanted && details_read(&scan->details, event, scan->wanted) < 0))
-		return -1;
-	if (!mode && !said && name < scan->row_of_name.count && scan->row_of_name.items[name])
-		*row = scan->row_of_name.items[name] - 1;
-	else if (find_row(scan, event, &(struct identity){ name, mode, .said_class = said }, row) <
-		 0)
-		return -1;
-	if (scan->totals->with_resources)
-		add_resources(&scan->rows.resources.items[*row], &scan->details, event);
-	return 0;
-}
-
-static int add_cost(void *context, uint32_t row, picos cost, uint64_t count, bool measured)
-{
-	struct scan *scan = context;
-	struct distribution *times = &scan->rows.times.items[row];
-
-	if (!measured)
-		times->count += count;
-	else if (!distribution_add(times, &scan->rows.histograms, row, cost, count))
-		return fail_memory(scan->trace->error);
-	return 0;
-}
-
-/* Room for the values that have to be spelt out. */
-struct spellings {
-	struct buffer name;
-	struct buffer grid;
-	struct buffer block;
-};
-
-static struct text spell_dimensions(struct buffer *out, const uint64_t dimensions[3], bool known)
-{
-	out->size = 0;
-	for (int i = 0; i < 3 && known; i++) {
-		if (i)
-			buffer_add_byte(out, 'x');
-		buffer_add_u64(out, dimensions[i]);
-	}
-	return buffer_text(out);
-}
-
-static int fold_row(struct scan *scan, const struct identity *identity, struct spellings *spellings,
-		    uint32_t *row)
-{
-	struct kernel_totals *totals = scan->totals;
-	const struct trace *trace = scan->trace;
-	struct key_value values[KEY_COUNT] = {
-		[KEY_NAME].text = names_text(&scan->texts, identity->name),
-		[KEY_FILE].text = text_of(trace->path),
-		[KEY_RANK].number = trace_rank(trace, trace->processes.items[identity->process]),
-		[KEY_DEVICE].number = identity->device,
-		[KEY_STREAM].number = identity->stream,
-		[KEY_GRID].text = spell_dimensions(&spellings->grid, identity->grid,
-						   identity->details & DETAIL_BIT(DETAIL_GRID)),
-		[KEY_BLOCK].text = spell_dimensions(&spellings->block, identity->block,
-						    identity->details & DETAIL_BIT(DETAIL_BLOCK)),
-		[KEY_STEP].number = identity->step,
-		[KEY_OP].text = names_text(&scan->texts, identity->op),
-	};
-
-	if (identity->details & DETAIL_BIT(DETAIL_MODULE))
-		values[KEY_MODULE].text = names_text(&scan->texts, identity->module);
-	if (totals->keys & KEY_BIT(KEY_CLASS)) {
-		const char *class = work_class(&trace->session->selection, values[KEY_NAME].text,
-					       identity->said_class, trace->error);
-
-		if (!class)
-			return -1;
-		values[KEY_CLASS].text = text_of(class);
-	}
-	if (totals->short_names) {
-		spellings->name.size = 0;
-		short_name(&spellings->name, values[KEY_NAME].text);
-		values[KEY_NAME].text = buffer_text(&spellings->name);
-	}
-	if (spellings->name.failed || spellings->grid.failed || spellings->block.failed)
-		return fail_memory(trace->error);
-	return kernel_totals_row(totals, values, row, trace->error);
-}
-
-/* Sets `targets` to the row of the totals that each of the trace's rows went into. */
-static int fold_rows(struct scan *scan, struct spellings *spellings, uint32_t *targets)
-{
-	struct kernel_totals *totals = scan->totals;
-
-	for (uint32_t row = 0; row < scan->rows.times.count; row++) {
-		const struct distribution *times = &scan->rows.times.items[row];
-		struct text key = names_text(&scan->rows.keys, row);
-		struct identity identity = { 0 };
-
-		memcpy(&identity, key.data, key.size);
-		targets[row] = ROW_DROPPED;
-		if (!times->count)
-			continue;
-		if (identity.mode) {
-			totals->mode_count[!!(identity.mode & EVENT_STATIC)] += times->count;
-			totals->mode_time[!!(identity.mode & EVENT_STATIC)] += times->total;
-			if (!trace_uses_stand_ins(scan->trace))
-				continue;
-		}
-		if (fold_row(scan, &identity, spellings, &targets[row]) < 0)
-			return -1;
-		distribution_merge(&totals->rows.times.items[targets[row]], times);
-		if (totals->with_resources)
-			resources_merge(&totals->rows.resources.items[targets[row]],
-					&scan->rows.resources.items[row]);
-	}
-	return histograms_merge(&totals->rows.histograms, &scan->rows.histograms, targets)
-		       ? 0
-		       : fail_memory(scan->trace->error);
-}
-
-static int fold(struct scan *scan)
-{
-	uint32_t *targets = calloc(scan->rows.times.count + 1, sizeof(*targets));
-	struct spellings spellings = { 0 };
-	int status =
-		targets ? fold_rows(scan, &spellings, targets) : fail_memory(scan->trace->error);
-
-	free(targets);
-	buffer_release(&spellings.name);
-	buffer_release(&spellings.grid);
-	buffer_release(&spellings.block);
-	return status;
-}
 
 /* What a row takes from an event at once must be right when it comes. */
-static unsigned checks_due_first(const struct scan *scan)
+static unsigned checks_due_first(const struct kernel_scan *scan, const struct trace *trace,
+				 bool links)
 {
-	const struct selector *selector = &scan->selector;
-	bool may_have_thread_grids = strcmp(scan->trace->format, "xplane") != 0;
+	bool has_durations_cut =
+		scan->with_resources && (scan->kinds & KINDS_DEVICE) &&
+		(scan->kinds != KIND_BIT(KIND_KERNEL) || trace->session->selection.min_duration);
+	bool may_have_thread_grids = grouping_place(scan->keying.grouping, "grid") >= 0 &&
+				     !trace_format_is(trace, FORMAT_HAS_XEVENTS);
 
-	if ((scan->totals->keys & KEY_BIT(KEY_GRID)) && may_have_thread_grids)
-		return AUDIT_DEVICE;
-	if (scan->totals->with_resources && (selector->kinds & KINDS_DEVICE) &&
-	    (selector->kinds != KIND_BIT(KIND_KERNEL) || selector->selection->min_duration))
-		return AUDIT_DEVICE;
+	return (may_have_thread_grids || (has_durations_cut && !links) ? AUDIT_DEVICE : 0) |
+	       ((scan->kinds & KIND_BIT(KIND_PYTHON)) && !links ? AUDIT_FRAMES : 0);
+}
+
+int kernel_scan_begin(struct kernel_scan *scan, const struct kernel_totals *like,
+		      struct trace *trace, struct needs *needs)
+{
+	unsigned kinds = trace->session->selection.kinds;
+
+	scan->kinds = kinds ? kinds : KIND_BIT(KIND_KERNEL);
+	scan->with_resources = like->with_resources;
+	scan->rows[0] = scan->rows[1] = grouping_groups(like->grouping, like->rows.type);
+	needs->kinds = needs->watched_kinds = scan->kinds;
+	needs->selects = needs->warns_of_no_launch = true;
+	needs->audits = scan->kinds & KINDS_DEVICE ? AUDIT_OVERRUNS : 0;
+	needs->self_times = true;
+	needs_add_facts(needs, scan->kinds, scan->with_resources ? FACTS_RESOURCES : 0);
+	grouping_add_needs(like->grouping, trace, scan->kinds, needs);
+	if (keying_init(&scan->keying, like->grouping, trace, NULL) < 0)
+		return -1;
+	return trace_audit(trace, checks_due_first(scan, trace, needs->links));
+}
+
+static inline bool counts(const struct kernel_scan *scan, const struct span *span)
+{
+	unsigned kinds = span->flags & EVENT_STAND_IN
+				 ? KIND_BIT(KIND_KERNEL) | KIND_BIT(KIND_LAUNCH)
+				 : KIND_BIT(span->kind);
+
+	return span->selected && (scan->kinds & kinds);
+}
+
+/* Where launches are wanted as well, it counts as one of those whatever follows. */
+static inline bool stands_in(const struct kernel_scan *scan, const struct span *span)
+{
+	return (span->flags & EVENT_STAND_IN) && !(scan->kinds & KIND_BIT(KIND_LAUNCH));
+}
+
+static void raise_to(uint64_t *most, int64_t value)
+{
+	if ((int32_t)value >= 0 && value != NO_NUMBER && (uint64_t)(int32_t)value + 1 > *most)
+		*most = (uint64_t)(int32_t)value + 1;
+}
+
+static void add_resources(struct resources *resources, const int64_t *facts,
+			  const struct span *span)
+{
+	int64_t occupancy = span_fact(facts, span, FACT_OCCUPANCY);
+	int64_t bytes = span_fact(facts, span, FACT_BYTES);
+
+	raise_to(&resources->registers, span_fact(facts, span, FACT_REGISTERS));
+	raise_to(&resources->shared_bytes, span_fact(facts, span, FACT_SHARED_MEMORY));
+	if (occupancy != NO_NUMBER) {
+		resources->occupancy_count++;
+		resources->occupancy_sum += occupancy;
+	}
+	if (bytes >= 0) {
+		resources->transfer_count++;
+		resources->transfer_bytes += bytes;
+		resources->transfer_time += span->duration;
+	}
+}
+
+static inline int find_row(struct kernel_scan *scan, const int64_t *facts, const struct span *span,
+			   const int64_t *key, uint32_t *row)
+{
+	struct groups *rows = &scan->rows[stands_in(scan, span)];
+
+	if (groups_row(rows, key, row, scan->keying.trace->error) < 0)
+		return -1;
+	if (scan->with_resources)
+		add_resources(&((struct kernel_row *)groups_figures(rows, *row))->resources, facts,
+			      span);
 	return 0;
 }
 
-static int scan_trace(struct scan *scan)
+static inline int add_time(struct kernel_scan *scan, struct groups *rows, uint32_t row, picos cost,
+			   uint64_t count)
 {
-	const struct kernel_totals *totals = scan->totals;
-	bool by_op = totals->keys & KEY_BIT(KEY_OP);
-	struct timed_sink sink = { scan, scan->wanted != 0, tag_event, add_cost, by_op };
-
-	if (selector_init(&scan->selector, scan->trace, KIND_BIT(KIND_KERNEL),
-			  by_op || (totals->keys & KEY_BIT(KEY_STEP))) < 0 ||
-	    trace_audit(scan->trace, checks_due_first(scan)) < 0 ||
-	    (by_op && !(scan->owners = owners_find(scan->selector.store))) ||
-	    ((totals->keys & KEY_BIT(KEY_MODULE)) &&
-	     program_runs_load(&scan->programs, scan->trace) < 0) ||
-	    (totals->see_spans && totals->see_spans(totals->context, &scan->selector) < 0) ||
-	    timed_scan(&scan->selector, &sink) < 0)
-		return -1;
-	scan->totals->kinds_seen |= scan->trace->kinds_seen;
-	return fold(scan);
+	return distribution_add(groups_figures(rows, row), &rows->histograms, row, cost, count)
+		       ? 0
+		       : fail_memory(scan->keying.trace->error);
 }
 
-int kernel_totals_add(struct kernel_totals *totals, struct trace *trace)
+static inline int add_cost(struct kernel_scan *scan, const int64_t *facts, const struct span *span,
+			   uint32_t row, picos cost)
 {
-	struct scan scan = { .totals = totals, .trace = trace, .wanted = details_for(totals) };
-	int status = scan_trace(&scan);
+	struct groups *rows = &scan->rows[stands_in(scan, span)];
+	uint64_t count = span_count(facts, span);
 
-	selector_release(&scan.selector);
-	details_release(&scan.details);
-	free(scan.owners);
-	names_release(&scan.texts);
-	kernel_rows_release(&scan.rows);
-	array_release(&scan.row_of_name);
-	details_release(&scan.class_details);
-	program_runs_release(&scan.programs);
+	if (stands_in(scan, span)) {
+		scan->modes.count[!!(span->flags & EVENT_STATIC)] += count;
+		scan->modes.time[!!(span->flags & EVENT_STATIC)] += cost;
+	}
+	if (cost || span_is_timed(span))
+		return add_time(scan, rows, row, cost, count);
+	/* Its length is unknown. */
+	((struct distribution *)groups_figures(rows, row))->count += count;
+	return 0;
+}
+
+int kernel_scan_add_rows(void *memory, const struct rows *rows)
+{
+	struct kernel_scan *scan = memory;
+	struct trace *trace = rows->trace;
+	bool awaits_audit = !(trace->amendments.audited & AUDIT_OVERRUNS);
+	int64_t key[GROUP_KEYS_MAX];
+	int status = 0;
+
+	for (size_t i = 0; i < rows->count && !status; i++) {
+		const struct span *span = &rows->spans[i];
+		bool nests = (span->flags & (EVENT_NESTS | EVENT_UNTIMED)) == EVENT_NESTS;
+		uint32_t row;
+
+		if (!counts(scan, span)) {
+			status = nests ? self_times_add(&scan->self_times, rows->facts, span, NULL,
+							trace->error)
+				       : 0;
+			continue;
+		}
+		keying_read(&scan->keying, rows->facts, span, key);
+		if (find_row(scan, rows->facts, span, key, &row) < 0)
+			status = -1;
+		else if (nests && !span->is_aggregate)
+			status = self_times_add(&scan->self_times, rows->facts, span, &row,
+						trace->error);
+		else if (span->duration >= OVERRUN_MIN && awaits_audit && span_is_on_gpu(span) &&
+			 span_is_timed(span))
+			status = bulk_push(trace->bulk, &scan->long_work,
+					   (struct long_work){ span->offset, span->duration, row })
+					 ? 0
+					 : -1;
+		else
+			status = add_cost(scan, rows->facts, span, row, span->duration);
+	}
 	return status;
+}
+
+static int add_self_time(void *context, uint32_t row, picos self_time)
+{
+	struct kernel_scan *scan = context;
+
+	return add_time(scan, &scan->rows[0], row, self_time, 1);
+}
+
+static int add_waiting_costs(struct kernel_scan *scan)
+{
+	struct trace *trace = scan->keying.trace;
+
+	for (size_t i = 0; i < scan->long_work.count; i++) {
+		const struct long_work *work = &scan->long_work.items[i];
+		const struct amendment *amendment =
+			amendments_find(&trace->amendments, work->offset);
+		picos cost = work->duration - (amendment ? amendment->cut : 0);
+
+		if (cost >= trace->session->selection.min_duration &&
+		    add_time(scan, &scan->rows[0], work->row, cost, 1) < 0)
+			return -1;
+	}
+	return self_times_finish(&scan->self_times, add_self_time, scan, trace->error);
+}
+
+static int read_section(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct kernel_scan *scan = context;
+	const struct store *store = scan->keying.store;
+	struct keyed_spans *keyed = part;
+	size_t width = 1 + scan->keying.grouping->count;
+
+	keyed->count = 0;
+	for (uint32_t i = from; i < to; i++) {
+		if (!counts(scan, &store->spans.items[i]))
+			continue;
+		if (!bulk_reserve(store->trace->bulk, keyed, keyed->count + width))
+			return -1;
+		keyed->items[keyed->count] = i;
+		keying_read(&scan->keying, store->facts.items, &store->spans.items[i],
+			    keyed->items + keyed->count + 1);
+		keyed->count += width;
+	}
+	return 0;
+}
+
+static int add_section(void *context, void *part)
+{
+	struct kernel_scan *scan = context;
+	const struct store *store = scan->keying.store;
+	const struct keyed_spans *keyed = part;
+	uint32_t row;
+
+	for (size_t i = 0; i < keyed->count; i += 1 + scan->keying.grouping->count) {
+		const struct span *span = &store->spans.items[keyed->items[i]];
+
+		if (find_row(scan, store->facts.items, span, keyed->items + i + 1, &row) < 0 ||
+		    add_cost(scan, store->facts.items, span, row, span_cost(store, span)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void release_section(void *part)
+{
+	bulk_release((struct keyed_spans *)part);
+}
+
+static int add_store(struct kernel_scan *scan, const struct store *store)
+{
+	if (keying_init(&scan->keying, scan->keying.grouping, store->trace, store) < 0)
+		return -1;
+	return store_sweep(store, (struct sweep){ .context = scan,
+						  .work = read_section,
+						  .part_size = sizeof(struct keyed_spans),
+						  .commit = add_section,
+						  .release = release_section });
+}
+
+int kernel_scan_end(struct kernel_scan *scan, const struct store *store,
+		    struct kernel_totals *totals)
+{
+	const struct trace *trace = scan->keying.trace;
+
+	if ((store ? add_store(scan, store) : add_waiting_costs(scan)) < 0 ||
+	    keying_fold(&scan->keying, &scan->rows[0], &totals->rows) < 0 ||
+	    (trace_uses_stand_ins(trace) &&
+	     keying_fold(&scan->keying, &scan->rows[1], &totals->rows) < 0))
+		return -1;
+	totals->kinds_seen |= trace->kinds_seen;
+	for (size_t mode = 0; mode < COUNT_OF(scan->modes.count); mode++) {
+		totals->modes.count[mode] += scan->modes.count[mode];
+		totals->modes.time[mode] += scan->modes.time[mode];
+	}
+	return 0;
+}
+
+void kernel_scan_release(void *memory)
+{
+	struct kernel_scan *scan = memory;
+
+	keying_release(&scan->keying);
+	groups_release(&scan->rows[0]);
+	groups_release(&scan->rows[1]);
+	self_times_release(&scan->self_times);
+	bulk_release(&scan->long_work);
 }

@@ -1,88 +1,60 @@
 #include "analysis/kernels/kernel_totals.h"
 
-void resources_merge(struct resources *into, const struct resources *from)
+#include "result/saved_groups.h"
+#include "result/state_v1.h"
+
+#define RESOURCE(member, rule) MEASURE(struct kernel_row, resources.member, #member, rule)
+
+static const struct measure measures[] = {
+	MEASURE(struct kernel_row, times, "times", DISTRIBUTION),
+	RESOURCE(registers, MOST),
+	RESOURCE(shared_bytes, MOST),
+	RESOURCE(occupancy_count, COUNT),
+	RESOURCE(occupancy_sum, SUM),
+	RESOURCE(transfer_count, COUNT),
+	RESOURCE(transfer_bytes, SUM),
+	RESOURCE(transfer_time, SUM),
+};
+
+struct kernel_totals kernel_totals_of(const struct grouping *grouping, bool with_resources)
 {
-	if (from->registers > into->registers)
-		into->registers = from->registers;
-	if (from->shared_bytes > into->shared_bytes)
-		into->shared_bytes = from->shared_bytes;
-	into->occupancy_count += from->occupancy_count;
-	into->occupancy_sum += from->occupancy_sum;
-	into->transfer_count += from->transfer_count;
-	into->transfer_bytes += from->transfer_bytes;
-	into->transfer_time += from->transfer_time;
+	struct row_type type = { with_resources ? sizeof(struct kernel_row)
+						: offsetof(struct kernel_row, resources),
+				 measures, with_resources ? COUNT_OF(measures) : 1 };
+
+	return (struct kernel_totals){ .grouping = grouping,
+				       .with_resources = with_resources,
+				       .rows = grouping_groups(grouping, type) };
 }
 
-int kernel_rows_find(struct kernel_rows *rows, struct text key, bool with_resources, uint32_t *row,
-		     struct error *error)
+void kernel_totals_save(const struct kernel_totals *totals, struct buffer *out)
 {
-	if (names_intern(&rows->keys, key, row, error) < 0)
-		return -1;
-	if (!array_extend(&rows->times, (size_t)*row + 1) ||
-	    (with_resources && !array_extend(&rows->resources, (size_t)*row + 1)))
-		return fail_memory(error);
-	return 0;
-}
-
-void kernel_rows_release(struct kernel_rows *rows)
-{
-	names_release(&rows->keys);
-	array_release(&rows->times);
-	array_release(&rows->resources);
-	map_release(&rows->histograms.counts);
-}
-
-/* A key is, for each chosen value, a number or a length and that many bytes. */
-int kernel_totals_row(struct kernel_totals *totals, const struct key_value values[KEY_COUNT],
-		      uint32_t *row, struct error *error)
-{
-	struct buffer *key = &totals->scratch;
-
-	key->size = 0;
-	for (unsigned keys = totals->keys; keys; keys &= keys - 1) {
-		const struct key_value *value = &values[__builtin_ctz(keys)];
-		bool is_number = keys & -keys & NUMBER_KEYS;
-		int64_t head = is_number ? value->number : (int64_t)value->text.size;
-
-		buffer_add(key, &head, sizeof(head));
-		if (!is_number)
-			buffer_add_text(key, value->text);
+	grouping_save(totals->grouping, out);
+	state_put_number(out, totals->kinds_seen);
+	for (size_t mode = 0; mode < COUNT_OF(totals->modes.count); mode++) {
+		state_put_number(out, totals->modes.count[mode]);
+		state_put_time(out, totals->modes.time[mode]);
 	}
-	if (key->failed)
-		return fail_memory(error);
-	return kernel_rows_find(&totals->rows, buffer_text(key), totals->with_resources, row,
-				error);
+	groups_save(&totals->rows, out);
 }
 
-void kernel_totals_keys(const struct kernel_totals *totals, uint32_t row,
-			struct key_value values[KEY_COUNT])
+int kernel_totals_add_state(struct kernel_totals *totals, struct state_reader *reader)
 {
-	const char *at = names_text(&totals->rows.keys, row).data;
+	struct key_options saved = { 0 };
+	struct saved_layout layout = { 0 };
 
-	for (unsigned keys = totals->keys; keys; keys &= keys - 1) {
-		struct key_value *value = &values[__builtin_ctz(keys)];
-
-		memcpy(&value->number, at, sizeof(value->number));
-		at += sizeof(value->number);
-		value->text =
-			(struct text){ at, keys & -keys & NUMBER_KEYS ? 0 : (size_t)value->number };
-		at += value->text.size;
+	if (reader->version < 2)
+		state_v1_take_kernel_layout(reader, &layout, &saved.short_names);
+	else
+		saved = key_options_take(reader);
+	totals->kinds_seen |= (unsigned)state_take_number(reader, KINDS_ALL);
+	for (size_t mode = 0; mode < COUNT_OF(totals->modes.count); mode++) {
+		totals->modes.count[mode] += state_take_count(reader);
+		totals->modes.time[mode] += state_take_time(reader);
 	}
-}
-
-void kernel_key_set(struct mltrace_table *table, size_t column, enum kernel_key key,
-		    const struct key_value values[KEY_COUNT])
-{
-	if (!(KEY_BIT(key) & NUMBER_KEYS) && (values[key].text.size || key == KEY_NAME))
-		table_set_text(table, column, values[key].text);
-	else if ((KEY_BIT(key) & NUMBER_KEYS) && values[key].number != NO_NUMBER)
-		table_set_integer(table, column, values[key].number);
-}
-
-void kernel_totals_release(struct kernel_totals *totals)
-{
-	kernel_rows_release(&totals->rows);
-	buffer_release(&totals->scratch);
+	return groups_load(&totals->rows, reader, &layout) < 0
+		       ? -1
+		       : grouping_check_saved(totals->grouping, saved, reader);
 }
 
 int kernel_totals_explain_empty(const struct kernel_totals *totals, struct mltrace *session)

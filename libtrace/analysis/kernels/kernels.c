@@ -1,14 +1,15 @@
 /* The table of `kstats`. */
 #include <mltrace/kernels.h>
+#include <stdlib.h>
 
-#include "analysis/kernels/kernel_state.h"
+#include "analysis/ask.h"
+#include "analysis/kernels/kernel_totals.h"
 #include "base/human.h"
 #include "base/options.h"
 #include "result/table.h"
 
-/* The keys come first, numbered as enum kernel_key. */
 enum {
-	COUNT = KEY_COUNT,
+	COUNT = 11 /* after the keys */,
 	TOTAL,
 	SHARE,
 	MEAN,
@@ -39,18 +40,17 @@ enum {
 	}
 
 static const struct mltrace_column columns[COLUMN_COUNT] = {
-	[KEY_NAME] = KEY("name", TEXT, "the kernel's name"),
-	[KEY_FILE] = KEY("file", TEXT, "the trace that it is in"),
-	[KEY_RANK] = KEY("rank", INTEGER, "as recorded, else the file's place among the inputs"),
-	[KEY_DEVICE] = KEY("device", INTEGER, "the device's number"),
-	[KEY_STREAM] = KEY("stream", INTEGER, "the stream's number"),
-	[KEY_GRID] = KEY("grid", TEXT, "blocks in the launch, as 8x4x1"),
-	[KEY_BLOCK] = KEY("block", TEXT, "threads in a block, as 128x1x1"),
-	[KEY_STEP] = KEY("step", INTEGER, "the step that launched it"),
-	[KEY_OP] = KEY("op", TEXT, "the op that launched it"),
-	[KEY_MODULE] = KEY("module", TEXT, "the XLA program"),
-	[KEY_CLASS] =
-		KEY("class", TEXT, "gemm, attention, conv, comm, ..., by its category or its name"),
+	KEY("name", TEXT, "the kernel's name"),
+	KEY("file", TEXT, "the trace that it is in"),
+	KEY("rank", INTEGER, "as recorded, else the file's place among the inputs"),
+	KEY("device", INTEGER, "the device's number"),
+	KEY("stream", INTEGER, "the stream's number"),
+	KEY("grid", TEXT, "blocks in the launch, as 8x4x1"),
+	KEY("block", TEXT, "threads in a block, as 128x1x1"),
+	KEY("step", INTEGER, "the step that launched it"),
+	KEY("op", TEXT, "the op that launched it"),
+	KEY("module", TEXT, "the XLA program"),
+	KEY("class", TEXT, "gemm, attention, conv, comm, ..., by its category or its name"),
 	[COUNT] = { "count", MLTRACE_INTEGER, 0, "how often it ran", NULL, 0 },
 	[TOTAL] = TIME("total_ns", "its time in all; self time where kernels nest", 0),
 	[SHARE] = { "pct", MLTRACE_PERCENT, 0, "its share of all rows' time", NULL, 0 },
@@ -68,27 +68,25 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	[BANDWIDTH] = EXTRA("gb_per_s", REAL, "those bytes over their time, in GB/s", "GB/s"),
 };
 
+static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_WORK };
+
+struct kernels {
+	struct question question;
+	struct grouping grouping;
+	struct kernel_totals totals;
+};
+
 const struct mltrace_column *mltrace_kernels_column(size_t index)
 {
-	return index < COLUMN_COUNT ? &columns[index] : NULL;
-}
-
-static void set_keys(struct mltrace_table *table, const struct kernel_totals *totals, uint32_t row)
-{
-	struct key_value values[KEY_COUNT];
-
-	kernel_totals_keys(totals, row, values);
-	for (enum kernel_key key = 0; key < KEY_COUNT; key++)
-		if (totals->keys & KEY_BIT(key))
-			kernel_key_set(table, key, key, values);
+	return tool_column(tool, index);
 }
 
 static void set_resources(struct mltrace_table *table, const struct resources *resources)
 {
 	if (resources->registers)
-		table_set_integer(table, REGISTERS, resources->registers - 1);
+		table_set_integer(table, REGISTERS, (int64_t)resources->registers - 1);
 	if (resources->shared_bytes)
-		table_set_integer(table, SHARED, resources->shared_bytes - 1);
+		table_set_integer(table, SHARED, (int64_t)resources->shared_bytes - 1);
 	if (resources->occupancy_count)
 		table_set_real(table, OCCUPANCY,
 			       (double)resources->occupancy_sum / 1e6 /
@@ -104,11 +102,14 @@ static void set_resources(struct mltrace_table *table, const struct resources *r
 static void add_rows(struct mltrace_table *table, const struct kernel_totals *totals,
 		     struct buckets *buckets, const struct distribution *all)
 {
-	for (uint32_t row = 0; row < totals->rows.times.count; row++) {
-		const struct distribution *times = &totals->rows.times.items[row];
+	for (uint32_t row = 0; row < totals->rows.count; row++) {
+		const struct distribution *times = groups_figures(&totals->rows, row);
 
+		/* Its events' true durations turned out to be below --min-dur. */
+		if (!times->count)
+			continue;
 		table_add_row(table);
-		set_keys(table, totals, row);
+		grouping_set_cells(totals->grouping, &totals->rows, row, table);
 		table_set_integer(table, COUNT, (int64_t)times->count);
 		table_set_time(table, TOTAL, times->total);
 		table_set_share(table, SHARE, times->total, all->total);
@@ -119,7 +120,7 @@ static void add_rows(struct mltrace_table *table, const struct kernel_totals *to
 		table_set_time(table, MAX, times->max);
 		table_set_time(table, STDDEV, distribution_stddev(times));
 		if (totals->with_resources)
-			set_resources(table, &totals->rows.resources.items[row]);
+			set_resources(table, &((const struct kernel_row *)times)->resources);
 	}
 }
 
@@ -140,12 +141,12 @@ static bool add_footers(struct mltrace_table *table, const struct kernel_totals 
 	human_count(&line, (int64_t)all->count);
 	buffer_printf(&line, " %s%s", noun, all->count == 1 ? "" : "s");
 	table_add_footer(table, buffer_text(&line));
-	if (totals->mode_count[0] || totals->mode_count[1]) {
+	if (totals->modes.count[0] || totals->modes.count[1]) {
 		line.size = 0;
 		buffer_printf(&line,
 			      "static share: %.2f%% of kernel launches, %.2f%% of their host time",
-			      percent(totals->mode_count[1], totals->mode_count[0]),
-			      percent(totals->mode_time[1], totals->mode_time[0]));
+			      percent(totals->modes.count[1], totals->modes.count[0]),
+			      percent(totals->modes.time[1], totals->modes.time[0]));
 		table_add_footer(table, buffer_text(&line));
 	}
 
@@ -155,16 +156,21 @@ static bool add_footers(struct mltrace_table *table, const struct kernel_totals 
 	return !failed;
 }
 
-static int make_table(struct mltrace *session, const struct kernel_totals *totals,
-		      const struct column_choice *choice, struct mltrace_table **result)
+static int answer(struct question *question, struct mltrace_table **result)
 {
-	struct mltrace_table *table = table_new(columns, choice);
+	const struct kernel_totals *totals = &((struct kernels *)question)->totals;
+	struct mltrace *session = question->session;
 	struct distribution all = { 0 };
 	struct buckets buckets;
 
-	for (size_t row = 0; row < totals->rows.times.count; row++)
-		distribution_merge(&all, &totals->rows.times.items[row]);
+	for (size_t row = 0; row < totals->rows.count; row++)
+		distribution_merge(&all, groups_figures(&totals->rows, row));
+	if ((all.count ? grouping_warn_of_nulls(totals->grouping, &totals->rows, session)
+		       : kernel_totals_explain_empty(totals, session)) < 0)
+		return -1;
 
+	struct mltrace_table *table =
+		table_new(totals->grouping->columns, &totals->grouping->choice);
 	bool made = buckets_list(&buckets, &totals->rows.histograms) && table &&
 		    add_footers(table, totals, &all, session->selection.kinds);
 
@@ -177,27 +183,71 @@ static int make_table(struct mltrace *session, const struct kernel_totals *total
 	return fail_memory(&session->error);
 }
 
+static int begin(const struct question *question, void *scan, struct trace *trace,
+		 struct needs *needs)
+{
+	return kernel_scan_begin(scan, &((const struct kernels *)question)->totals, trace, needs);
+}
+
+static int end(struct question *question, void *scan, struct trace *trace,
+	       const struct store *store)
+{
+	(void)trace;
+	return kernel_scan_end(scan, store, &((struct kernels *)question)->totals);
+}
+
+static int add_state(void *question, struct state_reader *reader)
+{
+	return kernel_totals_add_state(&((struct kernels *)question)->totals, reader);
+}
+
+static void save(struct question *question, struct buffer *out)
+{
+	kernel_totals_save(&((struct kernels *)question)->totals, out);
+}
+
+static void release(struct question *question)
+{
+	groups_release(&((struct kernels *)question)->totals.rows);
+}
+
+static const struct question_type type = {
+	.tool = "kstats",
+	.scan_size = sizeof(struct kernel_scan),
+	.begin = begin,
+	.add_rows = kernel_scan_add_rows,
+	.end = end,
+	.release_scan = kernel_scan_release,
+	.add_state = add_state,
+	.save = save,
+	.answer = answer,
+	.release = release,
+};
+
+struct question *kernels_question(struct mltrace *session,
+				  const struct mltrace_kernels_options *options)
+{
+	struct kernels *kernels = question_new(&type, sizeof(*kernels), session);
+	struct mltrace_kernels_options given;
+
+	if (!kernels || options_copy(&given, sizeof(given), options, &session->error) < 0 ||
+	    grouping_choose(&kernels->grouping, tool, given.by ? given.by : "name", given.columns,
+			    &session->error) < 0) {
+		free(kernels);
+		return NULL;
+	}
+
+	uint64_t resource_columns = ((uint64_t)1 << COLUMN_COUNT) - ((uint64_t)1 << REGISTERS);
+
+	kernels->grouping.options = (struct key_options){ .short_names = given.short_names,
+							  .layer_depth = given.layer_depth };
+	kernels->totals = kernel_totals_of(&kernels->grouping,
+					   kernels->grouping.choice.mask & resource_columns);
+	return &kernels->question;
+}
+
 int mltrace_kernels(struct mltrace *handle, const struct mltrace_kernels_options *options,
 		    struct mltrace_table **table)
 {
-	struct mltrace_kernels_options given;
-	struct column_choice choice;
-
-	*table = NULL;
-	if (options_copy(&given, sizeof(given), options, &handle->error) < 0 ||
-	    columns_choose(&choice, columns, COLUMN_COUNT, given.by ? given.by : "name",
-			   given.columns, &handle->error) < 0)
-		return handle->error.code;
-
-	struct kernel_totals totals = { .keys = choice.mask & (KEY_BIT(KEY_COUNT) - 1),
-					.short_names = given.short_names,
-					.with_resources = choice.mask >> REGISTERS != 0 };
-	int status = kernel_totals_gather(&totals, handle);
-
-	if (!status && !totals.rows.times.count)
-		status = kernel_totals_explain_empty(&totals, handle);
-	if (!status)
-		status = make_table(handle, &totals, &choice, table);
-	kernel_totals_release(&totals);
-	return session_result(handle, status);
+	return ask_for_table(handle, kernels_question(handle, options), table);
 }

@@ -5,12 +5,12 @@
 
 static int add_lengths(struct step_sum *sum, const struct device_work *work)
 {
-	struct step_length *lengths = step_lengths_find(&work->store);
+	struct step_length *lengths = step_lengths_find(work->store);
 
 	if (!lengths)
 		return -1;
 	for (size_t i = 0; i < work->pieces.count; i++) {
-		uint32_t step = work->store.spans.items[work->pieces.items[i].span].step;
+		uint32_t step = work->store->spans.items[work->pieces.items[i].span].step;
 
 		if (step == NO_STEP || !lengths[step].length)
 			continue;
@@ -50,15 +50,22 @@ static void add_rows(struct mean_step *mean, const struct step_totals *totals)
 static int add_trace(void *context, struct trace *trace)
 {
 	struct mean_step *mean = context;
+	struct needs needs = { 0 };
+	struct store store;
 	struct step_totals totals = { .settings = { .short_gap = SHORT_GAP_DEFAULT,
 						    .with_steps = true } };
-	struct device_work work;
-	bool failed = step_totals_load(&totals, trace, &work) < 0 ||
+	struct device_work work = { 0 };
+
+	step_totals_add_needs(&totals, &needs);
+
+	bool failed = store_load(&store, trace, &needs) < 0 ||
+		      step_totals_list_work(&totals, &store, &work) < 0 ||
 		      step_totals_add(&totals, &work) < 0 ||
 		      add_lengths(&mean->sums[STEP_LENGTH], &work) < 0;
 
 	add_rows(mean, &totals);
 	device_work_release(&work);
+	store_release(&store);
 	step_totals_release(&totals);
 	return -failed;
 }

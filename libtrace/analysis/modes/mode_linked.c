@@ -1,6 +1,5 @@
 /* Choosing what to count in a trace that is held in a store, and adding it to the totals. */
 #include "analysis/modes/mode_rules.h"
-#include "analysis/owner.h"
 #include "base/map.h"
 #include "trace/session.h"
 
@@ -13,35 +12,15 @@ enum work {
 };
 
 struct linked {
-	struct mode_totals *totals;
-	struct store store;
+	struct mode_scan *scan;
+	const struct store *store;
 	struct mode_rules rules;
 	unsigned kinds;
 	enum work *work_of_track;
 	unsigned works;  /* a bit for each of those */
 	enum work work;  /* the one that is being added */
 	picos *op_costs; /* for WORK_OPS */
-	uint32_t *owners;
-	struct details details;
 };
-
-/* Tags a kernel that names its own op with that name's number, plus 1. */
-static int tag_op(void *context, const struct event *event, uint32_t *tag)
-{
-	struct linked *linked = context;
-
-	if (!(event->flags & EVENT_XLA) || !(KIND_BIT(event->kind) & KINDS_DEVICE))
-		return 0;
-	if (details_read(&linked->details, event, OWNER_DETAILS) < 0)
-		return -1;
-
-	struct text op = owner_from_details(&linked->details, event);
-
-	if (op.size && names_intern(&linked->totals->texts, op, tag, event->trace->error) < 0)
-		return -1;
-	*tag += op.size != 0;
-	return 0;
-}
 
 static enum work work_of(const struct span *span)
 {
@@ -60,9 +39,9 @@ static int64_t rank_of_track(const struct trace *trace, size_t track)
 /* The ranks of a merged trace are judged apart, as their own files would be. */
 static int choose_work(struct linked *linked)
 {
-	const struct store *store = &linked->store;
+	const struct store *store = linked->store;
 	const struct trace *trace = store->trace;
-	enum mode_clock clock = linked->totals->wanted_clock;
+	enum mode_clock clock = linked->scan->wanted_clock;
 	struct map found = { 0 }; /* by rank: a bit for each enum work */
 	uint64_t *works = NULL;
 	bool has_plain_ops = mode_rules_show_tensorflow(&linked->rules);
@@ -111,69 +90,64 @@ static bool is_counted_on_track(const struct linked *linked, const struct span *
 /* -1 for a span that is not counted. */
 static picos cost_of(const struct linked *linked, uint32_t index)
 {
-	const struct span *span = &linked->store.spans.items[index];
+	const struct span *span = &linked->store->spans.items[index];
 	enum kind kind = linked->work == WORK_LAUNCHES || linked->work == WORK_OPS ? KIND_KERNEL
 										   : span->kind;
 
 	if (!span->selected || work_of(span) != linked->work ||
 	    !is_counted_on_track(linked, span) || !(linked->kinds & KIND_BIT(kind)))
 		return -1;
-	return linked->work == WORK_OPS ? linked->op_costs[index] : span->cost;
+	return linked->work == WORK_OPS ? linked->op_costs[index] : span_cost(linked->store, span);
 }
 
-static struct text op_of(const struct linked *linked, uint32_t index)
+/* Where ops are the work, each is its own op, and TensorFlow's go by the name in their caller. */
+static int name_op(const struct linked *linked, const struct span *span, int64_t *key)
 {
-	const struct span *span = &linked->store.spans.items[index];
+	static const char *const naming_keys[] = { "name", "op" };
+	struct trace *trace = linked->store->trace;
+	uint32_t name = span->name;
 
-	if (span->tag)
-		return names_text(&linked->totals->texts, span->tag - 1);
-	if (linked->work == WORK_OPS || !linked->owners)
-		return mode_rules_name(&linked->rules, span);
-	return owner_name(&linked->store, linked->owners, index);
+	for (size_t i = 0; i < COUNT_OF(naming_keys); i++) {
+		int place = grouping_place(linked->scan->keying.grouping, naming_keys[i]);
+
+		if (place >= 0 &&
+		    names_intern(&trace->names.names, mode_rules_name(&linked->rules, span), &name,
+				 trace->error) < 0)
+			return -1;
+		if (place >= 0)
+			key[place] = name;
+	}
+	return 0;
 }
 
 static int add_span(struct linked *linked, uint32_t index, picos cost)
 {
-	const struct store *store = &linked->store;
+	const struct store *store = linked->store;
 	const struct span *span = &store->spans.items[index];
-	struct event named = { .name = mode_rules_name(&linked->rules, span),
-			       .flags = span->kind == KIND_LAUNCH ? span->flags : 0 };
-	int64_t step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number;
-	uint32_t row;
+	int64_t key[GROUP_KEYS_MAX];
 
-	if (mode_totals_row(linked->totals, event_kernel_name(&named), op_of(linked, index), step,
-			    &row) < 0)
+	keying_read(&linked->scan->keying, store->facts.items, span, key);
+	if (linked->work == WORK_OPS && name_op(linked, span, key) < 0)
 		return -1;
-	return mode_totals_add(linked->totals, row, mode_of_span(&linked->rules, index), cost,
-			       span_count(store, span));
+	return mode_scan_add(linked->scan, key, mode_of_span(&linked->rules, index), cost,
+			     span_count(store->facts.items, span));
 }
 
 static int prepare(struct linked *linked)
 {
-	struct mode_totals *totals = linked->totals;
-	bool by_op = mode_totals_by(totals, MODE_KEY_OP);
-	struct store_options options = { .inspect = by_op ? tag_op : NULL,
-					 .context = linked,
-					 .reads_ops = by_op,
-					 .warns_of_no_launch = true,
-					 .skims_torch_args = true };
-
-	if (store_load(&linked->store, totals->trace, &options) < 0 ||
-	    mode_rules_init(&linked->rules, &linked->store) < 0 || choose_work(linked) < 0)
+	if (mode_rules_init(&linked->rules, linked->store) < 0 || choose_work(linked) < 0)
 		return -1;
-	if ((linked->works & 1U << WORK_OPS) &&
-	    !(linked->op_costs = mode_rules_host_work(&linked->rules)))
-		return -1;
-	if (by_op)
-		linked->owners = owners_find(&linked->store);
-	return by_op && !linked->owners ? -1 : 0;
+	return (linked->works & 1U << WORK_OPS) &&
+			       !(linked->op_costs = mode_rules_host_work(&linked->rules))
+		       ? -1
+		       : 0;
 }
 
 static int add_work(struct linked *linked, enum work work)
 {
 	linked->work = work;
-	linked->totals->clock = work == WORK_ON_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
-	for (uint32_t i = 0; i < linked->store.spans.count; i++) {
+	linked->scan->clock = work == WORK_ON_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
+	for (uint32_t i = 0; i < linked->store->spans.count; i++) {
 		picos cost = cost_of(linked, i);
 
 		if (cost >= 0 && add_span(linked, i, cost) < 0)
@@ -182,22 +156,20 @@ static int add_work(struct linked *linked, enum work work)
 	return 0;
 }
 
-int modes_add_linked(struct mode_totals *totals)
+int modes_add_linked(struct mode_scan *scan, const struct store *store)
 {
-	unsigned kinds = totals->trace->session->selection.kinds;
-	struct linked linked = { .totals = totals, .kinds = kinds ? kinds : KIND_BIT(KIND_KERNEL) };
+	unsigned kinds = store->trace->session->selection.kinds;
+	struct linked linked = { .scan = scan,
+				 .store = store,
+				 .kinds = kinds ? kinds : KIND_BIT(KIND_KERNEL) };
 	int status = prepare(&linked);
 
-	totals->clock =
-		totals->wanted_clock == MODE_CLOCK_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
+	scan->clock = scan->wanted_clock == MODE_CLOCK_DEVICE ? MODE_CLOCK_DEVICE : MODE_CLOCK_HOST;
 	for (enum work work = 0; work <= WORK_OPS && !status; work++)
 		if (linked.works & 1U << work)
 			status = add_work(&linked, work);
 	free(linked.work_of_track);
 	mode_rules_release(&linked.rules);
-	store_release(&linked.store);
-	free(linked.op_costs);
-	free(linked.owners);
-	details_release(&linked.details);
+	bulk_free(linked.op_costs);
 	return status;
 }

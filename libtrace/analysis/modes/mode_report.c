@@ -2,18 +2,65 @@
 
 #include "trace/session.h"
 
-void mode_report_see(struct mode_report *report, const struct mode_totals *totals)
+static void merge_step(struct reported_step *into, const struct reported_step *from)
 {
-	const struct trace *trace = totals->trace;
-	int64_t number = trace->file_step;
-	struct reported_step *step = number ? &report->warm : &report->cold;
+	size_t files = from->number == into->number ? into->files : 0;
 
-	report->is_foreign |= !trace_is_paddle(trace) || totals->clock != MODE_CLOCK_HOST;
-	report->has_plain_file |= number == NO_NUMBER;
-	if (number < step->number || !selection_accepts_step(&trace->session->selection, number))
+	if (!from->files || from->number < into->number)
 		return;
-	*step = (struct reported_step){ number == step->number ? step->files + 1 : 1, number,
-					totals->sums };
+	*into = *from;
+	into->files += files;
+}
+
+void mode_report_see(struct mode_report *report, const struct mode_scan *scan)
+{
+	const struct trace *trace = scan->keying.trace;
+	int64_t number = trace->file_step;
+
+	report->is_foreign |= !trace_is_paddle(trace) || scan->clock != MODE_CLOCK_HOST;
+	report->has_plain_file |= number == NO_NUMBER;
+	if (selection_accepts_step(&trace->session->selection, number))
+		merge_step(number ? &report->warm : &report->cold,
+			   &(struct reported_step){ 1, number, scan->sums });
+}
+
+static void save_step(const struct reported_step *step, struct buffer *out)
+{
+	state_put_number(out, step->files);
+	state_put_signed(out, step->number);
+	for (size_t mode = 0; mode < MODE_COUNT; mode++) {
+		state_put_number(out, step->sums.count[mode]);
+		state_put_time(out, step->sums.time[mode]);
+	}
+}
+
+static void add_saved_step(struct reported_step *into, struct state_reader *reader)
+{
+	struct reported_step step;
+
+	step.files = state_take_count(reader);
+	step.number = state_take_signed(reader);
+	for (size_t mode = 0; mode < MODE_COUNT; mode++) {
+		step.sums.count[mode] = state_take_count(reader);
+		step.sums.time[mode] = state_take_time(reader);
+	}
+	merge_step(into, &step);
+}
+
+void mode_report_save(const struct mode_report *report, struct buffer *out)
+{
+	state_put_number(out, report->is_foreign);
+	state_put_number(out, report->has_plain_file);
+	save_step(&report->cold, out);
+	save_step(&report->warm, out);
+}
+
+void mode_report_add_state(struct mode_report *report, struct state_reader *reader)
+{
+	report->is_foreign |= state_take_number(reader, 1);
+	report->has_plain_file |= state_take_number(reader, 1);
+	add_saved_step(&report->cold, reader);
+	add_saved_step(&report->warm, reader);
 }
 
 /* Dividing first, as Paddle does, decides how a share such as 23 of 160 is rounded. */

@@ -18,8 +18,9 @@ struct mode_report {
 	struct reported_step warm;
 };
 
-/* Takes note of the trace that was last added to the totals. */
-void mode_report_see(struct mode_report *report, const struct mode_totals *totals);
+void mode_report_see(struct mode_report *report, const struct mode_scan *scan);
+void mode_report_save(const struct mode_report *report, struct buffer *out);
+void mode_report_add_state(struct mode_report *report, struct state_reader *reader);
 /* `all` is the sum of every trace. It writes nothing if Paddle has no text for these traces. */
 int mode_report_write(const struct mode_report *report, const struct mode_sums *all,
 		      struct mltrace *session, struct buffer *out);

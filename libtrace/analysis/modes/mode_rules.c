@@ -1,5 +1,7 @@
 #include "analysis/modes/mode_rules.h"
 
+#include "analysis/keys/scopes.h"
+
 #define EAGER_CALL "EagerLocalExecute: "
 
 /* What a host span's name says. */
@@ -13,16 +15,8 @@ enum sign {
 	SIGN_GRAPH,  /* static as well, but no work by itself */
 	SIGN_REGION, /* code that follows a graph break runs inside one too */
 	SIGN_EAGER,
+	SIGN_UNREAD,
 };
-
-static bool is_typed_op(struct text name)
-{
-	struct text type = name;
-	struct text path;
-
-	return text_split(&type, ':', &path) && path.size && type.size && !text_find(type, ":") &&
-	       !text_find(name, " ");
-}
 
 static enum sign sign_of(struct text name)
 {
@@ -67,60 +61,69 @@ static enum sign sign_of_span(const struct mode_rules *rules, const struct span 
 static void read_signs(struct mode_rules *rules)
 {
 	const struct store *store = rules->store;
-	size_t count = names_count(&store->names);
+	size_t count = names_count(&store->trace->names.names);
 
-	for (uint32_t i = 0; i < count; i++)
-		rules->signs[i] = (uint8_t)sign_of(names_text(&store->names, i));
-	if (memchr(rules->signs, SIGN_COMPILED_CALL, count))
-		return;
-	for (size_t i = 0; i < count; i++)
+	memset(rules->signs, SIGN_UNREAD, count);
+	for (size_t i = 0; i < store->spans.count; i++) {
+		const struct span *span = &store->spans.items[i];
+
+		if (rules->signs[span->name] != SIGN_UNREAD || !span_is(span, KINDS_HOST))
+			continue;
+		rules->signs[span->name] = (uint8_t)sign_of(store_name(store, span));
+		rules->signs_seen |= 1U << rules->signs[span->name];
+	}
+	for (size_t i = 0; i < count && !(rules->signs_seen & 1U << SIGN_COMPILED_CALL); i++)
 		if (rules->signs[i] == SIGN_REGION)
 			rules->signs[i] = SIGN_COMPILED_CALL;
 }
 
-static uint32_t own_mode(const struct span *span, enum sign sign)
+static uint32_t own_mode(const void *rules, const struct span *span, uint32_t index)
 {
+	enum sign sign = sign_of_span(rules, span);
+
+	(void)index;
 	if ((span->flags & EVENT_EAGER) || sign == SIGN_EAGER)
 		return MODE_DYGRAPH;
 	if ((span->flags & EVENT_STATIC) || sign == SIGN_COMPILED_CALL || sign == SIGN_GRAPH)
 		return MODE_STATIC;
-	return NO_SPAN;
+	return INHERITS;
+}
+
+static uint32_t if_it_compiles(const void *rules, const struct span *span, uint32_t index)
+{
+	(void)index;
+	return sign_of_span(rules, span) == SIGN_COMPILER ? MODE_COMPILE : INHERITS;
 }
 
 int mode_rules_init(struct mode_rules *rules, const struct store *store)
 {
-	*rules = (struct mode_rules){
-		.store = store,
-		.signs = calloc(names_count(&store->names) + 1, sizeof(*rules->signs)),
-		.compiling = calloc(store->spans.count + 1, sizeof(*rules->compiling)),
-		.running = calloc(store->spans.count + 1, sizeof(*rules->running)),
-	};
-	if (!rules->signs || !rules->compiling || !rules->running)
+	*rules = (struct mode_rules){ .store = store,
+				      .signs = calloc(names_count(&store->trace->names.names) + 1,
+						      sizeof(*rules->signs)) };
+	if (!rules->signs)
 		return fail_memory(store->trace->error);
 	read_signs(rules);
-	for (size_t i = 0; i < store->spans.count; i++) {
-		enum sign sign = sign_of_span(rules, &store->spans.items[i]);
-
-		rules->compiling[i] = sign == SIGN_COMPILER ? MODE_COMPILE : NO_SPAN;
-		rules->running[i] = own_mode(&store->spans.items[i], sign);
-	}
-	return store_inherit(store, rules->compiling) < 0 ? -1
-							  : store_inherit(store, rules->running);
+	if (inherited_init(&rules->compiling, store, if_it_compiles, rules) < 0)
+		return -1;
+	return inherited_init(&rules->running, store, own_mode, rules);
 }
 
 void mode_rules_release(struct mode_rules *rules)
 {
 	free(rules->signs);
-	free(rules->compiling);
-	free(rules->running);
+	inherited_release(&rules->compiling);
+	inherited_release(&rules->running);
 }
 
 enum mode mode_of_span(const struct mode_rules *rules, uint32_t span)
 {
-	if (rules->compiling[span] != NO_SPAN)
+	uint32_t running = inherited_of(&rules->running, span);
+
+	if ((rules->signs_seen & 1U << SIGN_COMPILER) &&
+	    inherited_of(&rules->compiling, span) != NO_SPAN)
 		return MODE_COMPILE;
-	if (rules->running[span] != NO_SPAN)
-		return rules->running[span];
+	if (running != NO_SPAN)
+		return running;
 	/* TensorFlow marks what is eager, and the others what is not. */
 	return rules->store->spans.items[span].flags & EVENT_XLA ? MODE_STATIC : MODE_DYGRAPH;
 }
@@ -149,7 +152,7 @@ struct text mode_rules_name(const struct mode_rules *rules, const struct span *s
 
 bool mode_rules_show_tensorflow(const struct mode_rules *rules)
 {
-	return memchr(rules->signs, SIGN_EAGER, names_count(&rules->store->names));
+	return rules->signs_seen & 1U << SIGN_EAGER;
 }
 
 bool mode_rules_is_plain_op(const struct mode_rules *rules, const struct span *span)
@@ -179,6 +182,8 @@ static void add_bare_eager_calls(const struct mode_rules *rules, picos *costs,
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 
+		if (span->is_aside || span_is(span, KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_DERIVED)))
+			continue;
 		/* What a span encloses follows it. */
 		if (call != NO_SPAN && (span->parent == NO_SPAN || span->parent < call))
 			call = NO_SPAN;
@@ -207,7 +212,7 @@ static void find_host_work(const struct mode_rules *rules, picos *costs, uint32_
 			costs[i] = span->duration;
 			within[i] = i;
 		} else if (outer != NO_SPAN && sign == SIGN_COMPILER &&
-			   rules->compiling[outer] == NO_SPAN) {
+			   inherited_of(&rules->compiling, outer) == NO_SPAN) {
 			/* A first call stops to compile, and that time is not the graph's. */
 			costs[outer] -=
 				span->duration < costs[outer] ? span->duration : costs[outer];
@@ -218,17 +223,16 @@ static void find_host_work(const struct mode_rules *rules, picos *costs, uint32_
 
 picos *mode_rules_host_work(const struct mode_rules *rules)
 {
-	picos *costs = calloc(rules->store->spans.count + 1, sizeof(*costs));
-	uint32_t *within = calloc(rules->store->spans.count + 1, sizeof(*within));
+	picos *costs = store_new_array(rules->store, sizeof(*costs));
+	uint32_t *within = store_new_array(rules->store, sizeof(*within));
 
 	if (costs && within) {
 		find_host_work(rules, costs, within);
 		add_bare_eager_calls(rules, costs, within);
 	} else {
-		fail_memory(rules->store->trace->error);
-		free(costs);
+		bulk_free(costs);
 		costs = NULL;
 	}
-	free(within);
+	bulk_free(within);
 	return costs;
 }

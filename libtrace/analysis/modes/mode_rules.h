@@ -3,16 +3,18 @@
 #define ANALYSIS_MODE_RULES_H
 
 #include "analysis/modes/mode_totals.h"
+#include "spans/inherited.h"
 #include "spans/store.h"
 
 struct mode_rules {
 	const struct store *store;
-	uint8_t *signs;      /* for each name */
-	uint32_t *compiling; /* for each span: MODE_COMPILE, or NO_SPAN */
-	uint32_t *running;   /* for each span: the mode of the nearest sign outward, or NO_SPAN */
+	uint8_t *signs;             /* for each name */
+	struct inherited compiling; /* MODE_COMPILE, or NO_SPAN */
+	struct inherited running;   /* the mode of the nearest sign outward, or NO_SPAN */
+	unsigned signs_seen;        /* a bit for each */
 };
 
-/* Release the rules even if this fails. */
+/* They must not move. Release them even if this fails. */
 int mode_rules_init(struct mode_rules *rules, const struct store *store);
 void mode_rules_release(struct mode_rules *rules);
 
@@ -25,7 +27,7 @@ bool mode_rules_is_plain_op(const struct mode_rules *rules, const struct span *s
 
 /*
  * For a trace that has no kernels to count: its outermost ops and compiled calls. Returns, for each
- * span, its cost if it is one of those and else -1. The caller frees it. NULL is a failure.
+ * span, its cost if it is one of those and else -1. It is for bulk_free(). NULL is a failure.
  */
 picos *mode_rules_host_work(const struct mode_rules *rules);
 

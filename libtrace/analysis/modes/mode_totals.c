@@ -1,39 +1,17 @@
 #include "analysis/modes/mode_totals.h"
 
-int mode_totals_begin(struct mode_totals *totals, struct trace *trace)
-{
-	totals->trace = trace;
-	totals->sums = (struct mode_sums){ 0 };
-	if (!mode_totals_by(totals, MODE_KEY_FILE))
-		return 0;
-	return names_intern(&totals->texts, text_of(trace->path), &totals->file, trace->error) < 0
-		       ? -1
-		       : 0;
-}
+#define FIGURES(mode, name)                                                                        \
+	MEASURE(struct mode_row, sums.count[mode], name "_count", COUNT),                          \
+		MEASURE(struct mode_row, sums.time[mode], name "_time", SUM)
 
-int mode_totals_row(struct mode_totals *totals, struct text name, struct text op, int64_t step,
-		    uint32_t *row)
-{
-	struct error *error = totals->trace->error;
-	struct mode_identity identity = { .step = mode_totals_by(totals, MODE_KEY_STEP) ? step : 0,
-					  .file = totals->file };
+static const struct measure measures[] = {
+	FIGURES(MODE_DYGRAPH, "dygraph"),
+	FIGURES(MODE_STATIC, "static"),
+	FIGURES(MODE_COMPILE, "compile"),
+	MEASURE(struct mode_row, clocks, "clocks", BITS),
+};
 
-	*row = 0;
-	if (!totals->keys && totals->rows.count)
-		return 0;
-	if ((mode_totals_by(totals, MODE_KEY_NAME) &&
-	     names_intern(&totals->texts, name, &identity.name, error) < 0) ||
-	    (mode_totals_by(totals, MODE_KEY_OP) &&
-	     names_intern(&totals->texts, op, &identity.op, error) < 0))
-		return -1;
-
-	struct text key = { (const char *)&identity, sizeof(identity) };
-	int is_new = names_intern(&totals->identities, key, row, error);
-
-	if (is_new > 0 && !array_push(&totals->rows, (struct mode_row){ .identity = identity }))
-		return fail_memory(error);
-	return is_new < 0 ? -1 : 0;
-}
+const struct row_type mode_row_type = { sizeof(struct mode_row), measures, COUNT_OF(measures) };
 
 static void sums_add(struct mode_sums *sums, enum mode mode, picos time, uint64_t count)
 {
@@ -41,26 +19,38 @@ static void sums_add(struct mode_sums *sums, enum mode mode, picos time, uint64_
 	sums->time[mode] += time;
 }
 
-int mode_totals_add(struct mode_totals *totals, uint32_t row, enum mode mode, picos time,
-		    uint64_t count)
+int mode_scan_add(struct mode_scan *scan, const int64_t *key, enum mode mode, picos time,
+		  uint64_t count)
 {
-	struct mode_row *target = &totals->rows.items[row];
+	uint32_t index;
 
-	if (target->clock != MODE_CLOCK_ANY && target->clock != totals->clock)
-		return fail(
-			totals->trace->error,
-			"its time is on another clock than that of an earlier trace or rank; choose one with --clock, or keep them apart with --by file");
-	if (count > INT64_MAX - target->sums.count[mode])
-		return fail(totals->trace->error, "a count of kernels is too large to be true");
-	target->clock = totals->clock;
-	sums_add(&target->sums, mode, time, count);
-	sums_add(&totals->sums, mode, time, count);
+	if (groups_row(&scan->rows, key, &index, scan->keying.trace->error) < 0)
+		return -1;
+
+	struct mode_row *row = groups_figures(&scan->rows, index);
+
+	row->clocks |= 1U << scan->clock;
+	sums_add(&row->sums, mode, time, count);
+	sums_add(&scan->sums, mode, time, count);
 	return 0;
 }
 
-void mode_totals_release(struct mode_totals *totals)
+int modes_add_launches(void *memory, const struct rows *rows)
 {
-	names_release(&totals->texts);
-	names_release(&totals->identities);
-	array_release(&totals->rows);
+	struct mode_scan *scan = memory;
+	unsigned kinds = rows->trace->session->selection.kinds;
+	int64_t key[GROUP_KEYS_MAX];
+
+	for (size_t i = 0; i < rows->count && (!kinds || (kinds & KIND_BIT(KIND_KERNEL))); i++) {
+		const struct span *span = &rows->spans[i];
+
+		if (!span->selected || !(span->flags & (EVENT_STAND_IN | EVENT_ON_HOST)))
+			continue;
+		keying_read(&scan->keying, rows->facts, span, key);
+		if (mode_scan_add(scan, key,
+				  span->flags & EVENT_STATIC ? MODE_STATIC : MODE_DYGRAPH,
+				  span->duration, span_count(rows->facts, span)) < 0)
+			return -1;
+	}
+	return 0;
 }

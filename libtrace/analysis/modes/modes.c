@@ -1,14 +1,20 @@
 /* The table of `modestats`. */
 #include <mltrace/modes.h>
+#include <stdlib.h>
 
+#include "analysis/ask.h"
 #include "analysis/modes/mode_report.h"
 #include "base/options.h"
+#include "result/saved_groups.h"
 #include "result/table.h"
 #include "trace/session.h"
 
-/* The keys come first, numbered as enum mode_key. */
 enum {
-	DYGRAPH_COUNT = MODE_KEY_COUNT,
+	NAME,
+	OP,
+	STEP,
+	FILE_NAME,
+	DYGRAPH_COUNT,
 	STATIC_COUNT,
 	COUNT_SHARE,
 	DYGRAPH_TIME,
@@ -19,8 +25,6 @@ enum {
 	CLOCK,
 	COLUMN_COUNT,
 };
-
-#define NAMING_KEYS (1U << MODE_KEY_NAME | 1U << MODE_KEY_OP)
 
 static const struct mltrace_column columns[COLUMN_COUNT] = {
 	{ "name", MLTRACE_TEXT, MLTRACE_COLUMN_KEY, "the kernel's name", NULL, 0 },
@@ -43,85 +47,155 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	{ "clock", MLTRACE_TEXT, 0, "whose time this is: host or device", NULL, 2 },
 };
 
-struct question {
-	struct mode_totals totals;
+static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_WORK };
+
+struct modes {
+	struct question question;
+	struct grouping grouping;
+	enum mode_clock wanted_clock;
+	enum mode_clock last_clock; /* for rows with no work */
+	struct groups rows;
 	struct mode_report report;
-	bool has_work;
 };
 
 const struct mltrace_column *mltrace_modes_column(size_t index)
 {
-	return index < COLUMN_COUNT ? &columns[index] : NULL;
+	return tool_column(tool, index);
 }
 
 /* The whole, a file, or a step that is a file has a row even with no kernels. */
-static int add_empty_row(struct mode_totals *totals)
+static int add_empty_row(struct mode_scan *scan)
 {
-	const struct trace *trace = totals->trace;
+	const struct trace *trace = scan->keying.trace;
+	const struct grouping *grouping = scan->keying.grouping;
+	int64_t key[GROUP_KEYS_MAX] = { 0 };
 	uint32_t row;
 
-	if ((totals->keys & NAMING_KEYS) ||
-	    (mode_totals_by(totals, MODE_KEY_STEP) &&
-	     (trace->file_step == NO_NUMBER ||
-	      !selection_accepts_step(&trace->session->selection, trace->file_step))))
-		return 0;
-	return mode_totals_row(totals, TEXT(""), TEXT(""), trace->file_step, &row);
+	for (size_t i = 0; i < grouping->count; i++) {
+		if (grouping->choice.index[i] == STEP && trace->file_step != NO_NUMBER &&
+		    selection_accepts_step(&trace->session->selection, trace->file_step))
+			key[i] = trace->file_step;
+		else if (grouping->choice.index[i] != FILE_NAME)
+			return 0;
+	}
+	return groups_row(&scan->rows, key, &row, trace->error);
 }
 
-static int add_trace(void *context, struct trace *trace)
+static int begin(const struct question *question, void *memory, struct trace *trace,
+		 struct needs *needs)
 {
-	struct question *question = context;
-	struct mode_totals *totals = &question->totals;
-	bool streams = trace_is_paddle(trace) && totals->wanted_clock != MODE_CLOCK_DEVICE;
+	const struct modes *modes = (const struct modes *)question;
+	struct mode_scan *scan = memory;
 
-	if (mode_totals_begin(totals, trace) < 0 ||
-	    (streams ? modes_add_launches(totals) : modes_add_linked(totals)) < 0)
-		return -1;
-	mode_report_see(&question->report, totals);
-	for (size_t mode = 0; mode < MODE_COUNT; mode++)
-		question->has_work |= totals->sums.count[mode] != 0;
-	return add_empty_row(totals);
+	scan->wanted_clock = modes->wanted_clock;
+	scan->clock = MODE_CLOCK_HOST;
+	scan->rows = grouping_groups(&modes->grouping, mode_row_type);
+	needs->selects = needs->warns_of_no_launch = true;
+	scan->counts_launches = trace_is_paddle(trace) && modes->wanted_clock != MODE_CLOCK_DEVICE;
+	needs->links = !scan->counts_launches;
+	if (!needs->links)
+		needs->kinds = needs->watched_kinds = KIND_BIT(KIND_KERNEL) | KIND_BIT(KIND_LAUNCH);
+	grouping_add_needs(&modes->grouping, trace, KINDS_DEVICE | KINDS_HOST, needs);
+	return keying_init(&scan->keying, &modes->grouping, trace, NULL);
 }
 
-static int explain_empty(const struct question *question, struct mltrace *session)
+static int check_clocks(const struct modes *modes, struct error *error)
+{
+	for (size_t i = 0; i < modes->rows.count; i++) {
+		uint64_t clocks =
+			((const struct mode_row *)groups_figures(&modes->rows, i))->clocks;
+
+		if (clocks & (clocks - 1))
+			return fail(
+				error,
+				"its time is on another clock than that of an earlier trace or rank; choose one with --clock, or keep them apart with --by file");
+	}
+	return 0;
+}
+
+static int add_store(struct mode_scan *scan, const struct store *store)
+{
+	struct rows rows = store_rows(store, 0, store->spans.count);
+
+	if (keying_init(&scan->keying, scan->keying.grouping, store->trace, store) < 0)
+		return -1;
+	return scan->counts_launches ? modes_add_launches(scan, &rows)
+				     : modes_add_linked(scan, store);
+}
+
+static int end(struct question *question, void *memory, struct trace *trace,
+	       const struct store *store)
+{
+	struct modes *modes = (struct modes *)question;
+	struct mode_scan *scan = memory;
+
+	if ((store && add_store(scan, store) < 0) || add_empty_row(scan) < 0 ||
+	    keying_fold(&scan->keying, &scan->rows, &modes->rows) < 0)
+		return -1;
+	mode_report_see(&modes->report, scan);
+	modes->last_clock = scan->clock;
+	return check_clocks(modes, trace->error);
+}
+
+static void release_scan(void *memory)
+{
+	struct mode_scan *scan = memory;
+
+	keying_release(&scan->keying);
+	groups_release(&scan->rows);
+}
+
+static void save(struct question *question, struct buffer *out)
+{
+	const struct modes *modes = (struct modes *)question;
+
+	grouping_save(&modes->grouping, out);
+	state_put_number(out, modes->wanted_clock);
+	state_put_number(out, modes->last_clock);
+	mode_report_save(&modes->report, out);
+	groups_save(&modes->rows, out);
+}
+
+static int add_state(void *question, struct state_reader *reader)
+{
+	struct modes *modes = question;
+
+	if (grouping_check_saved(&modes->grouping, key_options_take(reader), reader) < 0)
+		return -1;
+	if (state_take_number(reader, MODE_CLOCK_DEVICE) != modes->wanted_clock)
+		return state_refuse(reader, "with another --clock");
+	modes->last_clock = (enum mode_clock)state_take_number(reader, MODE_CLOCK_DEVICE);
+	mode_report_add_state(&modes->report, reader);
+	return groups_load(&modes->rows, reader, NULL) < 0
+		       ? -1
+		       : check_clocks(modes, reader->trace->error);
+}
+
+static int explain_empty(const struct modes *modes, struct mltrace *session)
 {
 	const char *reason =
 		"there are no kernels, and no PyTorch or TensorFlow ops; mltrace-info shows what there is";
 
 	if (selection_narrows(&session->selection) || session->selection.kinds)
 		reason = "the selection matches no kernel; try it with fewer conditions";
-	else if (question->totals.wanted_clock == MODE_CLOCK_DEVICE)
+	else if (modes->wanted_clock == MODE_CLOCK_DEVICE)
 		reason = "no kernel ran on a device; try --clock host";
-	else if (!question->report.is_foreign)
+	else if (!modes->report.is_foreign)
 		reason = "there are no kernel launches, which Paddle records from version 3.0";
-	else if (question->totals.wanted_clock == MODE_CLOCK_HOST)
+	else if (modes->wanted_clock == MODE_CLOCK_HOST)
 		reason = "there are no ops or kernels on the host; try --clock device";
 	return session_warn(session, "nothing to count: %s", reason);
 }
 
-static void set_keys(struct mltrace_table *table, const struct mode_totals *totals,
-		     const struct mode_identity *identity)
+static void add_row(struct mltrace_table *table, const struct modes *modes, size_t index)
 {
-	if (mode_totals_by(totals, MODE_KEY_NAME))
-		table_set_text(table, MODE_KEY_NAME, names_text(&totals->texts, identity->name));
-	if (mode_totals_by(totals, MODE_KEY_OP))
-		table_set_text(table, MODE_KEY_OP, names_text(&totals->texts, identity->op));
-	if (mode_totals_by(totals, MODE_KEY_FILE))
-		table_set_text(table, MODE_KEY_FILE,
-			       names_text(&totals->texts, (uint32_t)identity->file));
-	if (identity->step != NO_NUMBER)
-		table_set_integer(table, MODE_KEY_STEP, identity->step);
-}
-
-static void add_row(struct mltrace_table *table, const struct mode_totals *totals,
-		    const struct mode_row *row)
-{
+	const struct mode_row *row = groups_figures(&modes->rows, index);
 	const uint64_t *count = row->sums.count;
 	const wide_picos *time = row->sums.time;
-	enum mode_clock clock = row->clock != MODE_CLOCK_ANY ? row->clock : totals->clock;
+	uint64_t clocks = row->clocks ? row->clocks : 1U << modes->last_clock;
 
 	table_add_row(table);
-	set_keys(table, totals, &row->identity);
+	grouping_set_cells(&modes->grouping, &modes->rows, index, table);
 	table_set_integer(table, DYGRAPH_COUNT, (int64_t)count[MODE_DYGRAPH]);
 	table_set_integer(table, STATIC_COUNT, (int64_t)count[MODE_STATIC]);
 	table_set_share(table, COUNT_SHARE, count[MODE_STATIC],
@@ -132,34 +206,43 @@ static void add_row(struct mltrace_table *table, const struct mode_totals *total
 			time[MODE_STATIC] + time[MODE_DYGRAPH]);
 	table_set_integer(table, COMPILE_COUNT, (int64_t)count[MODE_COMPILE]);
 	table_set_time(table, COMPILE_TIME, time[MODE_COMPILE]);
-	table_set_text(table, CLOCK, text_of(clock == MODE_CLOCK_DEVICE ? "device" : "host"));
+	table_set_text(table, CLOCK, text_of(clocks & 1U << MODE_CLOCK_DEVICE ? "device" : "host"));
 }
 
-static const char *order_of(const struct mode_totals *totals)
+static const char *order_of(const struct column_choice *choice)
 {
-	if (totals->keys & NAMING_KEYS)
+	size_t places = columns_include(choice, STEP) + columns_include(choice, FILE_NAME);
+
+	if (choice->key_count > places)
 		return columns[DYGRAPH_TIME].name;
-	return mode_totals_by(totals, MODE_KEY_STEP) ? columns[MODE_KEY_STEP].name : NULL;
+	return columns_include(choice, STEP) ? columns[STEP].name : NULL;
 }
 
-static int make_table(struct mltrace *session, const struct question *question,
-		      const struct column_choice *choice, struct mltrace_table **result)
+static int answer(struct question *question, struct mltrace_table **result)
 {
-	const struct mode_totals *totals = &question->totals;
-	struct mltrace_table *table = table_new(columns, choice);
+	const struct modes *modes = (struct modes *)question;
+	struct mltrace *session = question->session;
+	struct mltrace_table *table = table_new(modes->grouping.columns, &modes->grouping.choice);
 	struct buffer text = { 0 };
+	struct mode_row all = { 0 };
 	int status = table ? 0 : fail_memory(&session->error);
 
-	for (size_t i = 0; i < totals->rows.count && table; i++)
-		add_row(table, totals, &totals->rows.items[i]);
-	if (!status && !totals->keys)
-		status = mode_report_write(&question->report, &totals->rows.items[0].sums, session,
-					   &text);
+	for (size_t i = 0; i < modes->rows.count && table; i++) {
+		figures_merge(&mode_row_type, &all, groups_figures(&modes->rows, i));
+		add_row(table, modes, i);
+	}
+	if (!status)
+		status = all.clocks
+				 ? grouping_warn_of_nulls(&modes->grouping, &modes->rows, session)
+				 : explain_empty(modes, session);
+	if (!status && !modes->grouping.count)
+		status = mode_report_write(&modes->report, &all.sums, session, &text);
 	if (!status && text.size)
 		table_set_report(table, buffer_text(&text));
 	buffer_release(&text);
 	if (!status)
-		return table_finish(table, order_of(totals), result, &session->error);
+		return table_finish(table, order_of(&modes->grouping.choice), result,
+				    &session->error);
 	mltrace_table_free(table);
 	return -1;
 }
@@ -174,31 +257,46 @@ static int parse_clock(const char *given, enum mode_clock *clock, struct error *
 	return 0;
 }
 
+static void release(struct question *question)
+{
+	groups_release(&((struct modes *)question)->rows);
+}
+
+static const struct question_type type = {
+	.tool = "modestats",
+	.scan_size = sizeof(struct mode_scan),
+	.begin = begin,
+	.add_rows = modes_add_launches,
+	.end = end,
+	.release_scan = release_scan,
+	.add_state = add_state,
+	.save = save,
+	.answer = answer,
+	.release = release,
+};
+
+struct question *modes_question(struct mltrace *session,
+				const struct mltrace_modes_options *options)
+{
+	struct modes *modes = question_new(&type, sizeof(*modes), session);
+	struct error *error = &session->error;
+	struct mltrace_modes_options given;
+
+	if (!modes || options_copy(&given, sizeof(given), options, error) < 0 ||
+	    parse_clock(given.clock, &modes->wanted_clock, error) < 0 ||
+	    grouping_choose(&modes->grouping, tool, given.by, NULL, error) < 0 ||
+	    ((session->selection.kinds & ~KINDS_DEVICE) &&
+	     fail_usage(error, "--kind: only kernel, memcpy and memset have a mode"))) {
+		free(modes);
+		return NULL;
+	}
+	modes->grouping.options.layer_depth = given.layer_depth;
+	modes->rows = grouping_groups(&modes->grouping, mode_row_type);
+	return &modes->question;
+}
+
 int mltrace_modes(struct mltrace *handle, const struct mltrace_modes_options *options,
 		  struct mltrace_table **table)
 {
-	struct error *error = &handle->error;
-	struct mltrace_modes_options given;
-	struct question question = { 0 };
-	struct column_choice choice;
-
-	*table = NULL;
-	if (options_copy(&given, sizeof(given), options, error) < 0 ||
-	    parse_clock(given.clock, &question.totals.wanted_clock, error) < 0 ||
-	    columns_choose(&choice, columns, COLUMN_COUNT, given.by, NULL, error) < 0)
-		return error->code;
-	if (handle->selection.kinds & ~KINDS_DEVICE)
-		return session_result(
-			handle,
-			fail_usage(error, "--kind: only kernel, memcpy and memset have a mode"));
-	question.totals.keys = choice.mask & ((1U << MODE_KEY_COUNT) - 1);
-
-	int status = session_each_trace(handle, 0, add_trace, &question);
-
-	if (!status && !question.has_work)
-		status = explain_empty(&question, handle);
-	if (!status)
-		status = make_table(handle, &question, &choice, table);
-	mode_totals_release(&question.totals);
-	return session_result(handle, status);
+	return ask_for_table(handle, modes_question(handle, options), table);
 }

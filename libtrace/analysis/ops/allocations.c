@@ -1,99 +1,54 @@
 #include "analysis/ops/allocations.h"
 
-#include "base/order.h"
+#include "base/sort.h"
 
-/* The values of c10::DeviceType that mean the host's memory. */
-enum {
-	TYPE_CPU = 0,
-	TYPE_MKLDNN = 2,
-	TYPE_IDEEP = 5,
-};
-
-struct memory_args {
-	int64_t bytes;
-	bool has_bytes;
-	bool is_on_device;
-};
-
-static int read_arg(void *context, const struct arg *arg)
+struct allocation allocation_of(const struct store *store, const struct span *span)
 {
-	struct memory_args *args = context;
-	int64_t type;
+	struct allocation allocation = { .time = span->start, .rank = span_rank(store, span) };
 
-	if (text_is(arg->key, "Bytes") || text_is(arg->key, "increase_bytes"))
-		args->has_bytes = arg_to_i64(arg, &args->bytes);
-	else if (text_is(arg->key, "Device Type") && arg_to_i64(arg, &type))
-		args->is_on_device = type != TYPE_CPU && type != TYPE_MKLDNN && type != TYPE_IDEEP;
-	else if (text_is(arg->key, "place") && arg->type == ARG_STRING)
-		args->is_on_device =
-			!text_find(arg->text, "cpu") && !text_find(arg->text, "pinned");
-	return 0;
-}
-
-int allocations_add(struct allocations *allocations, const struct event *event)
-{
-	struct allocation added = { .time = event->start, .group = event->track->process->index };
-	struct memory_args args = { 0 };
-
-	/* Paddle also records what its pool takes from the system, which is no op's own. */
-	if (!text_is(event->name, "[memory]") || (event->flags & EVENT_UNTIMED) ||
-	    text_starts(event->category, "Reserved"))
-		return 0;
-	if (event_each_arg(event, read_arg, &args) < 0)
-		return -1;
-	if (!args.has_bytes)
-		return 0;
-	if (args.is_on_device)
-		added.bytes.device = args.bytes;
+	if (store_has(store, span, FACT(HOST_BYTES)))
+		allocation.bytes.host = store_fact(store, span, FACT_HOST_BYTES);
 	else
-		added.bytes.host = args.bytes;
-	return array_push(&allocations->events, added) ? 0 : fail_memory(event->trace->error);
+		allocation.bytes.device = store_fact(store, span, FACT_DEVICE_BYTES);
+	return allocation;
 }
 
-static int compare(const void *left, const void *right)
+static inline bool precedes(const void *left, const void *right, const void *context)
 {
 	const struct allocation *a = left;
 	const struct allocation *b = right;
 
-	return a->group != b->group ? ORDER(a->group, b->group) : ORDER(a->time, b->time);
+	(void)context;
+	return a->rank != b->rank ? a->rank < b->rank : a->time < b->time;
 }
 
-void allocations_seal(struct allocations *allocations, const struct trace *trace)
+int allocations_seal(struct allocations *allocations, struct bulk bulk)
 {
 	struct allocation *events = allocations->events.items;
-	size_t count = allocations->events.count;
 
-	if (!count)
-		return;
-	for (size_t i = 0; i < count; i++)
-		events[i].group = trace_rank(trace, trace->processes.items[events[i].group]);
-	qsort(events, count, sizeof(*events), compare);
-	for (size_t i = 1; i < count; i++) {
+	if (sort_array(bulk, &allocations->events, precedes, NULL) < 0)
+		return -1;
+	for (size_t i = 1; i < allocations->events.count; i++) {
 		events[i].bytes.host += events[i - 1].bytes.host;
 		events[i].bytes.device += events[i - 1].bytes.device;
 	}
+	return 0;
 }
 
 void allocations_release(struct allocations *allocations)
 {
-	array_release(&allocations->events);
+	bulk_release(&allocations->events);
 }
 
 static struct net_bytes sum_before(const struct allocations *allocations, int64_t rank,
 				   wide_picos time)
 {
-	struct allocation limit = { .time = time, .group = rank };
-	size_t low = 0;
+	size_t before = sorted_place(
+		(struct sorting){ .item_size = sizeof(struct allocation), .precedes = precedes },
+		allocations->events.items, allocations->events.count,
+		&(struct allocation){ .time = time, .rank = rank });
 
-	for (size_t high = allocations->events.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare(&allocations->events.items[middle], &limit) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? allocations->events.items[low - 1].bytes : (struct net_bytes){ 0, 0 };
+	return before ? allocations->events.items[before - 1].bytes : (struct net_bytes){ 0, 0 };
 }
 
 struct net_bytes allocations_between(const struct allocations *allocations, int64_t rank,

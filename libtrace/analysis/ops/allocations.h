@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_ALLOCATIONS_H
 #define ANALYSIS_ALLOCATIONS_H
 
-#include "trace/trace.h"
+#include "spans/store.h"
 
 struct net_bytes {
 	wide_picos host;
@@ -12,7 +12,7 @@ struct net_bytes {
 struct allocation {
 	wide_picos time;
 	struct net_bytes bytes; /* once sealed, the sum up to and including this one */
-	int64_t group;          /* its process, and once sealed its rank */
+	int64_t rank;
 };
 
 /* All zeros is empty. */
@@ -20,10 +20,10 @@ struct allocations {
 	ARRAY(struct allocation) events;
 };
 
-/* It ignores any other event. */
-int allocations_add(struct allocations *allocations, const struct event *event);
-/* After the pass, and before the first question. */
-void allocations_seal(struct allocations *allocations, const struct trace *trace);
+/* From a span with FACTS_MEMORY. */
+struct allocation allocation_of(const struct store *store, const struct span *span);
+/* After the last is added, and before the first question. */
+int allocations_seal(struct allocations *allocations, struct bulk bulk);
 void allocations_release(struct allocations *allocations);
 
 /* As in PyTorch, both ends are included, and every thread of the rank counts. */

@@ -1,275 +1,293 @@
-/* From one trace's tree of host spans to rows of totals. */
+/* From a store's calls to rows of totals. One sweep credits device work to calls, and a second sums
+ * those. */
 #include "analysis/ops/op_totals.h"
-#include "analysis/ops/python_stacks.h"
-#include "trace/session.h"
 
 #define NO_ROW UINT32_MAX
 
-/* For the span of the same number. */
+struct credit {
+	uint32_t call;
+	picos time;
+};
+
+/* Of the span at the same place in its section. */
 struct tally {
-	wide_picos device; /* its own at first; with its children's once they have been added */
 	uint32_t row;
 	bool is_covered;  /* it has a row, or lies within a span that has */
 	bool is_enclosed; /* by a span of the chosen kinds */
 };
 
-/* A row's key, in this trace's own numbers. */
-struct identity {
-	uint32_t name;
-	uint32_t host_name;
-	uint32_t kind;
-	uint32_t shape;
-	uint32_t stack;
-	uint32_t process;
-	uint32_t step;
+/* What one section gives. */
+struct part {
+	struct op_overall overall;
+	/* In the first sweep. */
+	ARRAY(struct credit) credits;
+	struct allocations allocations;
+	/* In the second. */
+	struct groups rows;
+	ARRAY(struct call) calls;
+	ARRAY(struct tally) tallies;
 };
 
 struct scan {
 	struct op_totals *totals;
-	struct trace *trace;
-	struct op_tree ops;
-	struct python_stacks python;
-	struct tally *tallies;
-	struct names identities;
-	ARRAY(uint32_t) identity_rows;
-	struct buffer name;
-	struct buffer stack;
+	const struct store *store;
+	unsigned kinds;
+	struct keying keying;
+	struct inherited creditors;
+	struct cover frames; /* where Python frames are rows */
+	/* By span: the device time that it is credited with; with its children's once they have
+	 * been added. */
+	wide_picos *device_times;
+	struct allocations allocations;
+	struct groups rows; /* with raw keys */
 };
 
-static bool splits_by(const struct scan *scan, enum op_key_part part)
+void op_totals_add_needs(const struct op_totals *totals, const struct trace *trace,
+			 struct needs *needs)
 {
-	return scan->totals->keys & OP_KEY_BIT(part);
+	const struct selection *selection = &trace->session->selection;
+	unsigned calls = KINDS_HOST & ~KIND_BIT(KIND_LAUNCH);
+
+	calls_add_needs(needs, selection);
+	needs->stored_kinds |= KIND_BIT(KIND_INSTANT);
+	needs_add_facts(needs, KIND_BIT(KIND_INSTANT), FACTS_MEMORY);
+	needs_add_facts(needs, calls, FACT(FLOPS));
+	grouping_add_needs(totals->grouping, trace,
+			   KINDS_HOST | KIND_BIT(KIND_KERNEL) | needs->stored_kinds, needs);
 }
 
-static int add_row(struct scan *scan, const struct span *span, const struct identity *identity)
+static bool credit_work(const struct scan *scan, struct part *part, uint32_t index)
 {
-	const struct store *store = &scan->ops.store;
-	struct op_key key = { .rank = NO_NUMBER, .step = NO_NUMBER };
-	uint32_t row;
+	const struct store *store = scan->store;
+	const struct span *work = &store->spans.items[index];
+	struct credit credit = { creditor_of(&scan->creditors, store, index),
+				 span_cost(store, work) };
 
-	scan->stack.size = 0;
-	python_stacks_spell(&scan->python, identity->stack, scan->totals->stack_depth,
-			    &scan->stack);
-	key.texts[OP_KEY_STACK] = buffer_text(&scan->stack);
-	key.texts[OP_KEY_SHAPE] = op_facts_text(&scan->ops.facts, identity->shape);
-	if (splits_by(scan, OP_KEY_NAME))
-		key.texts[OP_KEY_NAME] = op_tree_name(&scan->ops, span, &scan->name);
-	if (splits_by(scan, OP_KEY_FILE))
-		key.texts[OP_KEY_FILE] = text_of(scan->trace->path);
-	if (splits_by(scan, OP_KEY_RANK))
-		key.rank = span_rank(store, span);
-	if (identity->step != NO_STEP)
-		key.step = store->steps.items[identity->step].number;
-	if (scan->name.failed || scan->stack.failed)
-		return fail_memory(scan->trace->error);
-	if (op_totals_row(scan->totals, &key, &row, scan->trace->error) < 0)
-		return -1;
-	return array_push(&scan->identity_rows, row) ? 0 : fail_memory(scan->trace->error);
+	if (credit.call != NO_SPAN && !bulk_push(store->trace->bulk, &part->credits, credit))
+		return false;
+	if (credit.call == NO_SPAN && work->selected) {
+		part->overall.uncredited_time += credit.time;
+		part->overall.uncredited_count += span_count(store->facts.items, work);
+	}
+	if (work->cause == NO_SPAN || !scan->frames.intervals.count)
+		return true;
+
+	/* Python frames nest apart from ops, so where they are rows they get the work too. */
+	const struct span *launch = &store->spans.items[work->cause];
+
+	credit.call = cover_find(&scan->frames, launch->track, launch->start, 0);
+	return credit.call == NO_SPAN || bulk_push(store->trace->bulk, &part->credits, credit);
 }
 
-static int find_row(struct scan *scan, uint32_t index, uint32_t *row)
+static int find_credits(void *context, void *memory, uint32_t from, uint32_t to)
 {
-	const struct span *span = &scan->ops.store.spans.items[index];
-	const struct op_facts *facts = op_tree_facts(&scan->ops, span);
-	struct identity identity = {
-		.name = span->name,
-		.host_name = facts->host_name,
-		.kind = span->kind,
-		.shape = facts->shape,
-		.stack = splits_by(scan, OP_KEY_STACK) ? scan->python.nodes[index] : STACK_ROOT,
-		.process = store_track(&scan->ops.store, span)->process->index,
-		.step = splits_by(scan, OP_KEY_STEP) ? span->step : NO_STEP,
-	};
-	struct text bytes = { (const char *)&identity, sizeof(identity) };
-	uint32_t id;
-	int is_new = names_intern(&scan->identities, bytes, &id, scan->trace->error);
+	const struct scan *scan = context;
+	const struct store *store = scan->store;
+	const struct selection *selection = &store->trace->session->selection;
+	struct part *part = memory;
 
-	if (is_new < 0 || (is_new && add_row(scan, span, &identity) < 0))
-		return -1;
-	*row = scan->identity_rows.items[id];
-	return 0;
-}
+	for (uint32_t i = from; i < to; i++) {
+		const struct span *span = &store->spans.items[i];
 
-static int assign_rows(struct scan *scan)
-{
-	const struct op_tree *ops = &scan->ops;
-	const struct span *spans = ops->store.spans.items;
-
-	for (uint32_t i = 0; i < ops->store.spans.count; i++) {
-		uint32_t parent = spans[i].parent;
-		struct tally *tally = &scan->tallies[i];
-
-		tally->row = ops->nodes[i].folded ? scan->tallies[parent].row : NO_ROW;
-		if (parent != NO_SPAN) {
-			tally->is_covered = scan->tallies[parent].is_covered;
-			tally->is_enclosed = scan->tallies[parent].is_enclosed ||
-					     op_tree_has_kind(ops, &spans[parent]);
-		}
-		if (!ops->nodes[i].counted || ops->nodes[i].folded ||
-		    (scan->totals->top_level && tally->is_enclosed))
-			continue;
-		tally->is_covered = true;
-		if (find_row(scan, i, &tally->row) < 0)
+		if (span_is_device_work(span) &&
+		    selection_accepts_device(selection, span->kind, span->device) &&
+		    !credit_work(scan, part, i))
+			return -1;
+		if (span->kind == KIND_INSTANT && store_has(store, span, FACTS_MEMORY) &&
+		    span_is_timed(span) &&
+		    !bulk_push(store->trace->bulk, &part->allocations.events,
+			       allocation_of(store, span)))
 			return -1;
 	}
 	return 0;
 }
 
-static void credit(struct scan *scan, uint32_t creditor, picos time)
+static int commit_part(void *context, void *memory)
 {
-	struct tally *tally = &scan->tallies[creditor];
+	struct scan *scan = context;
+	struct trace *trace = scan->store->trace;
+	struct part *part = memory;
 
-	tally->device += time;
-	if (tally->row != NO_ROW)
-		scan->totals->rows.items[tally->row].self.device += time;
-	if (tally->is_covered)
-		scan->totals->overall.covered.device += time;
+	for (size_t i = 0; i < part->credits.count; i++)
+		scan->device_times[part->credits.items[i].call] += part->credits.items[i].time;
+	op_overall_merge(&scan->totals->overall, &part->overall);
+
+	bool failed =
+		!bulk_append(trace->bulk, &scan->allocations.events, &part->allocations.events) ||
+		groups_merge(&scan->rows, &part->rows, NULL, NULL, trace->error) < 0;
+
+	part->overall = (struct op_overall){ 0 };
+	part->credits.count = part->allocations.events.count = 0;
+	groups_clear(&part->rows);
+	return -failed;
 }
 
-/* Python frames nest apart from ops, so where they are rows they get the work too. */
-static void credit_frame(struct scan *scan, const struct cover *frames, const struct span *work)
+static void release_part(void *memory)
 {
-	if (work->cause == NO_SPAN)
-		return;
+	struct part *part = memory;
 
-	const struct span *launch = &scan->ops.store.spans.items[work->cause];
-	uint32_t frame = cover_find(frames, launch->track, launch->start, 0);
-
-	if (frame != NO_SPAN)
-		credit(scan, frame, work->cost);
+	bulk_release(&part->credits);
+	allocations_release(&part->allocations);
+	groups_release(&part->rows);
+	bulk_release(&part->calls);
+	bulk_release(&part->tallies);
 }
 
-static int credit_device_work(struct scan *scan)
+/* It gives each span its row, and the row the span's own figures. */
+static int add_own_figures(const struct scan *scan, struct part *part, uint32_t from, uint32_t to)
 {
-	const struct store *store = &scan->ops.store;
-	struct op_overall *overall = &scan->totals->overall;
-	struct cover frames = { 0 };
-	uint32_t *creditors = op_tree_creditors(&scan->ops);
-	int status = creditors ? 0 : -1;
+	const struct store *store = scan->store;
+	const struct span *spans = store->spans.items;
+	int64_t key[GROUP_KEYS_MAX];
 
-	if (!status)
-		status = store_cover(store, scan->ops.kinds & KIND_BIT(KIND_PYTHON), &frames);
-	for (size_t i = 0; i < store->spans.count && !status; i++) {
-		const struct span *work = &store->spans.items[i];
+	for (uint32_t i = from; i < to; i++) {
+		const struct span *span = &spans[i];
+		const struct call *call = &part->calls.items[i - from];
+		struct tally *tally = &part->tallies.items[i - from];
 
-		if (!span_is_device_work(work) ||
-		    !selection_accepts_device(&scan->trace->session->selection, work->kind,
-					      work->device))
+		*tally = (struct tally){ .row = NO_ROW };
+		if (!span_is_call(span))
 			continue;
-		credit_frame(scan, &frames, work);
-		if (creditors[i] != NO_SPAN) {
-			credit(scan, creditors[i], work->cost);
-		} else if (work->selected) {
-			overall->uncredited_time += work->cost;
-			overall->uncredited_count += span_count(store, work);
+		if (span->parent != NO_SPAN) {
+			const struct tally *parent = &part->tallies.items[span->parent - from];
+
+			*tally = (struct tally){
+				call->is_folded ? parent->row : NO_ROW, parent->is_covered,
+				scan->totals->top_level &&
+					(parent->is_enclosed ||
+					 call_has_kind(&spans[span->parent], scan->kinds))
+			};
+		}
+		if (call->is_counted && !call->is_folded && !tally->is_enclosed) {
+			tally->is_covered = true;
+			keying_read(&scan->keying, store->facts.items, span, key);
+			if (groups_row(&part->rows, key, &tally->row, store->trace->error) < 0)
+				return -1;
+		}
+		if (tally->is_covered) {
+			part->overall.covered.host += call->self;
+			part->overall.covered.device += scan->device_times[i];
+		}
+		if (tally->row != NO_ROW) {
+			struct op_sums *sums = groups_figures(&part->rows, tally->row);
+
+			sums->self.host += call->self;
+			sums->self.device += scan->device_times[i];
 		}
 	}
-	cover_release(&frames);
-	free(creditors);
-	return status;
+	return 0;
 }
 
-static struct op_sums *sums_of(const struct scan *scan, uint32_t span)
+/* A span's own bytes are its total less its children's totals. `own` and `parent` may be NULL. */
+static void add_memory(const struct scan *scan, const struct span *span, struct op_sums *own,
+		       struct op_sums *parent)
 {
-	if (span == NO_SPAN || scan->tallies[span].row == NO_ROW)
-		return NULL;
-	return &scan->totals->rows.items[scan->tallies[span].row];
-}
-
-/* A span's own bytes are its total less its children's totals. */
-static void add_memory(const struct scan *scan, uint32_t index)
-{
-	const struct span *span = &scan->ops.store.spans.items[index];
-	int64_t rank = span_rank(&scan->ops.store, span);
-	struct op_sums *own = sums_of(scan, index);
-	struct op_sums *parent = sums_of(scan, span->parent);
-
-	if ((!own && !parent) || scan->ops.nodes[index].folded || (span->flags & EVENT_UNTIMED))
-		return;
-
-	struct net_bytes bytes =
-		allocations_between(&scan->ops.allocations, rank, span->start, span_end(span));
+	struct net_bytes bytes = allocations_between(
+		&scan->allocations, span_rank(scan->store, span), span->start, span_end(span));
 
 	if (own)
-		op_sums_merge(own, &(struct op_sums){ .self_bytes = bytes, .total_bytes = bytes });
+		figures_merge(&op_row_type, own,
+			      &(struct op_sums){ .self_bytes = bytes, .total_bytes = bytes });
 	if (parent) {
 		parent->self_bytes.host -= bytes.host;
 		parent->self_bytes.device -= bytes.device;
 	}
 }
 
-static void add_call(const struct scan *scan, uint32_t index, struct op_sums *sums)
+static struct op_sums *sums_of(const struct part *part, uint32_t place)
 {
-	const struct span *span = &scan->ops.store.spans.items[index];
-	const struct op_facts *facts = op_tree_facts(&scan->ops, span);
+	uint32_t row = part->tallies.items[place].row;
 
-	sums->count += span_count(&scan->ops.store, span);
-	sums->total.host += span->duration;
-	sums->total.device += scan->tallies[index].device;
-	sums->flops_count += facts->has_flops;
-	sums->flops += facts->flops;
+	return row == NO_ROW ? NULL : groups_figures(&part->rows, row);
 }
 
 /* Backwards, so that children come before their parents. */
-static void add_spans(const struct scan *scan)
+static void add_totals(const struct scan *scan, const struct part *part, uint32_t from, uint32_t to)
 {
-	const struct op_tree *ops = &scan->ops;
+	const struct store *store = scan->store;
 
-	for (uint32_t i = (uint32_t)ops->store.spans.count; i-- > 0;) {
-		uint32_t parent = ops->store.spans.items[i].parent;
-		struct op_sums *sums = sums_of(scan, i);
+	for (uint32_t i = to; i-- > from;) {
+		const struct span *span = &store->spans.items[i];
 
-		if (parent != NO_SPAN)
-			scan->tallies[parent].device += scan->tallies[i].device;
-		if (scan->tallies[i].is_covered)
-			scan->totals->overall.covered.host += ops->nodes[i].self;
-		if (sums)
-			sums->self.host += ops->nodes[i].self;
-		if (sums && !ops->nodes[i].folded)
-			add_call(scan, i, sums);
-		if (ops->allocations.events.count)
-			add_memory(scan, i);
+		if (!span_is_call(span))
+			continue;
+
+		struct op_sums *sums = sums_of(part, i - from);
+
+		if (span->parent != NO_SPAN)
+			scan->device_times[span->parent] += scan->device_times[i];
+		if (part->calls.items[i - from].is_folded)
+			continue;
+		if (scan->allocations.events.count && span_is_timed(span))
+			add_memory(scan, span, sums,
+				   span->parent == NO_SPAN ? NULL
+							   : sums_of(part, span->parent - from));
+		if (!sums)
+			continue;
+		sums->count += span_count(store->facts.items, span);
+		sums->total.host += span->duration;
+		sums->total.device += scan->device_times[i];
+		if (store_has(store, span, FACT(FLOPS))) {
+			sums->flops_count++;
+			sums->flops += store_fact(store, span, FACT_FLOPS);
+		}
 	}
 }
 
-static int scan_trace(struct scan *scan)
+static int add_calls(void *context, void *memory, uint32_t from, uint32_t to)
 {
-	bool by_stack = splits_by(scan, OP_KEY_STACK);
-	struct op_tree_options options = {
-		.facts = FACTS_FLOPS | (splits_by(scan, OP_KEY_SHAPE) ? FACTS_SHAPE : 0) |
-			 (by_stack ? FACTS_STACK : 0),
-		.with_python = by_stack,
-		.with_allocations = true,
-	};
+	const struct scan *scan = context;
+	struct bulk bulk = scan->store->trace->bulk;
+	struct part *part = memory;
 
-	if (op_tree_load(&scan->ops, scan->trace, &options) < 0 ||
-	    (by_stack &&
-	     python_stacks_find(&scan->python, &scan->ops, PYTHON_AS_PYTORCH, UINT32_MAX) < 0))
+	part->rows.type = op_row_type;
+	part->rows.key_count = scan->keying.grouping->count;
+	if (!bulk_reserve(bulk, &part->calls, to - from) ||
+	    !bulk_reserve(bulk, &part->tallies, to - from) ||
+	    calls_measure(scan->store, from, to, part->calls.items) < 0 ||
+	    add_own_figures(scan, part, from, to) < 0)
 		return -1;
-	scan->tallies = calloc(scan->ops.store.spans.count + 1, sizeof(*scan->tallies));
-	if (!scan->tallies)
-		return fail_memory(scan->trace->error);
-	if (assign_rows(scan) < 0 || credit_device_work(scan) < 0 ||
-	    (scan->totals->steps &&
-	     store_count_steps(&scan->ops.store, KINDS_HOST, scan->totals->steps) < 0))
-		return -1;
-	add_spans(scan);
-	scan->totals->overall.allocation_count += scan->ops.allocations.events.count;
-	scan->totals->overall.kinds_seen |= scan->trace->kinds_seen;
+	add_totals(scan, part, from, to);
 	return 0;
 }
 
-int op_totals_add(struct op_totals *totals, struct trace *trace)
+static int scan_store(struct scan *scan)
 {
-	struct scan scan = { .totals = totals, .trace = trace };
-	int status = scan_trace(&scan);
+	const struct store *store = scan->store;
+	struct sweep sweep = { .context = scan,
+			       .work = find_credits,
+			       .part_size = sizeof(struct part),
+			       .commit = commit_part,
+			       .release = release_part };
 
-	op_tree_release(&scan.ops);
-	python_stacks_release(&scan.python);
-	free(scan.tallies);
-	names_release(&scan.identities);
-	array_release(&scan.identity_rows);
-	buffer_release(&scan.name);
-	buffer_release(&scan.stack);
+	if (keying_init(&scan->keying, scan->totals->grouping, store->trace, store) < 0 ||
+	    creditors_init(&scan->creditors, store) < 0 ||
+	    store_cover(store, scan->kinds & KIND_BIT(KIND_PYTHON), &scan->frames) < 0 ||
+	    !(scan->device_times = store_new_array(store, sizeof(*scan->device_times))) ||
+	    store_sweep(store, sweep) < 0 ||
+	    allocations_seal(&scan->allocations, store->trace->bulk) < 0)
+		return -1;
+	sweep.work = add_calls;
+	if (store_sweep(store, sweep) < 0)
+		return -1;
+	scan->totals->overall.allocation_count += scan->allocations.events.count;
+	scan->totals->overall.kinds_seen |= store->trace->kinds_seen;
+	return keying_fold(&scan->keying, &scan->rows, &scan->totals->rows);
+}
+
+int op_totals_add(struct op_totals *totals, const struct store *store)
+{
+	struct scan scan = { .totals = totals,
+			     .store = store,
+			     .kinds = store->trace->session->selection.kinds,
+			     .rows = grouping_groups(totals->grouping, op_row_type) };
+	int status = scan_store(&scan);
+
+	keying_release(&scan.keying);
+	inherited_release(&scan.creditors);
+	cover_release(&scan.frames);
+	bulk_free(scan.device_times);
+	allocations_release(&scan.allocations);
+	groups_release(&scan.rows);
 	return status;
 }

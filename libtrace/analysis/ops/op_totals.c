@@ -1,72 +1,75 @@
 #include "analysis/ops/op_totals.h"
 
-/* A key's bytes are this, then its texts. */
-struct key_head {
-	int64_t rank;
-	int64_t step;
-	uint64_t sizes[OP_KEY_TEXTS];
+#include "result/saved_groups.h"
+#include "result/state_v1.h"
+
+#define FIGURE(member, name, rule) MEASURE(struct op_sums, member, name, rule)
+
+static const struct measure measures[] = {
+	FIGURE(count, "count", COUNT),
+	FIGURE(flops_count, "flops_count", COUNT),
+	FIGURE(self.host, "self_host", SUM),
+	FIGURE(self.device, "self_device", SUM),
+	FIGURE(total.host, "total_host", SUM),
+	FIGURE(total.device, "total_device", SUM),
+	FIGURE(self_bytes.host, "self_host_bytes", SUM),
+	FIGURE(self_bytes.device, "self_device_bytes", SUM),
+	FIGURE(total_bytes.host, "total_host_bytes", SUM),
+	FIGURE(total_bytes.device, "total_device_bytes", SUM),
+	FIGURE(flops, "flops", SUM),
 };
 
-static void add_times(struct op_times *into, struct op_times from)
+const struct row_type op_row_type = { sizeof(struct op_sums), measures, COUNT_OF(measures) };
+
+void op_overall_merge(struct op_overall *into, const struct op_overall *from)
 {
-	into->host += from.host;
-	into->device += from.device;
+	into->covered.host += from->covered.host;
+	into->covered.device += from->covered.device;
+	into->uncredited_time += from->uncredited_time;
+	into->uncredited_count += from->uncredited_count;
+	into->allocation_count += from->allocation_count;
+	into->kinds_seen |= from->kinds_seen;
 }
 
-static void add_bytes(struct net_bytes *into, struct net_bytes from)
+void op_totals_save(const struct op_totals *totals, struct buffer *out)
 {
-	into->host += from.host;
-	into->device += from.device;
+	const struct op_overall *overall = &totals->overall;
+
+	grouping_save(totals->grouping, out);
+	state_put_number(out, totals->top_level);
+	state_put_time(out, overall->covered.host);
+	state_put_time(out, overall->covered.device);
+	state_put_time(out, overall->uncredited_time);
+	state_put_number(out, overall->uncredited_count);
+	state_put_number(out, overall->allocation_count);
+	state_put_number(out, overall->kinds_seen);
+	groups_save(&totals->rows, out);
 }
 
-void op_sums_merge(struct op_sums *into, const struct op_sums *from)
+int op_totals_add_state(struct op_totals *totals, struct state_reader *reader)
 {
-	into->count += from->count;
-	add_times(&into->self, from->self);
-	add_times(&into->total, from->total);
-	add_bytes(&into->self_bytes, from->self_bytes);
-	add_bytes(&into->total_bytes, from->total_bytes);
-	into->flops_count += from->flops_count;
-	into->flops += from->flops;
-}
+	struct key_options saved = { 0 };
+	struct saved_layout layout = { 0 };
+	struct op_overall overall;
 
-int op_totals_row(struct op_totals *totals, const struct op_key *key, uint32_t *row,
-		  struct error *error)
-{
-	struct key_head head = { .rank = key->rank, .step = key->step };
-	struct buffer *bytes = &totals->scratch;
+	if (reader->version < 2)
+		state_v1_take_op_layout(reader, &layout, &saved.stack_depth);
+	else
+		saved = key_options_take(reader);
 
-	for (size_t i = 0; i < OP_KEY_TEXTS; i++)
-		head.sizes[i] = key->texts[i].size;
-	bytes->size = 0;
-	buffer_add(bytes, &head, sizeof(head));
-	for (size_t i = 0; i < OP_KEY_TEXTS; i++)
-		buffer_add_text(bytes, key->texts[i]);
-	if (bytes->failed)
-		return fail_memory(error);
-	if (names_intern(&totals->row_keys, buffer_text(bytes), row, error) < 0)
+	bool top_level = state_take_number(reader, 1);
+
+	overall.covered.host = state_take_time(reader);
+	overall.covered.device = state_take_time(reader);
+	overall.uncredited_time = state_take_time(reader);
+	overall.uncredited_count = state_take_count(reader);
+	overall.allocation_count = state_take_count(reader);
+	overall.kinds_seen = (unsigned)state_take_number(reader, KINDS_ALL);
+	op_overall_merge(&totals->overall, &overall);
+	if (groups_load(&totals->rows, reader, &layout) < 0 ||
+	    grouping_check_saved(totals->grouping, saved, reader) < 0)
 		return -1;
-	return array_extend(&totals->rows, (size_t)*row + 1) ? 0 : fail_memory(error);
-}
-
-struct op_key op_totals_key(const struct op_totals *totals, uint32_t row)
-{
-	const char *bytes = names_text(&totals->row_keys, row).data;
-	struct key_head head;
-
-	memcpy(&head, bytes, sizeof(head));
-	bytes += sizeof(head);
-
-	struct op_key key = { .rank = head.rank, .step = head.step };
-
-	for (size_t i = 0; i < OP_KEY_TEXTS; bytes += head.sizes[i++])
-		key.texts[i] = (struct text){ bytes, head.sizes[i] };
-	return key;
-}
-
-void op_totals_release(struct op_totals *totals)
-{
-	array_release(&totals->rows);
-	names_release(&totals->row_keys);
-	buffer_release(&totals->scratch);
+	if (top_level != totals->top_level)
+		return state_refuse(reader, top_level ? "with --top-level" : "without --top-level");
+	return 0;
 }

@@ -5,28 +5,9 @@
 #ifndef ANALYSIS_OP_TOTALS_H
 #define ANALYSIS_OP_TOTALS_H
 
+#include "analysis/keys/keys.h"
 #include "analysis/ops/allocations.h"
 #include "spans/store.h"
-
-enum op_key_part {
-	OP_KEY_NAME,
-	OP_KEY_SHAPE,
-	OP_KEY_STACK,
-	OP_KEY_FILE,
-	OP_KEY_RANK,
-	OP_KEY_STEP,
-	OP_KEY_PARTS,
-	OP_KEY_TEXTS = OP_KEY_RANK,
-};
-
-#define OP_KEY_BIT(part) (1U << (part))
-
-/* A part that is null, or that the rows are not split by, is empty or NO_NUMBER. */
-struct op_key {
-	struct text texts[OP_KEY_TEXTS];
-	int64_t rank;
-	int64_t step;
-};
 
 struct op_times {
 	wide_picos host;
@@ -43,7 +24,7 @@ struct op_sums {
 	wide_picos flops;
 };
 
-void op_sums_merge(struct op_sums *into, const struct op_sums *from);
+extern const struct row_type op_row_type;
 
 /* What belongs to no row. */
 struct op_overall {
@@ -56,27 +37,20 @@ struct op_overall {
 	unsigned kinds_seen;
 };
 
-/* Set the first four, and zero the rest. */
+/* Set the first three, the rows by grouping_groups(), and zero the rest. */
 struct op_totals {
-	unsigned keys; /* OP_KEY_BIT()s */
-	unsigned stack_depth;
+	const struct grouping *grouping;
 	bool top_level;
-	struct step_counts *steps; /* optional: the traces' steps are added to it */
-
-	ARRAY(struct op_sums) rows;
+	struct groups rows;
 	struct op_overall overall;
-	struct names row_keys;
-	struct buffer scratch;
 };
 
-/* Adds the selected host spans of a trace. */
-int op_totals_add(struct op_totals *totals, struct trace *trace);
-void op_totals_release(struct op_totals *totals);
-
-/* Finds or adds the row with this key. */
-int op_totals_row(struct op_totals *totals, const struct op_key *key, uint32_t *row,
-		  struct error *error);
-/* Its texts last as long as the totals. */
-struct op_key op_totals_key(const struct op_totals *totals, uint32_t row);
+void op_totals_add_needs(const struct op_totals *totals, const struct trace *trace,
+			 struct needs *needs);
+/* Adds the selected calls of a trace. */
+int op_totals_add(struct op_totals *totals, const struct store *store);
+void op_overall_merge(struct op_overall *into, const struct op_overall *from);
+void op_totals_save(const struct op_totals *totals, struct buffer *out);
+int op_totals_add_state(struct op_totals *totals, struct state_reader *reader);
 
 #endif

@@ -1,24 +1,30 @@
 /* The table of `opstats`. */
 #include <mltrace/ops.h>
+#include <stdlib.h>
 
-#include "analysis/ops/op_state.h"
-#include "analysis/ops/op_tree.h"
+#include "analysis/ask.h"
+#include "analysis/keys/calls.h"
+#include "analysis/ops/op_totals.h"
 #include "base/human.h"
 #include "base/options.h"
 #include "result/table.h"
 #include "trace/session.h"
 
 enum {
-	DEFAULT_STACK_DEPTH = 5,
 	STACK_DEPTH_MAX = 1000,
 	DEFAULT_NAME_WIDTH = 55,
 	DEFAULT_SHAPE_WIDTH = 80,
 	DEFAULT_STACK_WIDTH = 75,
 };
 
-/* The keys come first, numbered as enum op_key_part. */
 enum {
-	COUNT = OP_KEY_PARTS,
+	NAME,
+	SHAPE,
+	STACK,
+	FILE_NAME,
+	RANK,
+	STEP,
+	COUNT,
 	SELF_CPU,
 	CPU,
 	SELF_DEVICE,
@@ -46,12 +52,12 @@ enum {
 	}
 
 static const struct mltrace_column columns[COLUMN_COUNT] = {
-	[OP_KEY_NAME] = KEY("name", TEXT, "Name", "the op, annotation or runtime call"),
-	[OP_KEY_SHAPE] = KEY("shape", TEXT, "Input Shapes", "the dimensions of its inputs"),
-	[OP_KEY_STACK] = KEY("stack", TEXT, "Source Location", "Python frames, innermost first"),
-	[OP_KEY_FILE] = KEY("file", TEXT, "File", "the trace that it is in"),
-	[OP_KEY_RANK] = KEY("rank", INTEGER, "Rank", "as recorded, else the file's place"),
-	[OP_KEY_STEP] = KEY("step", INTEGER, "Step", "the step that it began in"),
+	[NAME] = KEY("name", TEXT, "Name", "the op, annotation or runtime call"),
+	[SHAPE] = KEY("shape", TEXT, "Input Shapes", "the dimensions of its inputs"),
+	[STACK] = KEY("stack", TEXT, "Source Location", "Python frames, innermost first"),
+	[FILE_NAME] = KEY("file", TEXT, "File", "the trace that it is in"),
+	[RANK] = KEY("rank", INTEGER, "Rank", "as recorded, else the file's place"),
+	[STEP] = KEY("step", INTEGER, "Step", "the step that it began in"),
 	[COUNT] = FIGURE("count", INTEGER, "# of Calls", 0, "how often it was called"),
 	[SELF_CPU] = FIGURE("self_cpu_ns", NANOSECONDS, "Self CPU", 0,
 			    "its time on the host, less that of what it calls"),
@@ -80,9 +86,19 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 			 "PyTorch's estimate from the shapes of its inputs"),
 };
 
+static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_CALLS };
+
+struct ops {
+	struct question question;
+	struct mltrace_ops_options options;
+	struct grouping grouping;    /* with --total, the name is no key of it */
+	struct column_choice choice; /* of the table, where the name always is */
+	struct op_totals totals;
+};
+
 const struct mltrace_column *mltrace_ops_column(size_t index)
 {
-	return index < COLUMN_COUNT ? &columns[index] : NULL;
+	return tool_column(tool, index);
 }
 
 struct maker {
@@ -101,19 +117,6 @@ static void set_amount(struct maker *maker, size_t column, wide_picos amount)
 		table_set_integer(maker->table, column, (int64_t)amount);
 	else
 		maker->overflowed = columns[column].name;
-}
-
-static void set_key(const struct maker *maker, struct op_key key)
-{
-	if (maker->options->total)
-		key.texts[OP_KEY_NAME] = TEXT("Total");
-	for (size_t part = 0; part < OP_KEY_TEXTS; part++)
-		if (key.texts[part].size || part == OP_KEY_NAME)
-			table_set_text(maker->table, part, key.texts[part]);
-	if (key.rank != NO_NUMBER)
-		table_set_integer(maker->table, OP_KEY_RANK, key.rank);
-	if (key.step != NO_NUMBER)
-		table_set_integer(maker->table, OP_KEY_STEP, key.step);
 }
 
 static void set_figures(struct maker *maker, const struct op_sums *sums)
@@ -147,16 +150,17 @@ static void set_figures(struct maker *maker, const struct op_sums *sums)
 static void set_look(const struct maker *maker)
 {
 	const struct mltrace_ops_options *options = maker->options;
+	const struct grouping *grouping = maker->totals->grouping;
 	bool has_device = maker->totals->overall.covered.device;
 	bool has_memory = maker->totals->overall.allocation_count;
 	const struct {
 		uint8_t column;
 		bool is_shown;
 	} order[] = {
-		{ OP_KEY_FILE, true },
-		{ OP_KEY_RANK, true },
-		{ OP_KEY_STEP, true },
-		{ OP_KEY_NAME, true },
+		{ FILE_NAME, true },
+		{ RANK, true },
+		{ STEP, true },
+		{ NAME, true },
 		{ SELF_CPU_SHARE, true },
 		{ SELF_CPU, true },
 		{ CPU_SHARE, true },
@@ -172,19 +176,21 @@ static void set_look(const struct maker *maker)
 		{ SELF_DEVICE_BYTES, maker->has_device_bytes },
 		{ COUNT, true },
 		{ FLOPS, maker->all.flops_count },
-		{ OP_KEY_SHAPE, true },
-		{ OP_KEY_STACK, true },
+		{ SHAPE, true },
+		{ STACK, true },
 	};
 	struct table_look look = { .numbers_like_pytorch = true };
 
+	/* Keys that PyTorch lacks go first. */
+	for (size_t i = 0; i < grouping->choice.key_count; i++)
+		if (grouping->choice.index[i] >= COLUMN_COUNT)
+			look.columns[look.count++] = grouping->choice.index[i];
 	for (size_t i = 0; i < COUNT_OF(order); i++)
 		if (order[i].is_shown)
 			look.columns[look.count++] = order[i].column;
-	look.widths[OP_KEY_NAME] = options->name_width ? options->name_width : DEFAULT_NAME_WIDTH;
-	look.widths[OP_KEY_SHAPE] =
-		options->shape_width ? options->shape_width : DEFAULT_SHAPE_WIDTH;
-	look.widths[OP_KEY_STACK] =
-		options->stack_width ? options->stack_width : DEFAULT_STACK_WIDTH;
+	look.widths[NAME] = options->name_width ? options->name_width : DEFAULT_NAME_WIDTH;
+	look.widths[SHAPE] = options->shape_width ? options->shape_width : DEFAULT_SHAPE_WIDTH;
+	look.widths[STACK] = options->stack_width ? options->stack_width : DEFAULT_STACK_WIDTH;
 	table_set_look(maker->table, &look);
 }
 
@@ -216,10 +222,14 @@ static int fill_table(struct maker *maker)
 	if (!maker->table)
 		return fail_memory(&maker->session->error);
 	for (uint32_t row = 0; row < totals->rows.count; row++) {
-		op_sums_merge(&maker->all, &totals->rows.items[row]);
+		const struct op_sums *sums = groups_figures(&totals->rows, row);
+
+		figures_merge(&op_row_type, &maker->all, sums);
 		table_add_row(maker->table);
-		set_key(maker, op_totals_key(totals, row));
-		set_figures(maker, &totals->rows.items[row]);
+		if (maker->options->total)
+			table_set_text(maker->table, NAME, TEXT("Total"));
+		grouping_set_cells(totals->grouping, &totals->rows, row, maker->table);
+		set_figures(maker, sums);
 	}
 	set_look(maker);
 	if (!add_footer(maker->table, "CPU", maker->all.self.host, covered.host) ||
@@ -249,44 +259,34 @@ static int warn_of_uncredited_work(struct mltrace *session, const struct op_over
 	return status;
 }
 
-static bool any_row_has(const struct op_totals *totals, enum op_key_part part)
-{
-	for (uint32_t row = 0; row < totals->rows.count; row++)
-		if (op_totals_key(totals, row).texts[part].size)
-			return true;
-	return false;
-}
-
 static int warn_of_gaps(struct mltrace *session, const struct op_totals *totals)
 {
-	static const char *const settings[] = {
-		[OP_KEY_SHAPE] = "record_shapes", [OP_KEY_STACK] = "with_stack"
-	};
-
 	if (!totals->rows.count)
-		return op_tree_explain_empty(session, totals->overall.kinds_seen);
-	for (enum op_key_part part = OP_KEY_SHAPE; part <= OP_KEY_STACK; part++)
-		if ((totals->keys & OP_KEY_BIT(part)) && !any_row_has(totals, part) &&
-		    session_warn(session, "no row has a %s; PyTorch records them with %s=True",
-				 columns[part].name, settings[part]) < 0)
-			return -1;
+		return calls_explain_empty(session, totals->overall.kinds_seen);
+	if (grouping_warn_of_nulls(totals->grouping, &totals->rows, session) < 0)
+		return -1;
 	return warn_of_uncredited_work(session, &totals->overall);
 }
 
-static int make_table(struct maker *maker, const struct column_choice *choice,
-		      struct mltrace_table **result)
+static int answer(struct question *question, struct mltrace_table **result)
 {
-	maker->table = table_new(columns, choice);
-	if (fill_table(maker) == 0 && warn_of_gaps(maker->session, maker->totals) == 0)
-		return table_finish(maker->table, columns[SELF_CPU].name, result,
-				    &maker->session->error);
-	mltrace_table_free(maker->table);
+	const struct ops *ops = (struct ops *)question;
+	struct maker maker = { .session = question->session,
+			       .options = &ops->options,
+			       .totals = &ops->totals,
+			       .table = table_new(ops->grouping.columns, &ops->choice) };
+
+	if (fill_table(&maker) == 0 && warn_of_gaps(maker.session, maker.totals) == 0)
+		return table_finish(maker.table, columns[SELF_CPU].name, result,
+				    &maker.session->error);
+	mltrace_table_free(maker.table);
 	return -1;
 }
 
-static int choose(struct column_choice *choice, const struct mltrace_ops_options *options,
-		  struct error *error)
+static int choose(struct ops *ops, struct error *error)
 {
+	const struct mltrace_ops_options *options = &ops->options;
+	struct grouping *grouping = &ops->grouping;
 	struct buffer by = { 0 };
 
 	if (options->stack_depth > STACK_DEPTH_MAX)
@@ -298,38 +298,77 @@ static int choose(struct column_choice *choice, const struct mltrace_ops_options
 		buffer_add_string(&by, ",stack");
 
 	const char *keys = buffer_string(&by);
-	int status = by.failed ? fail_memory(error)
-			       : columns_choose(choice, columns, COLUMN_COUNT, keys, NULL, error);
+	int status =
+		by.failed ? fail_memory(error) : grouping_choose(grouping, tool, keys, NULL, error);
 
 	buffer_release(&by);
+	grouping->options = (struct key_options){ .stack_depth = options->stack_depth,
+						  .layer_depth = options->layer_depth };
+	ops->choice = grouping->choice;
+	if (!status && options->total)
+		grouping_drop_first(grouping);
 	return status;
+}
+
+static int begin(const struct question *question, void *scan, struct trace *trace,
+		 struct needs *needs)
+{
+	(void)scan;
+	op_totals_add_needs(&((const struct ops *)question)->totals, trace, needs);
+	return 0;
+}
+
+static int end(struct question *question, void *scan, struct trace *trace,
+	       const struct store *store)
+{
+	(void)scan;
+	(void)trace;
+	return op_totals_add(&((struct ops *)question)->totals, store);
+}
+
+static int add_state(void *question, struct state_reader *reader)
+{
+	return op_totals_add_state(&((struct ops *)question)->totals, reader);
+}
+
+static void save(struct question *question, struct buffer *out)
+{
+	op_totals_save(&((struct ops *)question)->totals, out);
+}
+
+static void release(struct question *question)
+{
+	groups_release(&((struct ops *)question)->totals.rows);
+}
+
+static const struct question_type type = {
+	.tool = "opstats",
+	.begin = begin,
+	.end = end,
+	.add_state = add_state,
+	.save = save,
+	.answer = answer,
+	.release = release,
+};
+
+struct question *ops_question(struct mltrace *session, const struct mltrace_ops_options *options)
+{
+	struct ops *ops = question_new(&type, sizeof(*ops), session);
+
+	if (!ops ||
+	    options_copy(&ops->options, sizeof(ops->options), options, &session->error) < 0 ||
+	    choose(ops, &session->error) < 0) {
+		free(ops);
+		return NULL;
+	}
+	ops->totals = (struct op_totals){ .grouping = &ops->grouping,
+					  .top_level = ops->options.top_level,
+					  .rows = grouping_groups(&ops->grouping, op_row_type) };
+	return &ops->question;
 }
 
 int mltrace_ops(struct mltrace *handle, const struct mltrace_ops_options *options,
 		struct mltrace_table **table)
 {
-	struct mltrace_ops_options given;
-	struct column_choice choice;
-
-	*table = NULL;
-	if (options_copy(&given, sizeof(given), options, &handle->error) < 0 ||
-	    choose(&choice, &given, &handle->error) < 0)
-		return handle->error.code;
-
-	struct op_totals totals = {
-		.keys = choice.mask & (OP_KEY_BIT(OP_KEY_PARTS) - 1),
-		.stack_depth = given.stack_depth ? given.stack_depth : DEFAULT_STACK_DEPTH,
-		.top_level = given.top_level,
-	};
-	struct maker maker = { .session = handle, .options = &given, .totals = &totals };
-
-	if (given.total)
-		totals.keys &= ~OP_KEY_BIT(OP_KEY_NAME);
-
-	int status = op_totals_gather(&totals, handle);
-
-	if (!status)
-		status = make_table(&maker, &choice, table);
-	op_totals_release(&totals);
-	return session_result(handle, status);
+	return ask_for_table(handle, ops_question(handle, options), table);
 }

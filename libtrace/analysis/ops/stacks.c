@@ -1,6 +1,7 @@
 /* The stacks of `mltrace-stacks`. */
-#include "analysis/ops/python_stacks.h"
-#include "analysis/program_runs.h"
+#include "analysis/ask.h"
+#include "analysis/keys/python_stacks.h"
+#include "analysis/keys/scopes.h"
 #include "analysis/short_name.h"
 #include "base/human.h"
 #include "base/options.h"
@@ -27,6 +28,7 @@ enum frames {
 
 /* What lasts from one trace to the next. */
 struct request {
+	struct question question;
 	const struct metric *metric;
 	enum frames frames;
 	bool short_names;
@@ -38,10 +40,11 @@ struct request {
 struct builder {
 	struct request *request;
 	struct error *error;
-	struct op_tree ops;
+	const struct store *store;
 	struct python_stacks python;
-	uint32_t *nodes;   /* by host span */
-	uint32_t *guides;  /* by span: another that says where it goes, or NO_SPAN */
+	uint32_t *nodes;  /* by host span */
+	uint32_t *guides; /* by span: another that says where it goes, or INHERITS */
+	struct inherited guide;
 	struct map grafts; /* from a node and a Python stack to the node that they make */
 	ARRAY(uint32_t) path;
 	struct buffer name;
@@ -102,13 +105,12 @@ static int graft(struct builder *builder, uint32_t *node, uint32_t from, uint32_
  */
 static int push_frames(struct builder *builder, uint32_t index, uint32_t *around)
 {
-	const struct span *span = &builder->ops.store.spans.items[index];
+	const struct span *span = &builder->store->spans.items[index];
 	uint32_t outer = span->parent != NO_SPAN ? around[span->parent] : STACK_ROOT;
 
 	around[index] = python_stacks_around(&builder->python, span);
 	if (around[index] == STACK_ROOT && span->kind == KIND_OP &&
-	    (span->parent == NO_SPAN ||
-	     builder->ops.store.spans.items[span->parent].kind != KIND_OP))
+	    (span->parent == NO_SPAN || builder->store->spans.items[span->parent].kind != KIND_OP))
 		return graft(builder, &builder->nodes[index], STACK_ROOT,
 			     builder->python.nodes[index]);
 	return graft(builder, &builder->nodes[index], outer, around[index]);
@@ -116,38 +118,42 @@ static int push_frames(struct builder *builder, uint32_t index, uint32_t *around
 
 static int place_host_span(struct builder *builder, uint32_t index, uint32_t *around)
 {
-	const struct span *span = &builder->ops.store.spans.items[index];
+	const struct span *span = &builder->store->spans.items[index];
 	uint32_t *node = &builder->nodes[index];
 
 	if (span->kind == KIND_PYTHON)
-		return builder->ops.nodes[index].counted
+		return call_has_kind(span, builder->store->trace->session->selection.kinds) &&
+				       span->selected
 			       ? graft(builder, node, STACK_ROOT, builder->python.nodes[index])
 			       : 0;
 	if (builder->request->frames == FRAMES_PYTHON)
 		return graft(builder, node, STACK_ROOT, builder->python.nodes[index]);
 	if (span->parent != NO_SPAN)
 		*node = builder->nodes[span->parent];
-	if (builder->ops.nodes[index].folded) {
+	if (call_is_folded(builder->store, span)) {
 		around[index] = around[span->parent];
 		return 0;
 	}
 	if (builder->request->frames == FRAMES_ALL && push_frames(builder, index, around) < 0)
 		return -1;
-	return push(builder, node, op_tree_name(&builder->ops, span, &builder->name),
+	return push(builder, node,
+		    call_name(store_text(builder->store,
+					 span_recorded_name(builder->store->facts.items, span)),
+			      span->kind == KIND_STEP, &builder->name),
 		    frame_kind_of(span));
 }
 
 static int place_host_spans(struct builder *builder)
 {
-	const struct store *store = &builder->ops.store;
+	const struct store *store = builder->store;
 	/* By span: the Python stack that encloses it. */
-	uint32_t *around = calloc(store->spans.count + 1, sizeof(*around));
-	int status = around ? 0 : fail_memory(builder->error);
+	uint32_t *around = store_new_array(store, sizeof(*around));
+	int status = around ? 0 : -1;
 
 	for (uint32_t i = 0; i < store->spans.count && !status; i++)
-		if (span_is_on_host(&store->spans.items[i]))
+		if (span_is_call(&store->spans.items[i]))
 			status = place_host_span(builder, i, around);
-	free(around);
+	bulk_free(around);
 	return status;
 }
 
@@ -159,63 +165,54 @@ static void weigh(struct builder *builder, uint32_t node, picos time, uint64_t c
 		stack_tree_weigh(builder->request->tree, node, time, count);
 }
 
-static void weigh_host_spans(struct builder *builder)
+static int weigh_host_spans(struct builder *builder)
 {
-	const struct op_tree *ops = &builder->ops;
+	const struct store *store = builder->store;
+	struct call *calls = store_new_array(store, sizeof(*calls));
+	int status = calls ? calls_measure(store, 0, (uint32_t)store->spans.count, calls) : -1;
 
-	for (size_t i = 0; i < ops->store.spans.count; i++) {
-		uint64_t count = span_count(&ops->store, &ops->store.spans.items[i]);
-
-		if (ops->nodes[i].counted)
-			weigh(builder, builder->nodes[i], ops->nodes[i].self,
-			      ops->nodes[i].folded ? 0 : count);
-	}
+	for (size_t i = 0; i < store->spans.count && !status; i++)
+		if (calls[i].is_counted)
+			weigh(builder, builder->nodes[i], calls[i].self,
+			      calls[i].is_folded
+				      ? 0
+				      : span_count(store->facts.items, &store->spans.items[i]));
+	bulk_free(calls);
+	return status;
 }
 
 /* One frame for each part of "jit(f)/transpose(jvp(a/b))/dot". */
 static int push_scopes(struct builder *builder, uint32_t *node, struct text path)
 {
-	const char *start = path.data;
-	size_t brackets = 0;
-
-	for (size_t i = 0; i <= path.size; i++) {
-		const char *at = path.data + i;
-
-		if (i < path.size && (*at != '/' || brackets)) {
-			brackets += *at == '(' || *at == '[';
-			brackets -= (*at == ')' || *at == ']') && brackets;
-			continue;
-		}
-		if (at > start &&
-		    push(builder, node, text_between(start, at), FRAME_ANNOTATION) < 0)
+	for (struct text part; scope_next_part(&path, &part);)
+		if (part.size && push(builder, node, part, FRAME_ANNOTATION) < 0)
 			return -1;
-		start = at + 1;
-	}
 	return 0;
 }
 
 /* A TPU op does not name its program, but runs inside a span such as "jit_f(123)". */
 static struct text module_of(const struct builder *builder, uint32_t index)
 {
-	const struct store *store = &builder->ops.store;
-	uint32_t module = op_tree_facts(&builder->ops, &store->spans.items[index])->module;
+	const struct store *store = builder->store;
+	int64_t module = store_fact(store, &store->spans.items[index], FACT_MODULE);
+	uint32_t run = module == NO_NUMBER ? inherited_of(&builder->guide, index) : NO_SPAN;
 
-	if (module || builder->guides[index] == NO_SPAN)
-		return op_facts_text(&builder->ops.facts, module);
-
-	return program_name(store_name(store, &store->spans.items[builder->guides[index]]));
+	return run == NO_SPAN ? store_text(store, module)
+			      : program_name(store_name(store, &store->spans.items[run]));
 }
 
 /* It leaves the node alone for work that says nothing of its place in an XLA program. */
 static int push_xla_path(struct builder *builder, uint32_t index, struct text name, uint32_t *node)
 {
-	const struct span *work = &builder->ops.store.spans.items[index];
-	const struct op_facts *facts = op_tree_facts(&builder->ops, work);
+	const struct span *work = &builder->store->spans.items[index];
 	struct text module = module_of(builder, index);
-	struct text hlo_op = op_facts_text(&builder->ops.facts, facts->hlo_op);
+	struct text hlo_op =
+		store_text(builder->store, store_fact(builder->store, work, FACT_HLO_OP));
 
 	if ((module.size && push(builder, node, module, FRAME_MODULE) < 0) ||
-	    push_scopes(builder, node, op_facts_text(&builder->ops.facts, facts->scope)) < 0)
+	    push_scopes(builder, node,
+			store_text(builder->store, store_fact(builder->store, work, FACT_SCOPE))) <
+		    0)
 		return -1;
 	if (!hlo_op.size || text_equal(hlo_op, name))
 		return 0;
@@ -224,9 +221,9 @@ static int push_xla_path(struct builder *builder, uint32_t index, struct text na
 
 static int place_work(struct builder *builder, uint32_t index, uint32_t *node)
 {
-	const struct span *spans = builder->ops.store.spans.items;
+	const struct span *spans = builder->store->spans.items;
 	const struct span *work = &spans[index];
-	struct text name = store_name(&builder->ops.store, work);
+	struct text name = store_name(builder->store, work);
 
 	if (builder->request->short_names && work->kind == KIND_KERNEL) {
 		builder->name.size = 0;
@@ -235,7 +232,7 @@ static int place_work(struct builder *builder, uint32_t index, uint32_t *node)
 	}
 	if (push_xla_path(builder, index, name, node) < 0)
 		return -1;
-	if (*node == STACK_ROOT && span_is_on_host(work)) {
+	if (*node == STACK_ROOT && span_is_call(work)) {
 		*node = builder->nodes[index];
 		return 0;
 	}
@@ -249,11 +246,11 @@ static int place_work(struct builder *builder, uint32_t index, uint32_t *node)
 /* XLA hands work from thread to thread: the guide is the last span to do so under Python. */
 static void mark_python_callers(const struct builder *builder)
 {
-	const struct store *store = &builder->ops.store;
+	const struct store *store = builder->store;
 
 	for (uint32_t i = 0; i < store->spans.count; i++)
 		if (store->spans.items[i].flags & EVENT_XLA)
-			builder->guides[i] = NO_SPAN;
+			builder->guides[i] = INHERITS;
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
 		bool runs_in_place = span->kind == KIND_KERNEL && span->cause == NO_SPAN;
@@ -265,30 +262,49 @@ static void mark_python_callers(const struct builder *builder)
 	}
 }
 
+static uint32_t listed_guide(const void *guides, const struct span *span, uint32_t index)
+{
+	(void)span;
+	return ((const uint32_t *)guides)[index];
+}
+
+static uint32_t if_it_is_derived(const void *context, const struct span *span, uint32_t index)
+{
+	(void)context;
+	return span->kind == KIND_DERIVED ? index : INHERITS;
+}
+
 /* For Python's frames alone, a guide is the op that has the credit; else a TPU program's run. */
 static int find_guides(struct builder *builder)
 {
-	const struct store *store = &builder->ops.store;
+	const struct store *store = builder->store;
+	struct inherited creditors = { 0 };
 
-	builder->guides = op_tree_creditors(&builder->ops);
-	if (!builder->guides)
+	if (builder->request->frames != FRAMES_PYTHON)
+		return inherited_init(&builder->guide, store, if_it_is_derived, NULL);
+
+	bool failed = creditors_init(&creditors, store) < 0 ||
+		      !(builder->guides = store_new_array(store, sizeof(*builder->guides)));
+
+	for (uint32_t i = 0; i < store->spans.count && !failed; i++) {
+		uint32_t creditor = creditor_of(&creditors, store, i);
+
+		builder->guides[i] = creditor == NO_SPAN ? INHERITS : creditor;
+	}
+	inherited_release(&creditors);
+	if (failed)
 		return -1;
-	if (builder->request->frames == FRAMES_PYTHON)
-		mark_python_callers(builder);
-	else
-		for (uint32_t i = 0; i < store->spans.count; i++)
-			builder->guides[i] =
-				store->spans.items[i].kind == KIND_DERIVED ? i : NO_SPAN;
-	return store_inherit(store, builder->guides);
+	mark_python_callers(builder);
+	return inherited_init(&builder->guide, store, listed_guide, builder->guides);
 }
 
 static int weigh_device_work(struct builder *builder)
 {
-	const struct store *store = &builder->ops.store;
+	const struct store *store = builder->store;
 	unsigned kinds = builder->request->metric->work;
 
-	if (builder->ops.kinds)
-		kinds &= builder->ops.kinds;
+	if (store->trace->session->selection.kinds)
+		kinds &= store->trace->session->selection.kinds;
 	if (find_guides(builder) < 0)
 		return -1;
 	for (uint32_t i = 0; i < store->spans.count; i++) {
@@ -300,49 +316,55 @@ static int weigh_device_work(struct builder *builder)
 		if (builder->request->frames != FRAMES_PYTHON) {
 			if (place_work(builder, i, &node) < 0)
 				return -1;
-		} else if (builder->guides[i] != NO_SPAN) {
-			node = builder->nodes[builder->guides[i]];
+		} else if (inherited_of(&builder->guide, i) != NO_SPAN) {
+			node = builder->nodes[inherited_of(&builder->guide, i)];
 		}
-		weigh(builder, node, work->cost, span_count(store, work));
+		weigh(builder, node, span_cost(store, work), span_count(store->facts.items, work));
 	}
 	return 0;
 }
 
-static int build(struct builder *builder, struct trace *trace)
+static int build(struct builder *builder)
 {
 	struct request *request = builder->request;
-	struct op_tree_options options = {
-		.facts = (request->frames != FRAMES_OPS ? FACTS_STACK : 0) |
-			 (request->metric->work ? FACTS_XLA : 0),
-		.with_python = request->frames != FRAMES_OPS,
-	};
 	enum python_style style =
 		request->frames == FRAMES_PYTHON ? PYTHON_AS_PYTORCH : PYTHON_AS_RUN;
 
-	if (op_tree_load(&builder->ops, trace, &options) < 0 ||
-	    python_stacks_find(&builder->python, &builder->ops, style, STACK_DEPTH_LIMIT) < 0)
+	request->kinds_seen |= builder->store->trace->kinds_seen;
+	if (python_stacks_find(&builder->python, builder->store, style, STACK_DEPTH_LIMIT) < 0 ||
+	    !(builder->nodes = store_new_array(builder->store, sizeof(*builder->nodes))) ||
+	    place_host_spans(builder) < 0)
 		return -1;
-	request->kinds_seen |= trace->kinds_seen;
-	builder->nodes = calloc(builder->ops.store.spans.count + 1, sizeof(*builder->nodes));
-	if (!builder->nodes)
-		return fail_memory(builder->error);
-	if (place_host_spans(builder) < 0)
-		return -1;
+	return request->metric->work ? weigh_device_work(builder) : weigh_host_spans(builder);
+}
+
+static int begin(const struct question *question, void *scan, struct trace *trace,
+		 struct needs *needs)
+{
+	const struct request *request = (const struct request *)question;
+
+	(void)scan;
+	calls_add_needs(needs, &trace->session->selection);
+	if (request->frames != FRAMES_OPS)
+		python_stacks_add_needs(needs);
 	if (request->metric->work)
-		return weigh_device_work(builder);
-	weigh_host_spans(builder);
+		needs_add_facts(needs, KINDS_DEVICE, FACT(MODULE) | FACT(SCOPE) | FACT(HLO_OP));
 	return 0;
 }
 
-static int add_trace(void *request, struct trace *trace)
+static int end(struct question *question, void *scan, struct trace *trace,
+	       const struct store *store)
 {
-	struct builder builder = { .request = request, .error = trace->error };
-	int status = build(&builder, trace);
+	struct builder builder = { .request = (struct request *)question,
+				   .error = trace->error,
+				   .store = store };
+	int status = build(&builder);
 
-	op_tree_release(&builder.ops);
+	(void)scan;
 	python_stacks_release(&builder.python);
-	free(builder.nodes);
-	free(builder.guides);
+	bulk_free(builder.nodes);
+	bulk_free(builder.guides);
+	inherited_release(&builder.guide);
 	map_release(&builder.grafts);
 	array_release(&builder.path);
 	buffer_release(&builder.name);
@@ -355,7 +377,7 @@ static int explain_empty(struct mltrace *session, const struct request *request)
 		return session_warn(session, "nothing ran under a Python stack; PyTorch records "
 					     "them with with_stack=True; try --frames all");
 	if (!request->metric->work)
-		return op_tree_explain_empty(session, request->kinds_seen);
+		return calls_explain_empty(session, request->kinds_seen);
 	if (request->kinds_seen & request->metric->work)
 		return session_warn(session, "no %s time matches the selection",
 				    request->metric->name);
@@ -394,7 +416,8 @@ static int read_options(struct request *request, const struct mltrace_stacks_opt
 
 	if (options_copy(&given, sizeof(given), options, error) < 0)
 		return -1;
-	*request = (struct request){ .metric = metrics, .short_names = given.short_names };
+	request->metric = metrics;
+	request->short_names = given.short_names;
 	while (given.metric && strcmp(given.metric, request->metric->name) != 0)
 		if (++request->metric == metrics + COUNT_OF(metrics))
 			return fail_usage(error, "--metric '%s': choose from cpu, device, kernel",
@@ -410,18 +433,46 @@ static int read_options(struct request *request, const struct mltrace_stacks_opt
 	return 0;
 }
 
+static void release(struct question *question)
+{
+	mltrace_stack_tree_free(((struct request *)question)->tree);
+}
+
+struct question *stacks_question(struct mltrace *session,
+				 const struct mltrace_stacks_options *options)
+{
+	static const struct question_type type = {
+		.tool = "mltrace-stacks", .begin = begin, .end = end, .release = release
+	};
+	struct request *request = question_new(&type, sizeof(*request), session);
+
+	if (request && read_options(request, options, &session->error) == 0)
+		return &request->question;
+	free(request);
+	return NULL;
+}
+
+int stacks_take_tree(struct question *question, struct mltrace_stack_tree **tree)
+{
+	struct request *request = (struct request *)question;
+
+	if (warn_of_gaps(question->session, request) < 0)
+		return -1;
+	*tree = request->tree;
+	request->tree = NULL;
+	return 0;
+}
+
 int mltrace_stacks(struct mltrace *handle, const struct mltrace_stacks_options *options,
 		   struct mltrace_stack_tree **tree)
 {
-	struct request request = { 0 };
+	struct question *question = stacks_question(handle, options);
 
 	*tree = NULL;
-	if (read_options(&request, options, &handle->error) < 0 ||
-	    session_each_trace(handle, 0, add_trace, &request) < 0 ||
-	    warn_of_gaps(handle, &request) < 0) {
-		mltrace_stack_tree_free(request.tree);
-		return handle->error.code;
-	}
-	*tree = request.tree;
-	return MLTRACE_OK;
+
+	bool failed = !question || ask(handle, &question, 1, 0) < 0 ||
+		      stacks_take_tree(question, tree) < 0;
+
+	question_free(question);
+	return session_result(handle, -failed);
 }

@@ -1,6 +1,7 @@
-/* Gathering a report: it asks the other questions in turn, as their tools would. */
+/* Gathering a report: it asks the other tools' questions, all in one pass. */
 #include <mltrace.h>
 
+#include "analysis/ask.h"
 #include "analysis/report/findings.h"
 #include "analysis/report/timeline.h"
 #include "analysis/steps/step_tables.h"
@@ -17,12 +18,12 @@
 #define FLAGS_MAX 2000
 
 struct gatherer {
+	struct question question; /* its own, of steps */
 	struct mltrace *session;
 	struct mltrace_report *report;
 	struct mltrace_report_options options;
+	struct marker_loan loan;
 	struct buffer operands;
-	struct names warnings; /* those worth keeping; each question has the session's to itself */
-	struct names stems;    /* the same without their counts, which differ between passes */
 	struct step_totals steps;
 	struct timeline timeline;
 };
@@ -46,18 +47,20 @@ static void spell_operands(struct buffer *out, const struct mltrace_input_option
 
 static void spell_command(const struct gatherer *gatherer, const char *start, struct buffer *out)
 {
-	const char *marker = gatherer->options.step_marker;
+	struct step_marker *marker = &gatherer->session->selection.marker;
+	bool selects = !text_starts(text_of(start), "mltrace-info");
 	struct text flags = buffer_text(&gatherer->session->selection.flags);
 
 	buffer_add_string(out, start);
 
 	size_t bare = out->size;
 
-	if (marker && text_starts(text_of(start), "stepstats")) {
+	if (marker->pattern && (text_starts(text_of(start), "stepstats") ||
+				(selects && gatherer->session->selection.has_steps))) {
 		buffer_add_string(out, " --step-marker ");
-		shell_add_word(out, marker);
+		shell_add_word(out, buffer_string(&marker->source));
 	}
-	if (flags.size && !text_starts(text_of(start), "mltrace-info")) {
+	if (flags.size && selects) {
 		buffer_add_byte(out, ' ');
 		buffer_add_text(out, flags);
 	}
@@ -87,28 +90,6 @@ static void set_part(struct gatherer *gatherer, enum part_id id, struct mltrace_
 static bool has_part(const struct gatherer *gatherer, enum part_id id)
 {
 	return gatherer->report->parts[id].table;
-}
-
-static int ask_info(struct gatherer *gatherer)
-{
-	struct mltrace_table *table;
-
-	if (mltrace_info(gatherer->session, NULL, &table) < 0)
-		return -1;
-	set_part(gatherer, PART_FILES, table, true, "mltrace-info");
-	return 1;
-}
-
-static int add_steps(void *context, struct trace *trace)
-{
-	struct gatherer *gatherer = context;
-	struct device_work work;
-	bool failed = step_totals_load(&gatherer->steps, trace, &work) < 0 ||
-		      step_totals_add(&gatherer->steps, &work) < 0 ||
-		      device_timeline_add(&gatherer->timeline, &work) < 0;
-
-	device_work_release(&work);
-	return -failed;
 }
 
 static int add_step_parts(struct gatherer *gatherer)
@@ -142,17 +123,107 @@ static int add_step_parts(struct gatherer *gatherer)
 	return 0;
 }
 
-static int ask_steps(struct gatherer *gatherer)
+static int begin_steps(const struct question *question, void *scan, struct trace *trace,
+		       struct needs *needs)
+{
+	(void)scan;
+	(void)trace;
+	step_totals_add_needs(&((const struct gatherer *)question)->steps, needs);
+	return 0;
+}
+
+static int end_steps(struct question *question, void *scan, struct trace *trace,
+		     const struct store *store)
+{
+	struct gatherer *gatherer = (struct gatherer *)question;
+	struct device_work work;
+	bool failed = step_totals_list_work(&gatherer->steps, store, &work) < 0 ||
+		      step_totals_add(&gatherer->steps, &work) < 0 ||
+		      device_timeline_add(&gatherer->timeline, &work) < 0;
+
+	(void)scan;
+	(void)trace;
+	device_work_release(&work);
+	return -failed;
+}
+
+/* The sections, in the order in which they are answered. */
+enum section {
+	FILES,
+	STEPS,
+	KERNELS,
+	CLASSES,
+	OPS,
+	MODES,
+	EAGER_OPS,
+	COMPILE,
+	FRAMES,
+	DEVICE_STACKS,
+	HOST_STACKS,
+	SECTIONS,
+};
+
+static const struct {
+	enum part_id part;
+	const char *command;
+} sections[SECTIONS] = {
+	[FILES] = { PART_FILES, "mltrace-info" },
+	[KERNELS] = { PART_KERNELS, "kstats --by name,class" },
+	[CLASSES] = { PART_CLASSES, "kstats --by class" },
+	[OPS] = { PART_OPS, "opstats" },
+	[MODES] = { PART_MODES, "modestats" },
+	[EAGER_OPS] = { PART_EAGER_OPS, "modestats --by op" },
+	[COMPILE] = { PART_COMPILE, "compilestats" },
+	[FRAMES] = { PART_FRAMES, "compilestats --by frame" },
+	[DEVICE_STACKS] = { .command = "mltrace-stacks --metric device --short" },
+	[HOST_STACKS] = { .command = "mltrace-stacks --metric cpu" },
+};
+
+#define OPTIONS(tool, ...)                                                                         \
+	&(struct mltrace_##tool##_options)                                                         \
+	{                                                                                          \
+		.size = sizeof(struct mltrace_##tool##_options), __VA_ARGS__                       \
+	}
+
+static int make_questions(struct gatherer *gatherer, struct question **questions)
+{
+	static const struct question_type steps = { .tool = "stepstats",
+						    .begin = begin_steps,
+						    .end = end_steps };
+	struct mltrace *session = gatherer->session;
+
+	gatherer->question = (struct question){ .type = &steps, .session = session };
+	questions[FILES] = info_question(session, NULL);
+	questions[STEPS] = &gatherer->question;
+	questions[KERNELS] = kernels_question(session, OPTIONS(kernels, .by = "name,class"));
+	questions[CLASSES] = kernels_question(session, OPTIONS(kernels, .by = "class"));
+	questions[OPS] = ops_question(session, NULL);
+	questions[MODES] = modes_question(session, NULL);
+	questions[EAGER_OPS] = modes_question(session, OPTIONS(modes, .by = "op"));
+	questions[COMPILE] = compiles_question(session, NULL);
+	questions[FRAMES] = compiles_question(session, OPTIONS(compiles, .by = "frame"));
+	questions[DEVICE_STACKS] =
+		stacks_question(session, OPTIONS(stacks, .metric = "device", .short_names = true));
+	questions[HOST_STACKS] =
+		stacks_question(session, OPTIONS(stacks, .metric = "cpu", .short_names = true));
+	for (enum section section = 0; section < SECTIONS; section++) {
+		if (!questions[section])
+			return -1;
+		/* The first checks the input, so the report cannot do without it. */
+		questions[section]->may_fail = section != FILES && !session->input.strict;
+	}
+	return 0;
+}
+
+/* These three give 1, 0 if the section has nothing to show, or -1. */
+static int answer_steps(struct gatherer *gatherer)
 {
 	struct mltrace *session = gatherer->session;
-	struct mltrace_table *timeline;
+	struct mltrace_table *timeline = gatherer->timeline.table;
 
-	if (session_each_trace(session, 0, add_steps, gatherer) < 0 ||
-	    add_step_parts(gatherer) < 0 ||
-	    step_totals_check_marker(&gatherer->steps, session) < 0 ||
+	if (add_step_parts(gatherer) < 0 ||
 	    stragglers_warn(&gatherer->steps.collectives, session) < 0)
 		return -1;
-	timeline = gatherer->timeline.table;
 	gatherer->timeline.table = NULL;
 	if (table_finish(timeline, "rank:asc,device:asc", &timeline, &session->error) < 0)
 		return -1;
@@ -160,82 +231,14 @@ static int ask_steps(struct gatherer *gatherer)
 	return 1;
 }
 
-static int ask_kernels(struct gatherer *gatherer)
+static int answer_stacks(struct gatherer *gatherer, struct question *question, enum section section)
 {
-	struct mltrace_kernels_options options = { .size = sizeof(options), .by = "name,class" };
-	struct mltrace_table *table;
+	struct flame *flame = &gatherer->report->flames[section - DEVICE_STACKS];
 
-	if (mltrace_kernels(gatherer->session, &options, &table) < 0)
-		return -1;
-	set_part(gatherer, PART_KERNELS, table, true, "kstats --by name,class");
-	if (!has_part(gatherer, PART_KERNELS))
-		return 0;
-	options.by = "class";
-	if (mltrace_kernels(gatherer->session, &options, &table) < 0)
-		return -1;
-	set_part(gatherer, PART_CLASSES, table, true, "kstats --by class");
-	return 1;
-}
-
-static int ask_ops(struct gatherer *gatherer)
-{
-	struct mltrace_table *table;
-
-	if (mltrace_ops(gatherer->session, NULL, &table) < 0)
-		return -1;
-	set_part(gatherer, PART_OPS, table, true, "opstats");
-	return has_part(gatherer, PART_OPS);
-}
-
-static int ask_modes(struct gatherer *gatherer)
-{
-	struct mltrace_modes_options options = { .size = sizeof(options) };
-	struct part modes = { 0 };
-
-	if (mltrace_modes(gatherer->session, &options, &modes.table) < 0)
-		return -1;
-
-	bool has_eager = part_number(&modes, 0, "dygraph_count");
-	bool has_static = part_number(&modes, 0, "static_count");
-
-	set_part(gatherer, PART_MODES, modes.table, has_eager || has_static, "modestats");
-	if (!has_eager || !has_static)
-		return has_eager || has_static;
-	options.by = "op";
-	if (mltrace_modes(gatherer->session, &options, &modes.table) < 0)
-		return -1;
-	set_part(gatherer, PART_EAGER_OPS, modes.table, true, "modestats --by op");
-	return 1;
-}
-
-static int ask_compiles(struct gatherer *gatherer)
-{
-	struct mltrace_compiles_options options = { .size = sizeof(options) };
-	struct mltrace_table *table;
-
-	if (mltrace_compiles(gatherer->session, &options, &table) < 0)
-		return -1;
-	set_part(gatherer, PART_COMPILE, table, true, "compilestats");
-	if (!has_part(gatherer, PART_COMPILE))
-		return 0;
-	options.by = "frame";
-	if (mltrace_compiles(gatherer->session, &options, &table) < 0)
-		return -1;
-	set_part(gatherer, PART_FRAMES, table, true, "compilestats --by frame");
-	return 1;
-}
-
-static int ask_stacks(struct gatherer *gatherer, struct flame *flame, const char *metric,
-		      const char *command)
-{
-	struct mltrace_stacks_options options = { .size = sizeof(options),
-						  .metric = metric,
-						  .short_names = true };
-
-	if (mltrace_stacks(gatherer->session, &options, &flame->tree) < 0)
+	if (stacks_take_tree(question, &flame->tree) < 0)
 		return -1;
 	if (stack_tree_total(flame->tree)) {
-		spell_command(gatherer, command, &flame->command);
+		spell_command(gatherer, sections[section].command, &flame->command);
 		return 1;
 	}
 	mltrace_stack_tree_free(flame->tree);
@@ -243,93 +246,69 @@ static int ask_stacks(struct gatherer *gatherer, struct flame *flame, const char
 	return 0;
 }
 
-static int ask_device_stacks(struct gatherer *gatherer)
+static int answer_table(struct gatherer *gatherer, struct question *question, enum section section)
 {
-	return ask_stacks(gatherer, &gatherer->report->flames[0], "device",
-			  "mltrace-stacks --metric device --short");
+	struct part made = { 0 };
+
+	if (question->type->answer(question, &made.table) < 0)
+		return -1;
+
+	const struct part *modes = section == MODES ? &made : &gatherer->report->parts[PART_MODES];
+	int mode_count =
+		!!part_number(modes, 0, "dygraph_count") + !!part_number(modes, 0, "static_count");
+
+	set_part(gatherer, sections[section].part, made.table,
+		 section == MODES ? mode_count > 0 : section != EAGER_OPS || mode_count > 1,
+		 sections[section].command);
+	return has_part(gatherer, sections[section].part);
 }
 
-static int ask_host_stacks(struct gatherer *gatherer)
-{
-	return ask_stacks(gatherer, &gatherer->report->flames[1], "cpu",
-			  "mltrace-stacks --metric cpu");
-}
-
-/* The warning less the count at its end, as in " (3 times, first at byte 120)". */
-static struct text stem_of(struct text warning)
-{
-	const char *open =
-		text_ends(warning, ")") ? memrchr(warning.data, '(', warning.size) : NULL;
-
-	return open ? text_between(warning.data, open) : warning;
-}
-
-/* `tool` says whose warnings they are, and may be NULL. */
-static int keep_warnings(struct gatherer *gatherer, const char *tool)
+/* Why a section has nothing to show is no news in a report, so then its warnings are dropped. */
+static int answer(struct gatherer *gatherer, struct question *question, enum section section)
 {
 	struct mltrace *session = gatherer->session;
-	struct names raised = session->warnings;
-	int status = 0;
+	struct names kept = session->warnings;
+	/* A section that only splits the one before it in another way has nothing of its own to
+	 * say. */
+	bool repeats = section == CLASSES || section == EAGER_OPS || section == FRAMES;
+	int found = -1;
 
-	session->warnings = gatherer->warnings;
-	for (uint32_t i = 0, id; i < names_count(&raised) && status >= 0; i++) {
-		struct text warning = names_text(&raised, i);
-
-		status = names_intern(&gatherer->stems, stem_of(warning), &id, &session->error);
-		if (status > 0)
-			status = session_warn(session, "%s%s%s", tool ? tool : "", tool ? ": " : "",
-					      warning.data);
-	}
-	gatherer->warnings = session->warnings;
-	session->warnings = raised;
-	return status;
-}
-
-/*
- * Each gives 1, 0 if it found nothing, or -1. Why it found nothing is no news in a report, which
- * just leaves the section out. The first checks the input, so the report cannot do without it.
- */
-static const struct {
-	const char *tool;
-	int (*ask)(struct gatherer *gatherer);
-} questions[] = {
-	{ NULL, ask_info },
-	{ "stepstats", ask_steps },
-	{ "kstats", ask_kernels },
-	{ "opstats", ask_ops },
-	{ "modestats", ask_modes },
-	{ "compilestats", ask_compiles },
-	{ "mltrace-stacks", ask_device_stacks },
-	{ "mltrace-stacks", ask_host_stacks },
-};
-
-static int ask(struct gatherer *gatherer, size_t index)
-{
-	struct mltrace *session = gatherer->session;
-	const char *tool = questions[index].tool;
-	int found = questions[index].ask(gatherer);
-
-	if (found < 0 && tool && !session->input.strict &&
+	session->warnings = (struct names){ 0 };
+	if (question->failure.code)
+		error_copy(&session->error, &question->failure);
+	else if (section == STEPS)
+		found = answer_steps(gatherer);
+	else
+		found = (section >= DEVICE_STACKS ? answer_stacks
+						  : answer_table)(gatherer, question, section);
+	if (found < 0 && question->may_fail &&
 	    session_warn(session, "its section is left out: %s", session->error.message) == 0)
 		found = 1;
-	if (found && keep_warnings(gatherer, tool) < 0)
-		found = -1;
-	names_release(&session->warnings);
+
+	struct names raised = session->warnings;
+
+	session->warnings = kept;
+	for (uint32_t i = 0; i < names_count(&raised) && found > 0 && !repeats; i++)
+		if (session_warn(session, "%s: %s", question->type->tool,
+				 names_text(&raised, i).data) < 0)
+			found = -1;
+	names_release(&raised);
 	return found < 0 ? -1 : 0;
 }
 
 static int ask_all(struct gatherer *gatherer)
 {
-	struct mltrace *session = gatherer->session;
-	int status = 0;
+	struct question *questions[SECTIONS];
+	int status = make_questions(gatherer, questions) < 0
+			     ? -1
+			     : ask(gatherer->session, questions, SECTIONS, 0);
 
-	gatherer->warnings = session->warnings;
-	session->warnings = (struct names){ 0 };
-	session->asks_again = true;
-	for (size_t i = 0; i < COUNT_OF(questions) && !status; i++)
-		status = ask(gatherer, i);
-	session->asks_again = false;
-	session->warnings = gatherer->warnings;
+	for (enum section section = 0; section < SECTIONS; section++) {
+		if (!status)
+			status = answer(gatherer, questions[section], section);
+		if (section != STEPS)
+			question_free(questions[section]);
+	}
 	return status;
 }
 
@@ -376,17 +355,13 @@ static int read_options(struct gatherer *gatherer, const struct mltrace_report_o
 		return -1;
 	if (session->selection.kinds)
 		return fail_usage(error, "--kind: each section of a report has kinds of its own");
-	if (session->selection.has_steps && gatherer->options.step_marker)
-		return fail_usage(
-			error,
-			"--step would not mean the steps of --step-marker in every section; use --start and --end");
 	gatherer->steps.settings = (struct step_settings){ .short_gap = SHORT_GAP_DEFAULT,
 							   .gap_count = GAPS_SHOWN,
 							   .with_steps = true,
 							   .with_host_waits = true,
 							   .with_collectives = true };
-	return pattern_compile(&gatherer->steps.settings.step_marker, gatherer->options.step_marker,
-			       "--step-marker", error);
+	return selection_lend_marker(&session->selection, &gatherer->loan,
+				     gatherer->options.step_marker, error);
 }
 
 static int gather(struct gatherer *gatherer)
@@ -424,8 +399,7 @@ int mltrace_report(struct mltrace *handle, const struct mltrace_report_options *
 	if (status < 0)
 		mltrace_report_free(gatherer.report);
 	buffer_release(&gatherer.operands);
-	names_release(&gatherer.stems);
-	pattern_free(gatherer.steps.settings.step_marker);
+	selection_end_loan(&handle->selection, &gatherer.loan);
 	step_totals_release(&gatherer.steps);
 	mltrace_table_free(gatherer.timeline.table);
 	return session_result(handle, status);

@@ -128,8 +128,8 @@ static bool add_lane(struct timeline *timeline, const struct device_work *work,
 	measure(lane, pieces, device->count);
 	if (lane->span) {
 		for (size_t i = 0; i < device->count; i++)
-			add_piece(lane, &work->store, &pieces[i]);
-		add_row(timeline, work->store.trace, device, lane);
+			add_piece(lane, work->store, &pieces[i]);
+		add_row(timeline, work->store->trace, device, lane);
 	}
 
 	bool had_room = !lane->marks.failed;
@@ -141,7 +141,7 @@ static bool add_lane(struct timeline *timeline, const struct device_work *work,
 
 int device_timeline_add(struct timeline *timeline, const struct device_work *work)
 {
-	struct error *error = work->store.trace->error;
+	struct error *error = work->store->trace->error;
 	struct column_choice choice;
 
 	if (columns_choose(&choice, columns, COLUMN_COUNT, NULL, NULL, error) < 0)

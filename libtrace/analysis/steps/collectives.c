@@ -16,7 +16,7 @@ struct stay {
 	int64_t step;
 	int64_t block;
 	uint32_t name;
-	uint32_t group; /* these two are among the memberships' texts, or NO_TEXT */
+	uint32_t group; /* these two are texts of the store, or NO_TEXT */
 	uint32_t size;
 	wide_picos order;
 	uint32_t span;
@@ -64,9 +64,19 @@ static int compare_stays(const void *left, const void *right)
 	return order ? order : compare_turns(left, right);
 }
 
-static uint32_t unless_empty(const struct matcher *matcher, uint32_t text)
+static uint32_t text_of_fact(const struct store *store, const struct span *span, enum fact fact)
 {
-	return names_text(&matcher->work->memberships.texts, text).size ? text : NO_TEXT;
+	return store_has(store, span, FACT_BIT(fact)) ? (uint32_t)store_fact(store, span, fact)
+						      : NO_TEXT;
+}
+
+/* A send and its receive have two peers of their own, whatever the group. */
+static bool is_point_to_point(struct text group)
+{
+	for (struct text word; text_split(&group, '\n', &word);)
+		if (text_is(word, "send") || text_is(word, "recv"))
+			return true;
+	return false;
 }
 
 /* The size that a span gives, else the call that launched it. */
@@ -74,10 +84,9 @@ static uint32_t find_size(const struct matcher *matcher, uint32_t index)
 {
 	for (int depth = 0; depth <= CALL_REACH && index != NO_SPAN; depth++) {
 		const struct span *span = &matcher->store->spans.items[index];
-		const struct membership *membership = device_work_membership(matcher->work, span);
 
-		if (membership && unless_empty(matcher, membership->size) != NO_TEXT)
-			return membership->size;
+		if (store_has(matcher->store, span, FACT(COMM_SIZE)))
+			return text_of_fact(matcher->store, span, FACT_COMM_SIZE);
 		index = span_outer(span);
 	}
 	return NO_TEXT;
@@ -88,7 +97,6 @@ static int add_stay(struct matcher *matcher, struct exchange exchange)
 	const struct store *store = matcher->store;
 	const struct span *spans = store->spans.items;
 	const struct span *span = &spans[exchange.span];
-	const struct membership *membership = device_work_membership(matcher->work, span);
 	struct stay stay = {
 		.member = { span_rank(store, span), span->device < 0 ? NO_NUMBER : span->device },
 		.step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number,
@@ -101,15 +109,14 @@ static int add_stay(struct matcher *matcher, struct exchange exchange)
 		.is_selected = exchange.is_selected,
 	};
 
-	if (membership && span->kind == KIND_KERNEL) {
-		if (is_point_to_point(
-			    names_text(&matcher->work->memberships.texts, membership->group)))
+	if (span->kind == KIND_KERNEL) {
+		if (is_point_to_point(store_text(store, store_fact(store, span, FACT_COMM_GROUP))))
 			return 0;
-		stay.group = unless_empty(matcher, membership->group);
-		stay.sequence = membership->sequence;
+		stay.group = text_of_fact(store, span, FACT_COMM_GROUP);
+		stay.sequence = store_fact(store, span, FACT_COMM_SEQUENCE);
 	}
 	/* It was launched before the recording began. */
-	if (span->launched && exchange.launch == NO_SPAN)
+	if (span_is_launched(store, span) && exchange.launch == NO_SPAN)
 		stay.order = span->start - 2 * INSTANT_MAX;
 	stay.block = stay.sequence / SEQUENCE_BLOCK;
 	matcher->has_sizes |= stay.size != NO_TEXT;
@@ -205,14 +212,14 @@ static struct attendance attendance_of(const struct matcher *matcher, const stru
 
 static void spell_key(struct matcher *matcher, const struct stay *first, size_t count)
 {
-	const struct names *texts = &matcher->work->memberships.texts;
+	const struct names *texts = &matcher->store->trace->names.names;
 	struct buffer *key = &matcher->key;
 
 	key->size = 0;
 	buffer_printf(key, "%zu %" PRId64 " %" PRId64 "\n", count, first->step, first->sequence);
 	if (first->group != NO_TEXT)
 		buffer_add_text(key, names_text(texts, first->group));
-	buffer_add_text(key, names_text(&matcher->store->names, first->name));
+	buffer_add_text(key, names_text(texts, first->name));
 	if (first->size != NO_TEXT) {
 		buffer_add_byte(key, '\n');
 		buffer_add_text(key, names_text(texts, first->size));
@@ -275,8 +282,8 @@ static int match_both_ways(struct matcher *matcher, struct collectives *collecti
 
 int collectives_add(struct collectives *collectives, const struct device_work *work)
 {
-	const struct trace *trace = work->store.trace;
-	struct matcher matcher = { .work = work, .store = &work->store, .error = trace->error };
+	const struct trace *trace = work->store->trace;
+	struct matcher matcher = { .work = work, .store = work->store, .error = trace->error };
 	int status = list_stays(&matcher);
 
 	if (trace->origin.world_size > collectives->world_size)

@@ -1,23 +1,19 @@
 #include "analysis/steps/device_work.h"
 
 #include "analysis/work_class.h"
-#include "base/map.h"
-#include "base/order.h"
+#include "base/sort.h"
+#include "spans/inherited.h"
 #include "spans/launches.h"
-#include "trace/session.h"
 
-/* A span's tag: what the trace says of its class, and above that its membership, from 1. */
+#define NO_PIECE SIZE_MAX
+
+/* What the trace says of a kernel's class. */
 enum said {
 	SAID_NOTHING,
 	SAID_COMM,
 	SAID_COMPUTE,
 	SAYINGS,
 };
-
-#define SAID_BITS 2
-#define SAID_MASK ((1U << SAID_BITS) - 1)
-#define MEMBERSHIPS_LIMIT (UINT32_MAX >> SAID_BITS)
-#define NO_DEVICE UINT32_MAX
 
 /* What a rank has, as bits. */
 enum {
@@ -26,102 +22,65 @@ enum {
 	HAS_STEPS = 1 << 2,
 };
 
-struct extent {
-	wide_picos start;
-	wide_picos end;
-};
-
 /* A kernel that may enclose those that follow, and how much of it has been listed. */
 struct open_kernel {
 	struct piece rest;
 	wide_picos end;
+	bool is_listed;
+};
+
+/* What one section gives. Until the commit, a piece's `device` is the number of that, or -1. */
+struct part {
+	ARRAY(struct piece) pieces;
+	ARRAY(struct exchange) exchanges;
+	ARRAY(uint32_t) lone_launches;
+	ARRAY(struct open_kernel) open;
+	uint64_t kernel_launches;
+	/* The tracks of its first and last work in a stream, plus 1, and the piece of that first.
+	 */
+	uint32_t first_stream;
+	uint32_t last_stream;
+	size_t first_piece;
+};
+
+struct role_judge {
+	const struct selection *selection;
+	enum said said;
 };
 
 struct lister {
 	struct device_work *work;
-	struct error *error;
-	bool with_memberships;
-	bool needs_ops;
+	const struct store *store;
+	struct bulk bulk;
+	bool with_exchanges;
+	struct role_judge judges[SAYINGS];
+	struct verdicts roles[SAYINGS];
+	struct verdicts sayings;      /* of categories */
+	struct verdicts kernel_calls; /* the names of calls that launch kernels */
+	struct inherited launches;
+	_Atomic uint8_t *traits; /* by track, and later by track but of its whole rank */
+	_Atomic bool *has_work;  /* by span */
 
-	struct details details;
-	ARRAY(struct extent) last_ops; /* by track: the last that was kept */
-
-	uint8_t (*roles)[SAYINGS]; /* by name: a kernel's role plus 1, once it is known */
-	uint32_t *launches;        /* by span */
+	/* The commits'. */
 	struct names device_keys;
 	struct map devices_of_rank;
-	struct map rank_facts;
-	uint32_t last_track; /* of the last work on a device, plus 1 */
-	uint32_t last_device;
-	ARRAY(struct open_kernel) open;
+	uint32_t last_stream;
 };
 
-static int tag_membership(struct lister *lister, const struct event *event, uint32_t *tag)
+void device_work_add_needs(struct needs *needs)
 {
-	struct memberships *memberships = &lister->work->memberships;
-	int found = lister->with_memberships ? memberships_read(memberships, event) : 0;
-
-	if (found <= 0)
-		return found;
-	if (memberships->list.count >= MEMBERSHIPS_LIMIT)
-		return fail_memory(lister->error);
-	*tag |= (uint32_t)memberships->list.count << SAID_BITS;
-	return 0;
+	needs->selects = needs->links = true;
+	needs_add_facts(needs, KIND_BIT(KIND_KERNEL), FACT(CATEGORY));
 }
 
-static int tag_kernel(struct lister *lister, const struct event *event, uint32_t *tag)
-{
-	const char *said;
-
-	if (work_class_said(event, &lister->details, &said) < 0)
-		return -1;
-	if (said)
-		*tag = strcmp(said, CLASS_COMM) ? SAID_COMPUTE : SAID_COMM;
-	return event->flags & EVENT_XLA ? 0 : tag_membership(lister, event, tag);
-}
-
-/* The outermost are kept in case the trace turns out to have no kernels. */
-static int skip_inner_op(struct lister *lister, const struct event *event)
-{
-	if (!array_extend(&lister->last_ops, (size_t)event->track->index + 1))
-		return fail_memory(lister->error);
-
-	struct extent *last = &lister->last_ops.items[event->track->index];
-
-	if (event->start >= last->start && event_end(event) <= last->end)
-		return STORE_SKIP;
-	*last = (struct extent){ event->start, event_end(event) };
-	return 0;
-}
-
-static int inspect(void *context, const struct event *event, uint32_t *tag)
-{
-	struct lister *lister = context;
-
-	if (event->kind == KIND_OTHER)
-		return text_is(event->name, DROPPED_EVENTS_MARKER) ? 0 : STORE_SKIP;
-	if (event->phase != 'X')
-		return 0;
-	/* Ops are most of Kineto's traces, and only XLA and Ascend link work through them. */
-	if (event->kind == KIND_OP && !lister->needs_ops && !(event->flags & EVENT_XLA) &&
-	    event->trace->has_schema_version)
-		return skip_inner_op(lister, event);
-	if (event->kind == KIND_KERNEL)
-		return tag_kernel(lister, event, tag);
-	return lister->with_memberships && is_collective_call(event->name)
-		       ? tag_membership(lister, event, tag)
-		       : 0;
-}
-
-/* An enum role, or -1. */
-static int role_of_kernel(const struct lister *lister, struct text name, enum said said)
+static int judge_role(const void *context, struct text name, struct error *error)
 {
 	/* ROCm files some copies as kernels, and a TPU waits for its copies in ordinary ops. */
 	static const char *const copies[] = { "MEMORY_COPY_", "__amd_rocclr_copyBuffer",
 					      "copy-start", "copy-done" };
 	static const char *const classes[SAYINGS] = { NULL, CLASS_COMM, "other" };
-	const char *class = work_class(&lister->work->store.trace->session->selection, name,
-				       classes[said], lister->error);
+	const struct role_judge *judge = context;
+	const char *class = work_class(judge->selection, name, classes[judge->said], error);
 
 	if (!class)
 		return -1;
@@ -133,365 +92,394 @@ static int role_of_kernel(const struct lister *lister, struct text name, enum sa
 	return ROLE_COMPUTE;
 }
 
-static int role_of(struct lister *lister, const struct span *span)
+static int judge_category(const void *context, struct text category, struct error *error)
 {
-	struct text name = store_name(&lister->work->store, span);
-	uint8_t *known = &lister->roles[span->name][span->tag & SAID_MASK];
+	const char *said = work_class_said(false, category);
 
+	(void)context;
+	(void)error;
+	return !said ? SAID_NOTHING : strcmp(said, CLASS_COMM) ? SAID_COMPUTE : SAID_COMM;
+}
+
+static int judge_call(const void *context, struct text name, struct error *error)
+{
+	(void)context;
+	(void)error;
+	return launch_asks_for_kernels(name);
+}
+
+/* An enum role, or -1. */
+static int role_of(const struct lister *lister, const struct span *span)
+{
 	if (span->kind == KIND_OTHER)
 		return ROLE_HOLE;
 	if (span->kind == KIND_MEMCPY)
 		return ROLE_COPY;
 	if (span->kind != KIND_KERNEL)
-		return is_gloo_call(name) ? ROLE_COMM : ROLE_COMPUTE;
-	if (!*known)
-		*known = (uint8_t)(role_of_kernel(lister, name, span->tag & SAID_MASK) + 1);
-	return *known - 1;
+		return is_gloo_call(store_name(lister->store, span)) ? ROLE_COMM : ROLE_COMPUTE;
+
+	int64_t category = store_fact(lister->store, span, FACT_CATEGORY);
+	int said = category != NO_NUMBER ? verdict_of(&lister->sayings, (uint32_t)category)
+		   : span->flags & EVENT_COLLECTIVE ? SAID_COMM
+						    : SAID_NOTHING;
+
+	return verdict_of(&lister->roles[said], span->name);
 }
 
-static int add_device(struct lister *lister, int64_t rank, int64_t number)
+static bool launches_kernels(const struct lister *lister, const struct span *span)
 {
-	uint64_t *count = map_insert(&lister->devices_of_rank, (uint64_t)rank);
+	return span->kind == KIND_LAUNCH && span_is_timed(span) &&
+	       verdict_of(&lister->kernel_calls, span->name);
+}
 
-	if (!count ||
-	    !array_push(&lister->work->devices, (struct device){ .rank = rank, .number = number }))
-		return fail_memory(lister->error);
-	if (++*count > DEVICES_PER_RANK_LIMIT)
-		return fail(lister->error, "more than %d devices in one rank, which is the limit",
-			    DEVICES_PER_RANK_LIMIT);
+static int survey_section(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct lister *lister = context;
+	const struct span *spans = lister->store->spans.items;
+
+	(void)part;
+	for (const struct span *span = spans + from; span < spans + to; span++) {
+		bool is_of_device = span_is(span, KINDS_DEVICE);
+		uint8_t traits =
+			(is_of_device || launches_kernels(lister, span) ? HAS_KERNELS : 0) |
+			(is_of_device && span->on_device ? HAS_DEVICE : 0);
+
+		if (traits && (traits & ~lister->traits[span->track]))
+			lister->traits[span->track] |= traits;
+		if (!is_of_device || !span->on_device || span->cause == NO_SPAN)
+			continue;
+		/* A runtime call may wrap a driver call, and then either of them may hold the
+		 * kernel's id. */
+		atomic_store_explicit(&lister->has_work[span->cause], true, memory_order_relaxed);
+		if (spans[span->cause].parent != NO_SPAN)
+			atomic_store_explicit(&lister->has_work[spans[span->cause].parent], true,
+					      memory_order_relaxed);
+	}
 	return 0;
 }
 
-/* Leaves the device in `last_device`. */
-static int find_device(struct lister *lister, int64_t rank, int64_t number)
+static bool add_traits(struct map *ranks, int64_t rank, unsigned traits)
 {
-	struct device_work *work = lister->work;
-	int64_t key[2] = { rank, number < 0 ? NO_NUMBER : number };
+	uint64_t *known = map_insert(ranks, (uint64_t)rank);
 
-	if (work->devices.count && work->devices.items[lister->last_device].rank == key[0] &&
-	    work->devices.items[lister->last_device].number == key[1])
-		return 0;
-
-	int is_new = names_intern(&lister->device_keys, (struct text){ (char *)key, sizeof(key) },
-				  &lister->last_device, lister->error);
-
-	return is_new > 0 ? add_device(lister, key[0], key[1]) : is_new;
+	if (known)
+		*known |= traits;
+	return known;
 }
 
-/* A piece that is not selected has no device. */
-static int add_piece(struct lister *lister, struct piece piece)
+/* Gives each track the traits of its rank. */
+static int survey_ranks(struct lister *lister, struct map *ranks)
 {
-	if (piece.device == NO_DEVICE)
-		return 0;
-	lister->work->devices.items[piece.device].count++;
-	return array_push(&lister->work->pieces, piece) ? 0 : fail_memory(lister->error);
+	const struct store *store = lister->store;
+	const struct trace *trace = store->trace;
+	bool has_room = true;
+
+	if (store_sweep(store, (struct sweep){ .context = lister, .work = survey_section }) < 0)
+		return -1;
+	for (size_t i = 0; i < store->steps.count && has_room; i++)
+		has_room = add_traits(ranks, store->steps.items[i].rank, HAS_STEPS);
+	for (size_t i = 0; i < trace->tracks.count && has_room; i++)
+		has_room = add_traits(ranks, trace_rank(trace, trace->tracks.items[i]->process),
+				      lister->traits[i]);
+	for (size_t i = 0; i < trace->tracks.count && has_room; i++)
+		lister->traits[i] = (uint8_t)*map_find(
+			ranks, (uint64_t)trace_rank(trace, trace->tracks.items[i]->process));
+	return has_room ? 0 : fail_memory(trace->error);
 }
 
 /* Lists an open kernel's own time up to `until`, and goes on from `resume`. */
-static int list_until(struct lister *lister, struct open_kernel *open, wide_picos until,
-		      wide_picos resume)
+static bool list_until(const struct lister *lister, struct part *part, wide_picos until,
+		       wide_picos resume)
 {
-	struct piece part = open->rest;
+	struct open_kernel *open = &part->open.items[part->open.count - 1];
+	struct piece piece = open->rest;
 
-	if (resume > open->rest.start)
-		open->rest.start = resume;
+	open->rest.start = later(open->rest.start, resume);
 	open->rest.is_rest = true;
-	if (until <= part.start && part.is_rest)
-		return 0;
-	part.duration = (picos)(until - part.start);
-	return add_piece(lister, part);
+	piece.duration = (picos)(until - piece.start);
+	return !open->is_listed || (until <= piece.start && piece.is_rest) ||
+	       bulk_push(lister->bulk, &part->pieces, piece);
 }
 
-static int close_kernels(struct lister *lister, uint32_t parent)
+static bool close_kernels(const struct lister *lister, struct part *part, uint32_t parent)
 {
-	for (; lister->open.count; lister->open.count--) {
-		struct open_kernel *open = &lister->open.items[lister->open.count - 1];
+	for (; part->open.count; part->open.count--) {
+		const struct open_kernel *open = &part->open.items[part->open.count - 1];
 
 		if (open->rest.span == parent)
 			break;
-		if (list_until(lister, open, open->end, open->end) < 0)
-			return -1;
+		if (!list_until(lister, part, open->end, open->end))
+			return false;
 	}
-	return 0;
+	return true;
 }
 
-/* A loop on a TPU encloses its body, and would hide the collectives in it if it counted whole. */
-static int add_nesting(struct lister *lister, const struct span *span, struct piece piece)
+static bool add_span(const struct lister *lister, struct part *part, uint32_t index)
 {
-	if (close_kernels(lister, span->parent) < 0)
-		return -1;
-	if (lister->open.count && list_until(lister, &lister->open.items[lister->open.count - 1],
-					     span->start, span_end(span)) < 0)
-		return -1;
-	if (!array_push(&lister->open, (struct open_kernel){ piece, span_end(span) }))
-		return fail_memory(lister->error);
-	return 0;
-}
-
-static int add_span(struct lister *lister, uint32_t index)
-{
-	struct device_work *work = lister->work;
-	const struct span *span = &work->store.spans.items[index];
-	unsigned kinds = work->store.trace->session->selection.kinds;
-	bool is_selected = span->selected && (!kinds || (KIND_BIT(span->kind) & kinds));
+	const struct span *span = &lister->store->spans.items[index];
+	unsigned kinds = lister->store->trace->session->selection.kinds;
+	bool is_selected = span->selected && (!kinds || span_is(span, kinds));
 	int role = role_of(lister, span);
+	bool is_listed = is_selected || role == ROLE_HOLE;
 	struct piece piece = { .start = span->start,
 			       .duration = span->duration,
 			       .span = index,
-			       .launch = span->on_device ? lister->launches[index] : NO_SPAN,
-			       .device = NO_DEVICE,
+			       .launch = span->on_device
+						 ? inherited_of(&lister->launches, span_outer(span))
+						 : NO_SPAN,
+			       .device = (uint32_t)span->device,
+			       .step = span->step,
+			       .kind = span->kind,
 			       .role = (uint8_t)role };
 
-	if (role < 0)
-		return -1;
-	if (span->on_device && role != ROLE_HOLE && !(span->flags & EVENT_NESTS)) {
-		piece.opens_stream = lister->last_track != span->track + 1;
-		lister->last_track = span->track + 1;
+	if (role < 0 || (role == ROLE_COMM && span->kind == KIND_KERNEL && lister->with_exchanges &&
+			 !bulk_push(lister->bulk, &part->exchanges,
+				    (struct exchange){ index, piece.launch, is_selected })))
+		return false;
+	/* A loop on a TPU encloses its body, and would hide the collectives in it if it counted
+	 * whole. */
+	if (span->flags & EVENT_NESTS)
+		return close_kernels(lister, part, span->parent) &&
+		       (!part->open.count ||
+			list_until(lister, part, span->start, span_end(span))) &&
+		       bulk_push(lister->bulk, &part->open,
+				 (struct open_kernel){ piece, span_end(span), is_listed });
+	if (span->on_device && role != ROLE_HOLE && part->last_stream != span->track + 1) {
+		piece.opens_stream = true;
+		part->last_stream = span->track + 1;
+		if (!part->first_stream) {
+			part->first_stream = part->last_stream;
+			part->first_piece = is_listed ? part->pieces.count : NO_PIECE;
+		}
 	}
-	if (role == ROLE_COMM && span->kind == KIND_KERNEL && lister->with_memberships &&
-	    !array_push(&work->exchanges, (struct exchange){ index, piece.launch, is_selected }))
-		return fail_memory(lister->error);
-	if (role == ROLE_HOLE || is_selected) {
-		if (find_device(lister, span_rank(&work->store, span), span->device) < 0)
-			return -1;
-		piece.device = lister->last_device;
-	}
-	return span->flags & EVENT_NESTS ? add_nesting(lister, span, piece)
-					 : add_piece(lister, piece);
-}
-
-static int compare_pieces(const void *left, const void *right)
-{
-	const struct piece *a = left;
-	const struct piece *b = right;
-
-	if (a->device != b->device)
-		return ORDER(a->device, b->device);
-	return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->span, b->span);
-}
-
-static bool launches_kernels(const struct store *store, const struct span *span)
-{
-	return span->kind == KIND_LAUNCH && !(span->flags & EVENT_UNTIMED) &&
-	       launch_asks_for_kernels(store_name(store, span));
-}
-
-static int note_rank(struct lister *lister, int64_t rank, unsigned facts)
-{
-	uint64_t *known = map_insert(&lister->rank_facts, (uint64_t)rank);
-
-	if (!known)
-		return fail_memory(lister->error);
-	*known |= facts;
-	return 0;
-}
-
-static uint64_t facts_of(const struct lister *lister, int64_t rank)
-{
-	const uint64_t *facts = map_find(&lister->rank_facts, (uint64_t)rank);
-
-	return facts ? *facts : 0;
-}
-
-static int survey_ranks(struct lister *lister)
-{
-	const struct store *store = &lister->work->store;
-	const struct span *last = NULL;
-
-	for (size_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-		bool is_of_device = KIND_BIT(span->kind) & KINDS_DEVICE;
-
-		if ((last && last->track == span->track && last->on_device == span->on_device) ||
-		    !(is_of_device || launches_kernels(store, span)))
-			continue;
-		last = span;
-		if (note_rank(lister, span_rank(store, span),
-			      HAS_KERNELS | (is_of_device && span->on_device ? HAS_DEVICE : 0)) < 0)
-			return -1;
-	}
-	for (size_t i = 0; i < store->steps.count; i++)
-		if (note_rank(lister, store->steps.items[i].rank, HAS_STEPS) < 0)
-			return -1;
-	return 0;
-}
-
-static bool is_outermost_op(const struct span *span, const struct span *last_op)
-{
-	return span->kind == KIND_OP &&
-	       !(last_op && last_op->track == span->track && span_end(span) <= span_end(last_op));
-}
-
-/* A rank that has steps but no kernels does its work in ops. */
-static int list_ops(struct lister *lister)
-{
-	struct device_work *work = lister->work;
-	const struct store *store = &work->store;
-	const struct span *last_op = NULL;
-	bool has_such_rank = false;
-
-	for (size_t i = 0; i < store->steps.count; i++) {
-		if (facts_of(lister, store->steps.items[i].rank) != HAS_STEPS)
-			continue;
-		if (find_device(lister, store->steps.items[i].rank, NO_NUMBER) < 0)
-			return -1;
-		work->devices.items[lister->last_device].runs_ops = has_such_rank = true;
-	}
-	for (uint32_t i = 0; i < store->spans.count && has_such_rank; i++) {
-		const struct span *span = &store->spans.items[i];
-		bool is_op = is_outermost_op(span, last_op);
-
-		if ((span->flags & EVENT_UNTIMED) || span->aggregate || span->on_device ||
-		    !(is_op || is_gloo_call(store_name(store, span))) ||
-		    facts_of(lister, span_rank(store, span)) != HAS_STEPS)
-			continue;
-		last_op = is_op ? span : last_op;
-		if (add_span(lister, i) < 0)
-			return -1;
-	}
-	return 0;
+	return !is_listed || bulk_push(lister->bulk, &part->pieces, piece);
 }
 
 /* Beside a device, a few kernels on the host would look like one more device, nearly always idle.
  */
 static bool is_work(const struct lister *lister, const struct span *span)
 {
-	return (KIND_BIT(span->kind) & (KINDS_DEVICE | KIND_BIT(KIND_OTHER))) &&
-	       !(span->flags & EVENT_UNTIMED) && !span->aggregate &&
-	       (span->on_device ||
-		!(facts_of(lister, span_rank(&lister->work->store, span)) & HAS_DEVICE));
+	bool is_hole = span->kind == KIND_OTHER && !span->is_point &&
+		       text_is(store_name(lister->store, span), DROPPED_EVENTS_MARKER);
+
+	return (span_is(span, KINDS_DEVICE) || is_hole) &&
+	       (span->on_device || !(lister->traits[span->track] & HAS_DEVICE));
 }
 
-static int list_pieces(struct lister *lister)
+static int list_section(void *context, void *memory, uint32_t from, uint32_t to)
 {
-	struct device_work *work = lister->work;
-	const struct store *store = &work->store;
+	const struct lister *lister = context;
+	const struct span *spans = lister->store->spans.items;
+	bool may_list_ops = !lister->store->trace->session->selection.kinds;
+	const struct span *last_op = NULL;
+	struct part *part = memory;
+	bool has_room = true;
 
-	if (survey_ranks(lister) < 0)
-		return -1;
-	for (uint32_t i = 0; i < store->spans.count; i++)
-		if (is_work(lister, &store->spans.items[i]) && add_span(lister, i) < 0)
-			return -1;
-	if (close_kernels(lister, NO_SPAN) < 0 ||
-	    (!store->trace->session->selection.kinds && list_ops(lister) < 0))
-		return -1;
-	if (work->pieces.count)
-		qsort(work->pieces.items, work->pieces.count, sizeof(struct piece), compare_pieces);
-	for (size_t i = 1; i < work->devices.count; i++)
-		work->devices.items[i].first =
-			work->devices.items[i - 1].first + work->devices.items[i - 1].count;
+	for (uint32_t i = from; i < to && has_room; i++) {
+		const struct span *span = &spans[i];
+
+		if (launches_kernels(lister, span) &&
+		    (span->parent == NO_SPAN || spans[span->parent].kind != KIND_LAUNCH)) {
+			part->kernel_launches++;
+			has_room = lister->has_work[i] ||
+				   bulk_push(lister->bulk, &part->lone_launches, i);
+		} else if (!span_is_timed(span) || span->is_aggregate) {
+			continue;
+		} else if (is_work(lister, span)) {
+			has_room = add_span(lister, part, i);
+		} else if (lister->traits[span->track] == HAS_STEPS && may_list_ops &&
+			   !span->on_device && span_is(span, KINDS_HOST)) {
+			/* A rank that has steps but no kernels does its work in its outermost ops.
+			 */
+			bool is_op = span->kind == KIND_OP &&
+				     !(last_op && last_op->track == span->track &&
+				       span_end(span) <= span_end(last_op));
+
+			last_op = is_op ? span : last_op;
+			has_room = !(is_op || is_gloo_call(store_name(lister->store, span))) ||
+				   add_span(lister, part, i);
+		}
+	}
+	return has_room && close_kernels(lister, part, NO_SPAN) ? 0 : -1;
+}
+
+static int find_device(struct lister *lister, int64_t rank, int32_t number, uint32_t *device)
+{
+	struct error *error = lister->bulk.error;
+	int64_t key[2] = { rank, number < 0 ? NO_NUMBER : number };
+	int is_new = names_intern(&lister->device_keys, (struct text){ (char *)key, sizeof(key) },
+				  device, error);
+
+	if (is_new <= 0)
+		return is_new;
+
+	uint64_t *count = map_insert(&lister->devices_of_rank, (uint64_t)rank);
+
+	if (!count ||
+	    !array_push(&lister->work->devices, (struct device){ .rank = rank, .number = key[1] }))
+		return fail_memory(error);
+	if (++*count > DEVICES_PER_RANK_LIMIT)
+		return fail(error, "more than %d devices in one rank, which is the limit",
+			    DEVICES_PER_RANK_LIMIT);
 	return 0;
 }
 
-static int find_launches(struct lister *lister)
+/* Turns the numbers of the pieces' devices into their places in the list. */
+static int place_on_devices(struct lister *lister, struct piece *pieces, size_t count)
 {
-	const struct store *store = &lister->work->store;
+	const struct span *spans = lister->store->spans.items;
+	bool has_one_track =
+		count && spans[pieces[0].span].track == spans[pieces[count - 1].span].track;
 
-	for (uint32_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-		bool is_host =
-			(KIND_BIT(span->kind) & KINDS_HOST) && !(span->flags & EVENT_UNTIMED);
+	for (size_t i = 0; i < count;) {
+		const struct span *first = &spans[pieces[i].span];
+		size_t from = i;
+		uint32_t device;
 
-		lister->launches[i] = is_host ? i : NO_SPAN;
+		if (find_device(lister, span_rank(lister->store, first), first->device, &device) <
+		    0)
+			return -1;
+		for (; i < count && pieces[i].device == (uint32_t)first->device &&
+		       (has_one_track || spans[pieces[i].span].track == first->track);
+		     i++)
+			pieces[i].device = device;
+		lister->work->devices.items[device].count += i - from;
 	}
-	return store_inherit(store, lister->launches);
+	return 0;
 }
 
-/* A runtime call may wrap a driver call, and then either of them may hold the kernel's id. */
-static int list_lone_launches(struct device_work *work)
+static int commit_section(void *context, void *memory)
 {
-	const struct store *store = &work->store;
-	const struct span *spans = store->spans.items;
-	bool *has_work = calloc(store->spans.count + 1, sizeof(*has_work));
-	bool has_room = has_work;
+	struct lister *lister = context;
+	struct device_work *work = lister->work;
+	struct part *part = memory;
 
-	for (size_t i = 0; i < store->spans.count && has_room; i++) {
-		uint32_t cause = spans[i].on_device ? spans[i].cause : NO_SPAN;
-
-		if (cause != NO_SPAN)
-			has_work[cause] = true;
-		if (cause != NO_SPAN && spans[cause].parent != NO_SPAN)
-			has_work[spans[cause].parent] = true;
-	}
-	for (uint32_t i = 0; i < store->spans.count && has_room; i++) {
-		if (!launches_kernels(store, &spans[i]) ||
-		    (spans[i].parent != NO_SPAN && spans[spans[i].parent].kind == KIND_LAUNCH))
-			continue;
-		work->kernel_launches++;
-		has_room = has_work[i] || array_push(&work->lone_launches, i);
-	}
-	free(has_work);
-	return has_room ? 0 : fail_memory(store->trace->error);
-}
-
-static int list_work(struct lister *lister)
-{
-	const struct store *store = &lister->work->store;
-
-	lister->roles = calloc(names_count(&store->names) + 1, sizeof(*lister->roles));
-	lister->launches = calloc(store->spans.count + 1, sizeof(*lister->launches));
-	if (!lister->roles || !lister->launches)
-		return fail_memory(lister->error);
-	if (find_launches(lister) < 0 || list_pieces(lister) < 0)
+	if (part->first_stream && part->first_stream == lister->last_stream &&
+	    part->first_piece != NO_PIECE)
+		part->pieces.items[part->first_piece].opens_stream = false;
+	if (part->last_stream)
+		lister->last_stream = part->last_stream;
+	work->kernel_launches += part->kernel_launches;
+	if (place_on_devices(lister, part->pieces.items, part->pieces.count) < 0 ||
+	    !bulk_append(lister->bulk, &work->pieces, &part->pieces) ||
+	    !bulk_append(lister->bulk, &work->exchanges, &part->exchanges) ||
+	    !bulk_append(lister->bulk, &work->lone_launches, &part->lone_launches))
 		return -1;
-	return list_lone_launches(lister->work);
+	part->pieces.count = part->exchanges.count = part->lone_launches.count = 0;
+	part->kernel_launches = part->first_stream = part->last_stream = 0;
+	return 0;
 }
 
-int device_work_load(struct device_work *work, struct trace *trace,
-		     const struct work_options *options)
+static void release_part(void *memory)
+{
+	struct part *part = memory;
+
+	bulk_release(&part->pieces);
+	bulk_release(&part->exchanges);
+	bulk_release(&part->lone_launches);
+	bulk_release(&part->open);
+}
+
+static int add_devices_that_run_ops(struct lister *lister, const struct map *ranks)
+{
+	const struct store *store = lister->store;
+	uint32_t device;
+
+	for (size_t i = 0; i < store->steps.count && !store->trace->session->selection.kinds; i++) {
+		if (*map_find(ranks, (uint64_t)store->steps.items[i].rank) != HAS_STEPS)
+			continue;
+		if (find_device(lister, store->steps.items[i].rank, -1, &device) < 0)
+			return -1;
+		lister->work->devices.items[device].runs_ops = true;
+	}
+	return 0;
+}
+
+static inline bool precedes(const void *left, const void *right, const void *context)
+{
+	const struct piece *a = left;
+	const struct piece *b = right;
+
+	(void)context;
+	if (a->device != b->device)
+		return a->device < b->device;
+	return a->start != b->start ? a->start < b->start : a->span < b->span;
+}
+
+static uint32_t if_it_is_on_host(const void *context, const struct span *span, uint32_t index)
+{
+	(void)context;
+	return span_is(span, KINDS_HOST) && span_is_timed(span) ? index : INHERITS;
+}
+
+static int prepare(struct lister *lister)
+{
+	const struct store *store = lister->store;
+
+	for (enum said said = 0; said < SAYINGS; said++) {
+		lister->judges[said] =
+			(struct role_judge){ &store->trace->session->selection, said };
+		if (verdicts_init(&lister->roles[said], store, judge_role, &lister->judges[said]) <
+		    0)
+			return -1;
+	}
+	if (verdicts_init(&lister->sayings, store, judge_category, NULL) < 0 ||
+	    verdicts_init(&lister->kernel_calls, store, judge_call, NULL) < 0 ||
+	    inherited_init(&lister->launches, store, if_it_is_on_host, NULL) < 0 ||
+	    !(lister->traits =
+		      bulk_new(lister->bulk, store->trace->tracks.count, sizeof(*lister->traits))))
+		return -1;
+	lister->has_work = store_new_array(store, sizeof(*lister->has_work));
+	return lister->has_work ? 0 : -1;
+}
+
+int device_work_list(struct device_work *work, const struct store *store, bool with_exchanges)
 {
 	struct lister lister = { .work = work,
-				 .error = trace->error,
-				 .with_memberships = options->with_memberships,
-				 .needs_ops = options->with_host || options->with_memberships ||
-					      options->step_marker ||
-					      trace->session->selection.within };
-	struct store_options wanted = {
-		.kinds = KIND_BIT(KIND_OTHER) | (options->with_host ? KIND_BIT(KIND_PYTHON) : 0),
-		.step_marker = options->step_marker,
-		.finds_earliest = options->finds_earliest,
-		.inspect = inspect,
-		.context = &lister,
-		.skims_torch_args = true,
-		.reads_args_of = options->with_memberships ? is_collective_call : NULL,
-	};
+				 .store = store,
+				 .bulk = store->trace->bulk,
+				 .with_exchanges = with_exchanges };
+	struct sweep sweep = { .context = &lister,
+			       .work = list_section,
+			       .part_size = sizeof(struct part),
+			       .commit = commit_section,
+			       .release = release_part };
+	struct map ranks = { 0 };
 
-	*work = (struct device_work){ 0 };
+	*work = (struct device_work){ .store = store };
 
-	int status = store_load(&work->store, trace, &wanted) < 0 ? -1 : list_work(&lister);
+	bool failed = prepare(&lister) < 0 || survey_ranks(&lister, &ranks) < 0 ||
+		      store_sweep(store, sweep) < 0 ||
+		      add_devices_that_run_ops(&lister, &ranks) < 0 ||
+		      sort_array(lister.bulk, &work->pieces, precedes, NULL) < 0;
 
-	details_release(&lister.details);
-	array_release(&lister.last_ops);
-	free(lister.roles);
-	free(lister.launches);
+	for (size_t i = 1; i < work->devices.count; i++)
+		work->devices.items[i].first =
+			work->devices.items[i - 1].first + work->devices.items[i - 1].count;
+	for (size_t said = 0; said < SAYINGS; said++)
+		verdicts_release(&lister.roles[said]);
+	verdicts_release(&lister.sayings);
+	verdicts_release(&lister.kernel_calls);
+	inherited_release(&lister.launches);
+	bulk_free(lister.traits);
+	bulk_free(lister.has_work);
 	names_release(&lister.device_keys);
 	map_release(&lister.devices_of_rank);
-	map_release(&lister.rank_facts);
-	array_release(&lister.open);
-	return status;
+	map_release(&ranks);
+	return -failed;
 }
 
 void device_work_release(struct device_work *work)
 {
-	store_release(&work->store);
-	array_release(&work->pieces);
+	bulk_release(&work->pieces);
 	array_release(&work->devices);
-	array_release(&work->lone_launches);
-	array_release(&work->exchanges);
-	memberships_release(&work->memberships);
-}
-
-const struct membership *device_work_membership(const struct device_work *work,
-						const struct span *span)
-{
-	uint32_t place = span->tag >> SAID_BITS;
-
-	return place ? &work->memberships.list.items[place - 1] : NULL;
+	bulk_release(&work->lone_launches);
+	bulk_release(&work->exchanges);
 }
 
 const struct span *device_work_lone_launch_before(const struct device_work *work, uint32_t span)
 {
-	const struct span *spans = work->store.spans.items;
+	const struct span *spans = work->store->spans.items;
 	size_t low = 0;
 	size_t high = work->lone_launches.count;
 

@@ -2,7 +2,6 @@
 #ifndef ANALYSIS_DEVICE_WORK_H
 #define ANALYSIS_DEVICE_WORK_H
 
-#include "analysis/steps/memberships.h"
 #include "spans/store.h"
 
 #define DEVICES_PER_RANK_LIMIT 1024
@@ -24,6 +23,8 @@ struct piece {
 	uint32_t span;
 	uint32_t launch; /* the host span that caused it, or NO_SPAN */
 	uint32_t device; /* in `devices` */
+	uint32_t step;   /* this and the next are those of its span */
+	uint8_t kind;
 	uint8_t role;
 	bool is_rest;      /* not its span's first part */
 	bool opens_stream; /* no earlier work of its stream was recorded */
@@ -44,34 +45,21 @@ struct exchange {
 	bool is_selected;
 };
 
-struct work_options {
-	struct pattern *step_marker;
-	bool with_host; /* every op and Python frame, to tell what the host was doing */
-	bool with_memberships;
-	bool finds_earliest;
-};
-
 struct device_work {
-	struct store store;
+	const struct store *store;
 	ARRAY(struct piece) pieces; /* by device, then start */
 	ARRAY(struct device) devices;
 	/* The calls that launch a kernel and have none in the trace, in the store's order. */
 	ARRAY(uint32_t) lone_launches;
 	uint64_t kernel_launches;
 
-	/* These two are filled `with_memberships`. */
 	ARRAY(struct exchange) exchanges;
-	struct memberships memberships;
 };
 
-/* One pass. Release the work even if this fails. */
-int device_work_load(struct device_work *work, struct trace *trace,
-		     const struct work_options *options);
+void device_work_add_needs(struct needs *needs);
+/* Release the work even if this fails. */
+int device_work_list(struct device_work *work, const struct store *store, bool with_exchanges);
 void device_work_release(struct device_work *work);
-
-/* NULL if the span's arguments say nothing of it. */
-const struct membership *device_work_membership(const struct device_work *work,
-						const struct span *span);
 
 /* The last lone launch on the track of a span and before it, or NULL. */
 const struct span *device_work_lone_launch_before(const struct device_work *work, uint32_t span);

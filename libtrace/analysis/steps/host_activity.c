@@ -9,6 +9,8 @@ struct open_span {
 /* Turns the nested spans of one layer into stretches. */
 struct flattener {
 	struct host_activity *activity;
+	struct bulk bulk;
+	const struct verdicts *inside;
 	size_t layer;
 	uint32_t track;
 	wide_picos done;
@@ -30,7 +32,7 @@ static bool list_until(struct flattener *flattener, const struct open_span *open
 	if (until <= flattener->done)
 		return true;
 	flattener->done = until;
-	return array_push(&flattener->activity->layers[flattener->layer], stretch);
+	return bulk_push(flattener->bulk, &flattener->activity->layers[flattener->layer], stretch);
 }
 
 static bool advance(struct flattener *flattener, wide_picos time)
@@ -49,9 +51,13 @@ static bool advance(struct flattener *flattener, wide_picos time)
 
 static bool enter(struct flattener *flattener, const struct span *span)
 {
+	int looks_inside = flattener->inside->known ? verdict_of(flattener->inside, span->name) : 0;
 	struct open_span open = { span_end(span), span->name,
-				  span->kind == KIND_OP || span->kind == KIND_LAUNCH };
+				  (span->kind == KIND_OP || span->kind == KIND_LAUNCH) &&
+					  !looks_inside };
 
+	if (looks_inside < 0)
+		return false;
 	if (span->track != flattener->track && !advance(flattener, 2 * INSTANT_MAX))
 		return false;
 	flattener->track = span->track;
@@ -61,13 +67,16 @@ static bool enter(struct flattener *flattener, const struct span *span)
 		if (outer->is_final && open.end <= outer->end)
 			return true;
 	}
-	return advance(flattener, span->start) && array_push(&flattener->open, open);
+	return advance(flattener, span->start) &&
+	       bulk_push(flattener->bulk, &flattener->open, open);
 }
 
-static bool flatten(struct host_activity *activity, const struct store *store, size_t layer,
-		    unsigned kinds)
+static bool flatten(struct host_activity *activity, const struct store *store,
+		    const struct verdicts *inside, size_t layer, unsigned kinds)
 {
-	struct flattener flattener = { .activity = activity, .layer = layer };
+	struct flattener flattener = {
+		.activity = activity, .bulk = store->trace->bulk, .inside = inside, .layer = layer
+	};
 	bool has_room = true;
 
 	for (size_t i = 0; i < store->spans.count && has_room; i++) {
@@ -78,35 +87,44 @@ static bool flatten(struct host_activity *activity, const struct store *store, s
 			has_room = enter(&flattener, span);
 	}
 	has_room = has_room && advance(&flattener, 2 * INSTANT_MAX);
-	array_release(&flattener.open);
+	bulk_release(&flattener.open);
 	return has_room;
 }
 
-int host_activity_init(struct host_activity *activity, const struct store *store)
+static uint32_t track_if_outermost(const void *context, const struct span *span, uint32_t index)
 {
-	*activity = (struct host_activity){ .name_count = names_count(&store->names) };
-	activity->places = calloc(activity->name_count + 1, sizeof(*activity->places));
-	activity->origins = calloc(store->spans.count + 1, sizeof(*activity->origins));
-	if (!activity->places || !activity->origins ||
-	    !flatten(activity, store, 0, KINDS_HOST & ~KIND_BIT(KIND_STEP)) ||
-	    !flatten(activity, store, 1, KIND_BIT(KIND_PYTHON)))
-		return fail_memory(store->trace->error);
-	for (size_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
+	(void)context;
+	(void)index;
+	return span_outer(span) == NO_SPAN ? span->track : INHERITS;
+}
 
-		activity->origins[i] = span_outer(span) == NO_SPAN ? span->track : NO_SPAN;
-	}
-	return store_inherit(store, activity->origins);
+int host_activity_init(struct host_activity *activity, const struct store *store,
+		       const struct pattern *inside)
+{
+	struct verdicts verdicts = { 0 };
+
+	*activity = (struct host_activity){ .name_count = names_count(&store->trace->names.names) };
+	activity->places = calloc(activity->name_count + 1, sizeof(*activity->places));
+	if (!activity->places)
+		return fail_memory(store->trace->error);
+
+	bool failed = (inside && verdicts_init(&verdicts, store, judge_by_pattern, inside) < 0) ||
+		      !flatten(activity, store, &verdicts, 0, KINDS_HOST & ~KIND_BIT(KIND_STEP)) ||
+		      !flatten(activity, store, &verdicts, 1, KIND_BIT(KIND_PYTHON)) ||
+		      inherited_init(&activity->origins, store, track_if_outermost, NULL) < 0;
+
+	verdicts_release(&verdicts);
+	return -failed;
 }
 
 void host_activity_release(struct host_activity *activity)
 {
 	for (size_t layer = 0; layer < HOST_LAYERS; layer++)
-		array_release(&activity->layers[layer]);
+		bulk_release(&activity->layers[layer]);
 	array_release(&activity->shares);
 	free(activity->places);
-	free(activity->origins);
-	activity->places = activity->origins = NULL;
+	inherited_release(&activity->origins);
+	activity->places = NULL;
 }
 
 static uint32_t *place_of(struct host_activity *activity, uint32_t name)

@@ -5,6 +5,7 @@
 #ifndef ANALYSIS_HOST_ACTIVITY_H
 #define ANALYSIS_HOST_ACTIVITY_H
 
+#include "spans/inherited.h"
 #include "spans/store.h"
 
 #define NO_NAME UINT32_MAX
@@ -29,15 +30,17 @@ struct host_activity {
 	/* Ops, calls and annotations, then Python frames: each by track, then time, and disjoint.
 	 */
 	ARRAY(struct stretch) layers[HOST_LAYERS];
-	uint32_t *origins; /* by span: the track on which its chain of causes begins */
-			   /* The answer to the last question. */
+	struct inherited origins; /* the track on which a chain of causes begins */
+				  /* The answer to the last question. */
 	ARRAY(struct host_share) shares;
 	uint32_t *places; /* by name: its place in `shares`, from 1 */
 	size_t name_count;
 };
 
-/* Release the activity even if this fails. */
-int host_activity_init(struct host_activity *activity, const struct store *store);
+/* An op that `inside` matches, if that is not NULL, counts as an annotation. Release the activity
+ * even if this fails. */
+int host_activity_init(struct host_activity *activity, const struct store *store,
+		       const struct pattern *inside);
 void host_activity_release(struct host_activity *activity);
 
 /*

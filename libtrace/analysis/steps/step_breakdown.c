@@ -33,6 +33,7 @@ enum {
 	MEMSETS,
 	OVERLAP,
 	LENGTH,
+	MARKER,
 	COLUMN_COUNT,
 };
 
@@ -83,6 +84,8 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 			  "overlap"),
 	[LENGTH] = EXTRA("length_ns", NANOSECONDS,
 			 "from the end of the step before, on host and device", NULL),
+	[MARKER] = { "marker", MLTRACE_TEXT, MLTRACE_COLUMN_KEY, "the text of the step's marker",
+		     NULL, 0 },
 };
 
 /* The columns that are a stored time as it is. */
@@ -105,13 +108,13 @@ static const struct {
 	{ MEMSETS, TIME_MEMSETS },
 };
 
-struct grouping {
+struct row_order {
 	const struct column_choice *choice;
 };
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-	const struct column_choice *choice = ((const struct grouping *)context)->choice;
+	const struct column_choice *choice = ((const struct row_order *)context)->choice;
 	const struct step_row *a = left;
 	const struct step_row *b = right;
 	const int orders[] = { [FILE_NAME] = ORDER(a->file, b->file),
@@ -124,7 +127,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	for (size_t key = 0; key < COUNT_OF(orders); key++)
 		if (orders[key] && columns_include(choice, key))
 			return orders[key];
-	return 0;
+	return columns_include(choice, MARKER) ? ORDER(a->marker, b->marker) : 0;
 }
 
 static void set_figures(struct mltrace_table *table, const struct step_figures *figures)
@@ -161,6 +164,8 @@ static void add_row(struct mltrace_table *table, const struct step_totals *total
 	table_set_integer(table, RANK, row->rank);
 	step_table_set_number(table, DEVICE, row->device);
 	step_table_set_number(table, STEP, row->step);
+	if (names_text(&totals->names, row->marker).size)
+		table_set_text(table, MARKER, names_text(&totals->names, row->marker));
 	set_figures(table, &row->figures);
 }
 
@@ -203,19 +208,20 @@ static int add_footers(struct mltrace_table *table, const struct step_totals *to
 static int fill(struct mltrace_table *table, const struct column_choice *choice,
 		struct step_totals *totals, struct error *error)
 {
-	struct grouping grouping = { choice };
+	struct row_order order = { choice };
 	struct step_row *rows = totals->rows.items;
 	size_t count = totals->rows.count;
 
 	if (!count)
 		return 0;
-	qsort_r(rows, count, sizeof(*rows), compare_rows, &grouping);
+	qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
 	for (size_t next = 0; next < count;) {
 		struct step_row sum = rows[next++];
 
-		while (next < count && !compare_rows(&sum, &rows[next], &grouping))
+		while (next < count && !compare_rows(&sum, &rows[next], &order))
 			step_figures_merge(&sum.figures, &rows[next++].figures);
-		if (sum.is_whole != columns_include(choice, STEP))
+		if (sum.is_whole !=
+		    (columns_include(choice, STEP) || columns_include(choice, MARKER)))
 			add_row(table, totals, &sum);
 	}
 	return add_footers(table, totals, error);

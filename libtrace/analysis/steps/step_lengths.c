@@ -5,19 +5,80 @@ struct extent {
 	wide_picos end;
 };
 
-static void find_work(const struct store *store, struct extent *work)
+/* Work in a row that lies in one step. */
+struct stretch_of_work {
+	struct extent extent;
+	uint32_t step;
+};
+
+/* Of one section. */
+struct stretches {
+	ARRAY(struct stretch_of_work) list;
+};
+
+struct search {
+	const struct store *store;
+	struct extent *work; /* by step */
+};
+
+static void widen(struct extent *extent, wide_picos start, wide_picos end)
+{
+	extent->start = earlier(extent->start, start);
+	extent->end = later(extent->end, end);
+}
+
+static int search_section(void *context, void *part, uint32_t from, uint32_t to)
+{
+	const struct store *store = ((struct search *)context)->store;
+	struct stretches *stretches = part;
+
+	stretches->list.count = 0;
+	for (const struct span *span = store->spans.items + from; span < store->spans.items + to;
+	     span++) {
+		struct stretch_of_work *last =
+			stretches->list.count ? &stretches->list.items[stretches->list.count - 1]
+					      : NULL;
+
+		if (!span_is(span, KINDS_DEVICE) || span->step == NO_STEP || !span_is_timed(span) ||
+		    span->is_aggregate)
+			continue;
+		if (last && last->step == span->step)
+			widen(&last->extent, span->start, span_end(span));
+		else if (!bulk_push(store->trace->bulk, &stretches->list,
+				    (struct stretch_of_work){ { span->start, span_end(span) },
+							      span->step }))
+			return -1;
+	}
+	return 0;
+}
+
+static int commit_section(void *context, void *part)
+{
+	const struct stretches *stretches = part;
+
+	for (size_t i = 0; i < stretches->list.count; i++) {
+		const struct stretch_of_work *stretch = &stretches->list.items[i];
+
+		widen(&((struct search *)context)->work[stretch->step], stretch->extent.start,
+		      stretch->extent.end);
+	}
+	return 0;
+}
+
+static void release_section(void *part)
+{
+	bulk_release(&((struct stretches *)part)->list);
+}
+
+static int find_work(const struct store *store, struct extent *work)
 {
 	for (size_t i = 0; i < store->steps.count; i++)
 		work[i] = (struct extent){ NEVER, LONG_AGO };
-	for (size_t i = 0; i < store->spans.count; i++) {
-		const struct span *span = &store->spans.items[i];
-
-		if (span->step == NO_STEP || !(KIND_BIT(span->kind) & KINDS_DEVICE) ||
-		    (span->flags & EVENT_UNTIMED) || span->aggregate)
-			continue;
-		work[span->step].start = earlier(work[span->step].start, span->start);
-		work[span->step].end = later(work[span->step].end, span_end(span));
-	}
+	return store_sweep(store, (struct sweep){ .context = &(struct search){ store, work },
+						  .work = search_section,
+						  .part_size = sizeof(struct stretches),
+						  .commit = commit_section,
+						  .release = release_section });
 }
 
 static const struct span *timed_marker(const struct store *store, const struct step *step)
@@ -47,13 +108,11 @@ struct step_length *step_lengths_find(const struct store *store)
 	struct extent *work = calloc(store->steps.count + 1, sizeof(*work));
 	wide_picos reach = LONG_AGO;
 
-	if (!lengths || !work) {
+	if ((lengths && work ? find_work(store, work) : fail_memory(store->trace->error)) < 0) {
 		free(lengths);
 		free(work);
-		fail_memory(store->trace->error);
 		return NULL;
 	}
-	find_work(store, work);
 	for (size_t i = 0; i < store->steps.count; i++) {
 		const struct step *step = &store->steps.items[i];
 		const struct span *marker = timed_marker(store, step);

@@ -3,11 +3,6 @@
 #include "analysis/steps/collective_state.h"
 #include "result/state.h"
 
-struct saving {
-	struct step_totals *totals;
-	struct text step_marker;
-};
-
 /* The lists of a state, each a count and that many items. */
 typedef int item_adder(struct step_totals *totals, struct state_reader *reader);
 
@@ -43,6 +38,7 @@ static void save_row(struct buffer *out, const struct step_totals *totals,
 	state_put_number(out, row->figures.kernels);
 	state_put_number(out, row->figures.steps);
 	put_name(out, totals, row->file);
+	put_name(out, totals, row->marker);
 }
 
 static int add_row(struct step_totals *totals, struct state_reader *reader)
@@ -61,7 +57,9 @@ static int add_row(struct step_totals *totals, struct state_reader *reader)
 	row.figures.launches = state_take_count(reader);
 	row.figures.kernels = state_take_count(reader);
 	row.figures.steps = state_take_count(reader);
-	if (take_name(totals, reader, &row.file) < 0)
+	if (take_name(totals, reader, &row.file) < 0 ||
+	    names_intern(&totals->names, reader->version < 2 ? TEXT("") : state_take_text(reader),
+			 &row.marker, reader->trace->error) < 0)
 		return -1;
 	if (!row.is_whole && !totals->settings.with_steps)
 		return 0;
@@ -128,17 +126,18 @@ static int add_host_wait(struct step_totals *totals, struct state_reader *reader
 	return step_totals_add_host_wait(totals, host, wait, reader->trace->error);
 }
 
-static void save(void *context, struct buffer *out)
+static struct text inside_of(const struct step_totals *totals)
 {
-	const struct saving *saving = context;
-	struct step_totals *totals = saving->totals;
+	return text_of(totals->settings.inside_source ? totals->settings.inside_source : "");
+}
 
-	state_put_text(out, saving->step_marker);
+void step_totals_save(struct step_totals *totals, struct buffer *out)
+{
+	state_put_text(out, inside_of(totals));
 	state_put_time(out, totals->settings.short_gap);
 	state_put_number(out, totals->settings.gap_count);
 	state_put_number(out, totals->kinds_seen);
 	state_put_number(out, totals->lossy_files);
-	state_put_number(out, totals->steps_seen);
 	state_put_number(out, totals->rows.count);
 	for (size_t i = 0; i < totals->rows.count; i++)
 		save_row(out, totals, &totals->rows.items[i]);
@@ -150,49 +149,26 @@ static void save(void *context, struct buffer *out)
 	collectives_save(out, &totals->collectives);
 }
 
-static int add_state(void *context, struct state_reader *reader)
+int step_totals_add_state(struct step_totals *totals, struct state_reader *reader)
 {
-	const struct saving *saving = context;
-	struct step_totals *totals = saving->totals;
-
-	if (!text_equal(state_take_text(reader), saving->step_marker))
-		return state_refuse(reader, "with another --step-marker");
+	if (reader->version < 2 && state_check_step_marker(reader) < 0)
+		return -1;
+	if (reader->version < 2 && totals->settings.needs_markers)
+		return state_refuse(reader, "without a key that this table has");
+	if (!text_equal(reader->version < 2 ? TEXT("") : state_take_text(reader),
+			inside_of(totals)))
+		return state_refuse(reader, "with another --inside");
 	if (state_take_time(reader) != totals->settings.short_gap)
 		return state_refuse(reader, "with another --short-gap");
 	if (state_take_number(reader, SIZE_MAX) < totals->settings.gap_count)
 		return state_refuse(reader, "with fewer --gaps");
 	totals->kinds_seen |= (unsigned)state_take_number(reader, KINDS_ALL);
 	totals->lossy_files += state_take_count(reader);
-	totals->steps_seen += state_take_count(reader);
+	/* A count of steps, which its rows tell too. */
+	if (reader->version < 2)
+		state_take_count(reader);
 	if (add_items(totals, reader, add_row) < 0 || add_items(totals, reader, add_gap) < 0 ||
 	    add_items(totals, reader, add_host_wait) < 0)
 		return -1;
 	return collectives_add_state(&totals->collectives, reader);
-}
-
-static int add_trace(void *context, struct trace *trace)
-{
-	struct step_totals *totals = ((struct saving *)context)->totals;
-	struct device_work work;
-	int status = step_totals_load(totals, trace, &work);
-
-	if (!status)
-		status = step_totals_add(totals, &work);
-	device_work_release(&work);
-	return status;
-}
-
-int step_totals_gather(struct step_totals *totals, const char *step_marker, struct mltrace *session)
-{
-	struct saving saving = { totals, text_of(step_marker ? step_marker : "") };
-	struct step_settings *settings = &totals->settings;
-
-	if (session->input.keep_state) {
-		settings->with_steps = settings->with_host_waits = settings->with_collectives =
-			true;
-		if (!settings->gap_count)
-			settings->gap_count = GAPS_DEFAULT;
-	}
-	return state_gather(
-		session, &(struct mergeable){ "stepstats", &saving, add_trace, add_state, save });
 }

@@ -19,7 +19,7 @@ struct tally {
 	wide_picos device_gaps[GAP_CAUSES]; /* the whole device's, as of the row's last piece */
 };
 
-struct sweep {
+struct stepping {
 	struct step_totals *totals;
 	const struct device_work *work;
 	const struct store *store;
@@ -48,19 +48,19 @@ static wide_picos beyond(wide_picos time, wide_picos edge)
 	return later(time - edge, 0);
 }
 
-static const struct span *span_at(const struct sweep *sweep, uint32_t index)
+static const struct span *span_at(const struct stepping *stepping, uint32_t index)
 {
-	return index == NO_SPAN ? NULL : &sweep->store->spans.items[index];
+	return index == NO_SPAN ? NULL : &stepping->store->spans.items[index];
 }
 
-static int64_t step_number(const struct sweep *sweep, uint32_t step)
+static int64_t step_number(const struct stepping *stepping, uint32_t step)
 {
-	return step == NO_STEP ? NO_NUMBER : sweep->store->steps.items[step].number;
+	return step == NO_STEP ? NO_NUMBER : stepping->store->steps.items[step].number;
 }
 
-static const struct span *marker_of(const struct sweep *sweep, uint32_t step)
+static const struct span *marker_of(const struct stepping *stepping, uint32_t step)
 {
-	return step == NO_STEP ? NULL : span_at(sweep, sweep->store->steps.items[step].span);
+	return step == NO_STEP ? NULL : span_at(stepping, stepping->store->steps.items[step].span);
 }
 
 static struct tally tally_new(uint32_t step)
@@ -73,38 +73,40 @@ static struct tally tally_new(uint32_t step)
 }
 
 /* Whether a kernel that the trace lacks was launched between the two sides of a gap. */
-static bool may_hide_work(const struct sweep *sweep, const struct piece *piece, wide_picos start)
+static bool may_hide_work(const struct stepping *stepping, const struct piece *piece,
+			  wide_picos start)
 {
-	const struct span *lone = device_work_lone_launch_before(sweep->work, piece->launch);
+	const struct span *lone = device_work_lone_launch_before(stepping->work, piece->launch);
 
-	return lone &&
-	       (lone->start >= start ||
-		(sweep->launched && lone->start > span_at(sweep, sweep->launched->launch)->start));
+	return lone && (lone->start >= start ||
+			(stepping->launched &&
+			 lone->start > span_at(stepping, stepping->launched->launch)->start));
 }
 
 /*
  * Whether a stream's first recorded work stood in its queue through a long gap. It was then behind
  * work that had been launched before the recording began, and that the profiler left out.
  */
-static bool follows_backlog(const struct sweep *sweep, const struct piece *piece, wide_picos start)
+static bool follows_backlog(const struct stepping *stepping, const struct piece *piece,
+			    wide_picos start)
 {
-	const struct span *launch = span_at(sweep, piece->launch);
+	const struct span *launch = span_at(stepping, piece->launch);
 
 	return piece->opens_stream && launch && launch->kind == KIND_LAUNCH &&
 	       piece->start - later(span_end(launch), start) >= BACKLOG_MIN;
 }
 
 /* Splits the time from `start` until a piece among the causes. */
-static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_picos start,
+static void explain_gap(struct stepping *stepping, const struct piece *piece, wide_picos start,
 			wide_picos parts[GAP_CAUSES])
 {
-	const struct span *launch = span_at(sweep, piece->launch);
-	wide_picos short_gap = sweep->totals->settings.short_gap;
+	const struct span *launch = span_at(stepping, piece->launch);
+	wide_picos short_gap = stepping->totals->settings.short_gap;
 	wide_picos length = piece->start - start;
-	wide_picos lost = sweep->hole_time - beyond(sweep->hole_edge, piece->start);
+	wide_picos lost = stepping->hole_time - beyond(stepping->hole_edge, piece->start);
 	bool is_late = launch && launch->start >= start;
 
-	if (piece->start <= sweep->unseen_until || follows_backlog(sweep, piece, start)) {
+	if (piece->start <= stepping->unseen_until || follows_backlog(stepping, piece, start)) {
 		parts[TIME_LOST] = length;
 	} else if (lost > 0) {
 		parts[TIME_LOST] = lost;
@@ -112,11 +114,11 @@ static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_pic
 	} else if (length < short_gap) {
 		parts[is_late ? TIME_IDLE_HOST : TIME_IDLE_SHORT] = length;
 	} else if (!launch) {
-		parts[span_at(sweep, piece->span)->on_device ? TIME_IDLE_UNKNOWN : TIME_IDLE_HOST] =
-			length;
-	} else if (may_hide_work(sweep, piece, start)) {
+		parts[span_at(stepping, piece->span)->on_device ? TIME_IDLE_UNKNOWN
+								: TIME_IDLE_HOST] = length;
+	} else if (may_hide_work(stepping, piece, start)) {
 		parts[TIME_IDLE_UNKNOWN] = length;
-		sweep->doubted_gaps++;
+		stepping->doubted_gaps++;
 	} else {
 		/* Work that had been queued for long before it began was waiting for other work. */
 		wide_picos queued = beyond(piece->start, later(span_end(launch), start));
@@ -131,100 +133,103 @@ static void explain_gap(struct sweep *sweep, const struct piece *piece, wide_pic
 }
 
 /* The thread that a piece's own may have been waiting for. */
-static uint32_t driving_track(const struct sweep *sweep, const struct piece *piece, uint32_t own)
+static uint32_t driving_track(const struct stepping *stepping, const struct piece *piece,
+			      uint32_t own)
 {
-	const struct span *marker = marker_of(sweep, span_at(sweep, piece->span)->step);
+	const struct span *marker = marker_of(stepping, span_at(stepping, piece->span)->step);
 
 	if (marker)
 		return marker->track;
-	if (piece->launch != NO_SPAN && sweep->activity.origins[piece->launch] != own)
-		return sweep->activity.origins[piece->launch];
-	return sweep->launched ? span_at(sweep, sweep->launched->launch)->track : own;
+	if (piece->launch != NO_SPAN &&
+	    inherited_of(&stepping->activity.origins, piece->launch) != own)
+		return inherited_of(&stepping->activity.origins, piece->launch);
+	return stepping->launched ? span_at(stepping, stepping->launched->launch)->track : own;
 }
 
-static int ask_host(struct sweep *sweep, const struct piece *piece, wide_picos start,
+static int ask_host(struct stepping *stepping, const struct piece *piece, wide_picos start,
 		    wide_picos length)
 {
 	uint32_t own =
-		span_at(sweep, piece->launch == NO_SPAN ? piece->span : piece->launch)->track;
+		span_at(stepping, piece->launch == NO_SPAN ? piece->span : piece->launch)->track;
 
-	if (!host_activity_split(&sweep->activity, own, driving_track(sweep, piece, own), start,
-				 start + length))
-		return fail_memory(sweep->error);
+	if (!host_activity_split(&stepping->activity, own, driving_track(stepping, piece, own),
+				 start, start + length))
+		return fail_memory(stepping->error);
 	return 0;
 }
 
-static struct text host_name(const struct sweep *sweep, uint32_t name)
+static struct text host_name(const struct stepping *stepping, uint32_t name)
 {
-	return name == NO_NAME ? TEXT(NOTHING_RECORDED) : names_text(&sweep->store->names, name);
+	return name == NO_NAME ? TEXT(NOTHING_RECORDED) : store_text(stepping->store, name);
 }
 
-static int add_host_waits(struct sweep *sweep, const struct piece *piece, wide_picos start,
+static int add_host_waits(struct stepping *stepping, const struct piece *piece, wide_picos start,
 			  wide_picos length)
 {
-	if (ask_host(sweep, piece, start, length) < 0)
+	if (ask_host(stepping, piece, start, length) < 0)
 		return -1;
-	for (size_t i = 0; i < sweep->activity.shares.count; i++) {
-		const struct host_share *share = &sweep->activity.shares.items[i];
+	for (size_t i = 0; i < stepping->activity.shares.count; i++) {
+		const struct host_share *share = &stepping->activity.shares.items[i];
 
-		if (step_totals_add_host_wait(sweep->totals, host_name(sweep, share->name),
+		if (step_totals_add_host_wait(stepping->totals, host_name(stepping, share->name),
 					      (struct host_wait){ share->time, 1 },
-					      sweep->error) < 0)
+					      stepping->error) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int keep_name(struct sweep *sweep, uint32_t name, uint32_t *kept)
+static int keep_name(struct stepping *stepping, uint32_t name, uint32_t *kept)
 {
-	return names_intern(&sweep->totals->names, host_name(sweep, name), kept, sweep->error);
+	return names_intern(&stepping->totals->names, host_name(stepping, name), kept,
+			    stepping->error);
 }
 
-static int list_gap(struct sweep *sweep, const struct piece *piece, wide_picos start,
+static int list_gap(struct stepping *stepping, const struct piece *piece, wide_picos start,
 		    const wide_picos parts[GAP_CAUSES])
 {
-	const struct span *next = span_at(sweep, piece->span);
+	const struct span *next = span_at(stepping, piece->span);
 	struct host_share most = { NO_NAME, 0 };
-	struct gap gap = { .rank = sweep->device->rank,
-			   .device = sweep->device->number,
-			   .step = step_number(sweep, next->step),
-			   .start = start - sweep->store->earliest,
+	struct gap gap = { .rank = stepping->device->rank,
+			   .device = stepping->device->number,
+			   .step = step_number(stepping, next->step),
+			   .start = start - stepping->store->earliest,
 			   .duration = piece->start - start };
 
 	for (uint32_t cause = 0; cause < GAP_CAUSES; cause++)
 		if (parts[cause] > parts[gap.cause])
 			gap.cause = cause;
-	if (ask_host(sweep, piece, start, gap.duration) < 0)
+	if (ask_host(stepping, piece, start, gap.duration) < 0)
 		return -1;
-	for (size_t i = 0; i < sweep->activity.shares.count; i++)
-		if (sweep->activity.shares.items[i].time > most.time)
-			most = sweep->activity.shares.items[i];
+	for (size_t i = 0; i < stepping->activity.shares.count; i++)
+		if (stepping->activity.shares.items[i].time > most.time)
+			most = stepping->activity.shares.items[i];
 	gap.host_time = most.time;
-	if (keep_name(sweep, most.name, &gap.host) < 0 ||
-	    keep_name(sweep, span_at(sweep, sweep->last->span)->name, &gap.previous) < 0 ||
-	    keep_name(sweep, next->name, &gap.next) < 0)
+	if (keep_name(stepping, most.name, &gap.host) < 0 ||
+	    keep_name(stepping, span_at(stepping, stepping->last->span)->name, &gap.previous) < 0 ||
+	    keep_name(stepping, next->name, &gap.next) < 0)
 		return -1;
-	return step_totals_add_gap(sweep->totals, &gap, sweep->error);
+	return step_totals_add_gap(stepping->totals, &gap, stepping->error);
 }
 
 /* Accounts for the gap before a piece, if there is one, and says how much of it was idle. */
-static int take_gap(struct sweep *sweep, const struct piece *piece, wide_picos *idle)
+static int take_gap(struct stepping *stepping, const struct piece *piece, wide_picos *idle)
 {
-	const struct step_totals *totals = sweep->totals;
-	wide_picos start = sweep->whole.edges[0];
+	const struct step_totals *totals = stepping->totals;
+	wide_picos start = stepping->whole.edges[0];
 	wide_picos parts[GAP_CAUSES] = { 0 };
 
-	if (!sweep->last || piece->start <= start)
+	if (!stepping->last || piece->start <= start)
 		return 0;
-	explain_gap(sweep, piece, start, parts);
+	explain_gap(stepping, piece, start, parts);
 	for (size_t cause = 0; cause < GAP_CAUSES; cause++)
-		sweep->whole.figures.times[cause] += parts[cause];
+		stepping->whole.figures.times[cause] += parts[cause];
 	*idle = piece->start - start - parts[TIME_LOST];
 	if (totals->settings.with_host_waits && parts[TIME_IDLE_HOST] &&
-	    add_host_waits(sweep, piece, start, parts[TIME_IDLE_HOST]) < 0)
+	    add_host_waits(stepping, piece, start, parts[TIME_IDLE_HOST]) < 0)
 		return -1;
 	if (totals->settings.gap_count && piece->start - start >= totals->gap_floor)
-		return list_gap(sweep, piece, start, parts);
+		return list_gap(stepping, piece, start, parts);
 	return 0;
 }
 
@@ -259,35 +264,35 @@ static void count_piece(struct tally *tally, const struct piece *piece, enum kin
 	}
 }
 
-static struct tally *find_tally(struct sweep *sweep, uint32_t step)
+static struct tally *find_tally(struct stepping *stepping, uint32_t step)
 {
-	if (sweep->current && sweep->current->step == step)
-		return sweep->current;
+	if (stepping->current && stepping->current->step == step)
+		return stepping->current;
 
-	uint64_t *place = map_insert(&sweep->tally_of_step, step);
+	uint64_t *place = map_insert(&stepping->tally_of_step, step);
 
-	if (!place || (!*place && !array_push(&sweep->tallies, tally_new(step))))
+	if (!place || (!*place && !array_push(&stepping->tallies, tally_new(step))))
 		return NULL;
 	if (!*place)
-		*place = sweep->tallies.count;
-	return &sweep->tallies.items[*place - 1];
+		*place = stepping->tallies.count;
+	return &stepping->tallies.items[*place - 1];
 }
 
 /*
  * A gap in a step's own work holds the device's gaps since its last piece; for the rest of the
  * time other steps' work ran. Work outside steps does not span the steps between.
  */
-static int enter_step(struct sweep *sweep, const struct piece *piece, wide_picos idle)
+static int enter_step(struct stepping *stepping, const struct piece *piece, wide_picos idle)
 {
-	uint32_t step = span_at(sweep, piece->span)->step;
-	bool continues = sweep->current && sweep->current->step == step;
-	struct tally *tally = find_tally(sweep, step);
+	uint32_t step = piece->step;
+	bool continues = stepping->current && stepping->current->step == step;
+	struct tally *tally = find_tally(stepping, step);
 
 	if (!tally)
-		return fail_memory(sweep->error);
+		return fail_memory(stepping->error);
 
 	wide_picos *times = tally->figures.times;
-	const wide_picos *device_gaps = sweep->whole.figures.times;
+	const wide_picos *device_gaps = stepping->whole.figures.times;
 
 	if (tally->edges[0] == LONG_AGO || (step == NO_STEP && !continues)) {
 		times[TIME_IDLE_BEFORE] += idle;
@@ -299,102 +304,109 @@ static int enter_step(struct sweep *sweep, const struct piece *piece, wide_picos
 		}
 	}
 	memcpy(tally->device_gaps, device_gaps, sizeof(tally->device_gaps));
-	sweep->current = tally;
+	stepping->current = tally;
 	return 0;
 }
 
-static int take_piece(struct sweep *sweep, const struct piece *piece)
+static int take_piece(struct stepping *stepping, const struct piece *piece)
 {
-	enum kind kind = span_at(sweep, piece->span)->kind;
+	enum kind kind = piece->kind;
 	const struct span *launch = NULL;
 	wide_picos idle = 0;
 
-	if (take_gap(sweep, piece, &idle) < 0 || enter_step(sweep, piece, idle) < 0)
+	if (take_gap(stepping, piece, &idle) < 0 || enter_step(stepping, piece, idle) < 0)
 		return -1;
 	if (piece->launch != NO_SPAN) {
-		launch = sweep->launch_seen[piece->launch] ? NULL : span_at(sweep, piece->launch);
-		sweep->launch_seen[piece->launch] = true;
-		sweep->launched = piece;
+		launch = stepping->launch_seen[piece->launch] ? NULL
+							      : span_at(stepping, piece->launch);
+		stepping->launch_seen[piece->launch] = true;
+		stepping->launched = piece;
 	}
-	if (piece_end(piece) >= sweep->whole.edges[0])
-		sweep->last = piece;
-	count_piece(&sweep->whole, piece, kind, launch);
-	count_piece(sweep->current, piece, kind, launch);
-	sweep->hole_time = beyond(sweep->hole_edge, sweep->whole.edges[0]);
+	if (piece_end(piece) >= stepping->whole.edges[0])
+		stepping->last = piece;
+	count_piece(&stepping->whole, piece, kind, launch);
+	count_piece(stepping->current, piece, kind, launch);
+	stepping->hole_time = beyond(stepping->hole_edge, stepping->whole.edges[0]);
 	return 0;
 }
 
-static void take_hole(struct sweep *sweep, const struct piece *hole)
+static void take_hole(struct stepping *stepping, const struct piece *hole)
 {
-	wide_picos covered = later(sweep->hole_edge, sweep->whole.edges[0]);
+	wide_picos covered = later(stepping->hole_edge, stepping->whole.edges[0]);
 
-	sweep->hole_time += beyond(piece_end(hole), later(covered, hole->start));
-	sweep->hole_edge = later(sweep->hole_edge, piece_end(hole));
+	stepping->hole_time += beyond(piece_end(hole), later(covered, hole->start));
+	stepping->hole_edge = later(stepping->hole_edge, piece_end(hole));
 }
 
-static int add_row(struct sweep *sweep, const struct tally *tally)
+static int add_row(struct stepping *stepping, const struct tally *tally)
 {
-	struct step_row row = { .rank = sweep->device->rank,
-				.device = sweep->device->number,
-				.step = step_number(sweep, tally->step),
-				.file = sweep->file,
-				.is_whole = tally == &sweep->whole,
+	struct step_row row = { .rank = stepping->device->rank,
+				.device = stepping->device->number,
+				.step = step_number(stepping, tally->step),
+				.file = stepping->file,
+				.is_whole = tally == &stepping->whole,
 				.figures = tally->figures };
 
-	return array_push(&sweep->totals->rows, row) ? 0 : fail_memory(sweep->error);
+	const struct span *marker = marker_of(stepping, tally->step);
+
+	if (names_intern(&stepping->totals->names,
+			 marker ? store_name(stepping->store, marker) : TEXT(""), &row.marker,
+			 stepping->error) < 0)
+		return -1;
+	return array_push(&stepping->totals->rows, row) ? 0 : fail_memory(stepping->error);
 }
 
 /* Where ops are the work, a step can consist of Python alone, and still has a length. */
-static int add_steps_without_ops(struct sweep *sweep)
+static int add_steps_without_ops(struct stepping *stepping)
 {
-	const struct store *store = sweep->store;
+	const struct store *store = stepping->store;
 	const struct selection *selection = &store->trace->session->selection;
 
-	sweep->current = NULL;
+	stepping->current = NULL;
 	for (uint32_t i = 0; i < store->steps.count; i++) {
-		const struct span *marker = marker_of(sweep, i);
+		const struct span *marker = marker_of(stepping, i);
 
-		if (store->steps.items[i].rank == sweep->device->rank && marker &&
-		    marker->selected && !selection->has_device && !find_tally(sweep, i))
-			return fail_memory(sweep->error);
+		if (store->steps.items[i].rank == stepping->device->rank && marker &&
+		    marker->selected && !selection->has_device && !find_tally(stepping, i))
+			return fail_memory(stepping->error);
 	}
 	return 0;
 }
 
-static void count_step(struct sweep *sweep, struct tally *tally)
+static void count_step(struct stepping *stepping, struct tally *tally)
 {
-	const struct span *marker = marker_of(sweep, tally->step);
+	const struct span *marker = marker_of(stepping, tally->step);
 	struct step_figures *figures = &tally->figures;
-	struct step_figures *whole = &sweep->whole.figures;
+	struct step_figures *whole = &stepping->whole.figures;
 
 	figures->steps = 1;
-	figures->times[TIME_LENGTH] = sweep->lengths[tally->step].length;
+	figures->times[TIME_LENGTH] = stepping->lengths[tally->step].length;
 	if (marker && !marker->on_device)
-		figures->times[TIME_MARKER] = sweep->store->steps.items[tally->step].length;
+		figures->times[TIME_MARKER] = stepping->store->steps.items[tally->step].length;
 	whole->steps++;
 	whole->times[TIME_LENGTH] += figures->times[TIME_LENGTH];
 	whole->times[TIME_MARKER] += figures->times[TIME_MARKER];
 }
 
-static int add_rows(struct sweep *sweep)
+static int add_rows(struct stepping *stepping)
 {
-	if (sweep->device->runs_ops && add_steps_without_ops(sweep) < 0)
+	if (stepping->device->runs_ops && add_steps_without_ops(stepping) < 0)
 		return -1;
-	for (size_t i = 0; i < sweep->tallies.count; i++) {
-		struct tally *tally = &sweep->tallies.items[i];
+	for (size_t i = 0; i < stepping->tallies.count; i++) {
+		struct tally *tally = &stepping->tallies.items[i];
 
 		if (tally->step != NO_STEP)
-			count_step(sweep, tally);
-		sweep->whole.figures.times[TIME_IDLE_BEFORE] +=
+			count_step(stepping, tally);
+		stepping->whole.figures.times[TIME_IDLE_BEFORE] +=
 			tally->figures.times[TIME_IDLE_BEFORE];
-		if (sweep->totals->settings.with_steps && add_row(sweep, tally) < 0)
+		if (stepping->totals->settings.with_steps && add_row(stepping, tally) < 0)
 			return -1;
 	}
-	return sweep->tallies.count ? add_row(sweep, &sweep->whole) : 0;
+	return stepping->tallies.count ? add_row(stepping, &stepping->whole) : 0;
 }
 
 /* A backlog before a device's first compute has kept it busy since the recording began. */
-static wide_picos find_unseen_until(const struct sweep *sweep, const struct piece *pieces,
+static wide_picos find_unseen_until(const struct stepping *stepping, const struct piece *pieces,
 				    size_t count)
 {
 	const struct piece *first = pieces;
@@ -406,46 +418,47 @@ static wide_picos find_unseen_until(const struct sweep *sweep, const struct piec
 	if (first == pieces + count || !first->opens_stream)
 		return LONG_AGO;
 	if (first->launch != NO_SPAN)
-		return follows_backlog(sweep, first, edge) ? first->start : LONG_AGO;
+		return follows_backlog(stepping, first, edge) ? first->start : LONG_AGO;
 
 	/* It was launched before the recording itself, unless no launch was recorded at all. */
 	for (const struct piece *piece = first; piece < pieces + count && !has_launches; piece++)
 		has_launches = piece->launch != NO_SPAN;
-	return has_launches && span_at(sweep, first->span)->launched &&
+	return has_launches && span_is_launched(stepping->store, span_at(stepping, first->span)) &&
 			       first->start - edge >= BACKLOG_MIN
 		       ? first->start
 		       : LONG_AGO;
 }
 
-static int sweep_device(struct sweep *sweep, const struct device *device)
+static int sweep_device(struct stepping *stepping, const struct device *device)
 {
-	sweep->device = device;
-	sweep->whole = tally_new(NO_STEP);
-	sweep->tallies.count = 0;
-	map_release(&sweep->tally_of_step);
-	sweep->current = NULL;
-	sweep->last = sweep->launched = NULL;
-	sweep->hole_edge = LONG_AGO;
-	sweep->hole_time = 0;
-	sweep->unseen_until =
-		device->count ? find_unseen_until(sweep, sweep->work->pieces.items + device->first,
-						  device->count)
-			      : LONG_AGO;
+	stepping->device = device;
+	stepping->whole = tally_new(NO_STEP);
+	stepping->tallies.count = 0;
+	map_release(&stepping->tally_of_step);
+	stepping->current = NULL;
+	stepping->last = stepping->launched = NULL;
+	stepping->hole_edge = LONG_AGO;
+	stepping->hole_time = 0;
+	stepping->unseen_until =
+		device->count
+			? find_unseen_until(stepping, stepping->work->pieces.items + device->first,
+					    device->count)
+			: LONG_AGO;
 	for (size_t i = 0; i < device->count; i++) {
-		const struct piece *piece = &sweep->work->pieces.items[device->first + i];
+		const struct piece *piece = &stepping->work->pieces.items[device->first + i];
 
 		if (piece->role == ROLE_HOLE)
-			take_hole(sweep, piece);
-		else if (take_piece(sweep, piece) < 0)
+			take_hole(stepping, piece);
+		else if (take_piece(stepping, piece) < 0)
 			return -1;
 	}
-	return add_rows(sweep);
+	return add_rows(stepping);
 }
 
-static int warn_of_lone_launches(const struct sweep *sweep)
+static int warn_of_lone_launches(const struct stepping *stepping)
 {
-	const struct trace *trace = sweep->store->trace;
-	const struct device_work *work = sweep->work;
+	const struct trace *trace = stepping->store->trace;
+	const struct device_work *work = stepping->work;
 
 	return session_warn(
 		trace->session,
@@ -455,38 +468,38 @@ static int warn_of_lone_launches(const struct sweep *sweep)
 		100.0 * (double)work->lone_launches.count / (double)work->kernel_launches);
 }
 
-static int sweep_devices(struct sweep *sweep)
+static int sweep_devices(struct stepping *stepping)
 {
-	const struct step_settings *settings = &sweep->totals->settings;
+	const struct step_settings *settings = &stepping->totals->settings;
 
-	if (!sweep->launch_seen || !sweep->lengths)
-		return fail_memory(sweep->error);
-	if (names_intern(&sweep->totals->names, text_of(sweep->store->trace->path), &sweep->file,
-			 sweep->error) < 0)
+	if (!stepping->launch_seen || !stepping->lengths)
+		return -1;
+	if (names_intern(&stepping->totals->names, text_of(stepping->store->trace->path),
+			 &stepping->file, stepping->error) < 0)
 		return -1;
 	if ((settings->gap_count || settings->with_host_waits) &&
-	    host_activity_init(&sweep->activity, sweep->store) < 0)
+	    host_activity_init(&stepping->activity, stepping->store, settings->inside) < 0)
 		return -1;
-	for (size_t i = 0; i < sweep->work->devices.count; i++)
-		if (sweep_device(sweep, &sweep->work->devices.items[i]) < 0)
+	for (size_t i = 0; i < stepping->work->devices.count; i++)
+		if (sweep_device(stepping, &stepping->work->devices.items[i]) < 0)
 			return -1;
-	return sweep->doubted_gaps ? warn_of_lone_launches(sweep) : 0;
+	return stepping->doubted_gaps ? warn_of_lone_launches(stepping) : 0;
 }
 
 int step_sweep(struct step_totals *totals, const struct device_work *work)
 {
-	struct sweep sweep = { .totals = totals,
-			       .work = work,
-			       .store = &work->store,
-			       .error = work->store.trace->error,
-			       .lengths = step_lengths_find(&work->store),
-			       .launch_seen = calloc(work->store.spans.count + 1, sizeof(bool)) };
-	int status = sweep_devices(&sweep);
+	struct stepping stepping = { .totals = totals,
+				     .work = work,
+				     .store = work->store,
+				     .error = work->store->trace->error,
+				     .lengths = step_lengths_find(work->store),
+				     .launch_seen = store_new_array(work->store, sizeof(bool)) };
+	int status = sweep_devices(&stepping);
 
-	free(sweep.launch_seen);
-	free(sweep.lengths);
-	host_activity_release(&sweep.activity);
-	array_release(&sweep.tallies);
-	map_release(&sweep.tally_of_step);
+	bulk_free(stepping.launch_seen);
+	free(stepping.lengths);
+	host_activity_release(&stepping.activity);
+	array_release(&stepping.tallies);
+	map_release(&stepping.tally_of_step);
 	return status;
 }

@@ -4,39 +4,34 @@
 #include "base/order.h"
 #include "trace/session.h"
 
-int step_totals_load(const struct step_totals *totals, struct trace *trace,
-		     struct device_work *work)
+void step_totals_add_needs(const struct step_totals *totals, struct needs *needs)
 {
 	const struct step_settings *settings = &totals->settings;
-	struct work_options options = {
-		.step_marker = settings->step_marker,
-		.with_host = settings->gap_count || settings->with_host_waits,
-		.with_memberships = settings->with_collectives,
-		.finds_earliest = settings->gap_count,
-	};
 
-	return device_work_load(work, trace, &options);
+	device_work_add_needs(needs);
+	needs->finds_earliest = settings->gap_count;
+	if (settings->gap_count || settings->with_host_waits)
+		needs->stored_kinds |= KIND_BIT(KIND_PYTHON);
+	if (settings->with_collectives)
+		needs_add_facts(needs, KINDS_HOST | KIND_BIT(KIND_KERNEL), FACTS_COMM);
+}
+
+int step_totals_list_work(const struct step_totals *totals, const struct store *store,
+			  struct device_work *work)
+{
+	return device_work_list(work, store, totals->settings.with_collectives);
 }
 
 int step_totals_add(struct step_totals *totals, const struct device_work *work)
 {
-	const struct trace *trace = work->store.trace;
+	const struct trace *trace = work->store->trace;
 
 	totals->kinds_seen |= trace->kinds_seen;
-	totals->steps_seen += work->store.steps.count;
 	for (size_t i = 0; i < trace->notes.count; i++)
 		totals->lossy_files += trace->notes.items[i].cause == &cause_dropped_events;
 	if (totals->settings.with_collectives && collectives_add(&totals->collectives, work) < 0)
 		return -1;
 	return step_sweep(totals, work);
-}
-
-int step_totals_check_marker(const struct step_totals *totals, struct mltrace *session)
-{
-	if (!totals->settings.step_marker || totals->steps_seen)
-		return 0;
-	return session_warn(session,
-			    "no host span matches --step-marker; opstats lists their names");
 }
 
 void step_totals_release(struct step_totals *totals)

@@ -47,7 +47,8 @@ struct step_row {
 	int64_t rank;
 	int64_t device; /* or NO_NUMBER */
 	int64_t step;   /* NO_NUMBER for work outside steps, and for the whole */
-	uint32_t file;  /* in `names` */
+	uint32_t file;  /* these two are in `names` */
+	uint32_t marker;
 	bool is_whole;
 	struct step_figures figures;
 };
@@ -72,7 +73,9 @@ struct host_wait {
 };
 
 struct step_settings {
-	struct pattern *step_marker;
+	struct pattern *inside; /* ops that do not hide what the host does inside them */
+	const char *inside_source;
+	bool needs_markers;
 	wide_picos short_gap;
 	size_t gap_count;
 	bool with_steps; /* else only the rows for whole devices */
@@ -92,15 +95,13 @@ struct step_totals {
 	struct collectives collectives;
 	unsigned kinds_seen;
 	uint64_t lossy_files; /* in which the profiler says that it dropped device events */
-	uint64_t steps_seen;
 };
 
-/* Loads what these settings need of a trace. Release the work even if this fails. */
-int step_totals_load(const struct step_totals *totals, struct trace *trace,
-		     struct device_work *work);
+void step_totals_add_needs(const struct step_totals *totals, struct needs *needs);
+/* What step_totals_add() takes. Release the work even if this fails. */
+int step_totals_list_work(const struct step_totals *totals, const struct store *store,
+			  struct device_work *work);
 int step_totals_add(struct step_totals *totals, const struct device_work *work);
-/* Warns if a step marker was given and matched nothing. */
-int step_totals_check_marker(const struct step_totals *totals, struct mltrace *session);
 void step_totals_release(struct step_totals *totals);
 
 int step_totals_add_gap(struct step_totals *totals, const struct gap *gap, struct error *error);

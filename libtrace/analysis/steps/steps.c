@@ -1,9 +1,18 @@
 /* The question behind `stepstats`: its options, and why an answer may be empty. */
+#include "analysis/ask.h"
 #include "analysis/steps/step_state.h"
 #include "analysis/steps/step_tables.h"
 #include "analysis/steps/stragglers.h"
 #include "base/options.h"
 #include "trace/session.h"
+
+#define GAPS_DEFAULT 10
+
+struct steps {
+	struct question question;
+	struct mltrace_steps_options options;
+	struct step_totals totals;
+};
 
 static const struct step_view *const views[] = {
 	[MLTRACE_STEPS_BREAKDOWN] = &view_breakdown,
@@ -48,7 +57,11 @@ static int read_settings(struct mltrace *session, const struct mltrace_steps_opt
 	if (columns_choose(&choice, view->columns, view->column_count,
 			   given->by ? given->by : view->keys, given->columns, error) < 0)
 		return -1;
-	settings->with_steps = has_key(view, &choice, "step");
+	if (given->inside && view != &view_gaps && view != &view_idle_by_host &&
+	    !session->input.keep_state)
+		return fail_usage(error, "--inside is for --idle-by-host and --gaps");
+	settings->needs_markers = has_key(view, &choice, "marker");
+	settings->with_steps = has_key(view, &choice, "step") || settings->needs_markers;
 	settings->with_host_waits = view == &view_idle_by_host;
 	settings->with_collectives = view == &view_stragglers;
 	if (view == &view_gaps)
@@ -56,7 +69,14 @@ static int read_settings(struct mltrace *session, const struct mltrace_steps_opt
 	settings->short_gap = SHORT_GAP_DEFAULT;
 	if (selection_parse_time(given->short_gap, "--short-gap", &settings->short_gap, error) < 0)
 		return -1;
-	return pattern_compile(&settings->step_marker, given->step_marker, "--step-marker", error);
+	/* A state serves every view. */
+	if (session->input.keep_state) {
+		settings->with_steps = settings->with_host_waits = settings->with_collectives =
+			true;
+		settings->gap_count = settings->gap_count ? settings->gap_count : GAPS_DEFAULT;
+	}
+	settings->inside_source = given->inside;
+	return pattern_compile(&settings->inside, given->inside, "--inside", error);
 }
 
 static const char *why_no_work(const struct mltrace *session, const struct step_totals *totals)
@@ -101,32 +121,88 @@ static int explain(struct mltrace *session, struct step_totals *totals,
 {
 	const char *reason = why_empty(session, totals, view, table);
 
-	if (step_totals_check_marker(totals, session) < 0 ||
-	    (view == &view_stragglers && stragglers_warn(&totals->collectives, session) < 0))
+	if (view == &view_stragglers && stragglers_warn(&totals->collectives, session) < 0)
 		return -1;
 	return reason ? session_warn(session, "%s", reason) : 0;
+}
+
+static int begin(const struct question *question, void *scan, struct trace *trace,
+		 struct needs *needs)
+{
+	(void)scan;
+	(void)trace;
+	step_totals_add_needs(&((const struct steps *)question)->totals, needs);
+	return 0;
+}
+
+static int end(struct question *question, void *scan, struct trace *trace,
+	       const struct store *store)
+{
+	struct step_totals *totals = &((struct steps *)question)->totals;
+	struct device_work work;
+	int status = step_totals_list_work(totals, store, &work) < 0
+			     ? -1
+			     : step_totals_add(totals, &work);
+
+	(void)scan;
+	(void)trace;
+	device_work_release(&work);
+	return status;
+}
+
+static int add_state(void *question, struct state_reader *reader)
+{
+	return step_totals_add_state(&((struct steps *)question)->totals, reader);
+}
+
+static void save(struct question *question, struct buffer *out)
+{
+	step_totals_save(&((struct steps *)question)->totals, out);
+}
+
+static int answer(struct question *question, struct mltrace_table **table)
+{
+	struct steps *steps = (struct steps *)question;
+	const struct step_view *view = views[steps->options.view];
+
+	if (step_view_table(view, &steps->totals, steps->options.by, steps->options.columns, table,
+			    &question->session->error) < 0)
+		return -1;
+	return explain(question->session, &steps->totals, view, *table);
+}
+
+static void release(struct question *question)
+{
+	struct step_totals *totals = &((struct steps *)question)->totals;
+
+	pattern_free(totals->settings.inside);
+	step_totals_release(totals);
 }
 
 int mltrace_steps(struct mltrace *handle, const struct mltrace_steps_options *options,
 		  struct mltrace_table **table)
 {
-	struct mltrace_steps_options given;
-	struct step_totals totals = { 0 };
+	static const struct question_type type = { .tool = "stepstats",
+						   .begin = begin,
+						   .end = end,
+						   .add_state = add_state,
+						   .save = save,
+						   .answer = answer,
+						   .release = release };
+	struct steps *steps = question_new(&type, sizeof(*steps), handle);
+	struct marker_loan loan = { 0 };
 
-	*table = NULL;
-
-	bool failed = options_copy(&given, sizeof(given), options, &handle->error) < 0 ||
-		      read_settings(handle, &given, &totals.settings) < 0 ||
-		      step_totals_gather(&totals, given.step_marker, handle) < 0 ||
-		      step_view_table(views[given.view], &totals, given.by, given.columns, table,
-				      &handle->error) < 0 ||
-		      explain(handle, &totals, views[given.view], *table) < 0;
-
-	if (failed) {
-		mltrace_table_free(*table);
-		*table = NULL;
+	if (steps &&
+	    (options_copy(&steps->options, sizeof(steps->options), options, &handle->error) < 0 ||
+	     read_settings(handle, &steps->options, &steps->totals.settings) < 0 ||
+	     selection_lend_marker(&handle->selection, &loan, steps->options.step_marker,
+				   &handle->error) < 0)) {
+		question_free(&steps->question);
+		steps = NULL;
 	}
-	pattern_free(totals.settings.step_marker);
-	step_totals_release(&totals);
-	return session_result(handle, -failed);
+
+	int result = ask_for_table(handle, steps ? &steps->question : NULL, table);
+
+	selection_end_loan(&handle->selection, &loan);
+	return result;
 }

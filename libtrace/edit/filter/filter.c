@@ -48,12 +48,12 @@ static int copy(struct filter *filter, struct output *output)
 {
 	struct trace *trace = filter->trace;
 
-	filter->write = !strcmp(trace->format, "chrome")   ? filter_write_json
-			: !strcmp(trace->format, "xplane") ? filter_write_xplane
-							   : filter_write_converted;
+	filter->write = trace_format_is(trace, FORMAT_HAS_JSON_RECORDS) ? filter_write_json
+			: trace_format_is(trace, FORMAT_HAS_XEVENTS)    ? filter_write_xplane
+									: filter_write_converted;
 	if (filter->write == filter_write_xplane && output_check_binary(output) < 0)
 		return -1;
-	if (selector_init(&filter->selector, trace, KINDS_EVENTS, false) < 0 ||
+	if (selector_init(&filter->selector, trace) < 0 ||
 	    trace_audit(trace, checks_due(filter)) < 0 ||
 	    (filter->options.scrub && filter_preview(filter) < 0) ||
 	    (filter->options.max_size && filter_fit(filter) < 0) ||
@@ -75,7 +75,7 @@ static int filter_trace(void *context, struct trace *trace)
 {
 	struct job *job = context;
 	struct filter filter = job->filter;
-	const char *format = strcmp(trace->format, "xplane") ? "chrome" : "xplane";
+	const char *format = !trace_format_is(trace, FORMAT_HAS_XEVENTS) ? "chrome" : "xplane";
 
 	if (suffix_check(filter.options.path, format, trace->error) < 0)
 		return -1;

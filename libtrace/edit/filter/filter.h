@@ -6,6 +6,7 @@
 
 #include "edit/filter/worth.h"
 #include "spans/selector.h"
+#include "trace/sink.h"
 #include "write/output.h"
 #include "write/privacy/scrub.h"
 

@@ -10,7 +10,6 @@
 #include "trace/session.h"
 
 enum {
-	SORT_MEMORY = 16 << 20,
 	GUESSES_MAX = 6,
 };
 

@@ -1,7 +1,6 @@
 #include "edit/filter/flows.h"
 
 enum {
-	SORT_MEMORY = 16 << 20,
 	SPANS_PER_READ = 256,
 };
 

@@ -7,10 +7,6 @@
 #include "write/privacy/environment.h"
 #include "write/privacy/words.h"
 
-enum {
-	SORT_MEMORY = 16 << 20
-};
-
 struct copy {
 	struct filter *filter;
 	struct output *output;

@@ -1,15 +1,15 @@
 #include "edit/filter/worth.h"
 
-#include "base/order.h"
+#include "base/sort.h"
 
 /* Work of one length is told apart by less than a nanosecond, so that it goes with its launches. */
 #define TIE_BREAKS 499
 
-static int compare_worths(const void *left, const void *right, void *of_span)
+static bool is_worth_more(const void *a, const void *b, const void *of_span)
 {
 	const picos *worths = of_span;
 
-	return ORDER(worths[*(const uint32_t *)right], worths[*(const uint32_t *)left]);
+	return worths[*(const uint32_t *)a] > worths[*(const uint32_t *)b];
 }
 
 /* From the most valuable work down, so that each span is raised once. */
@@ -30,7 +30,7 @@ static void raise_carriers(struct worths *worths, const uint32_t *work, size_t c
 	}
 }
 
-static void weigh(struct worths *worths, uint32_t *work, bool *is_raised)
+static int weigh(struct worths *worths, uint32_t *work, bool *is_raised)
 {
 	size_t count = 0;
 
@@ -45,31 +45,39 @@ static void weigh(struct worths *worths, uint32_t *work, bool *is_raised)
 			work[count++] = i;
 		}
 	}
-	qsort_r(work, count, sizeof(*work), compare_worths, worths->of_span);
+	if (sort_runs((struct sorting){ worths->store.trace->bulk, sizeof(*work), is_worth_more,
+					worths->of_span },
+		      work, count) < 0)
+		return -1;
 	raise_carriers(worths, work, count, is_raised);
+	return 0;
 }
 
 int worths_find(struct worths *worths, struct trace *trace)
 {
-	if (store_load(&worths->store, trace, &(struct store_options){ .again = true }) < 0)
+	struct store *store = &worths->store;
+
+	if (store_load(store, trace, &(struct needs){ .again = true }) < 0 ||
+	    store_index_offsets(store) < 0)
 		return -1;
 
-	size_t room = worths->store.spans.count + 1;
-	uint32_t *work = calloc(room, sizeof(*work));
-	bool *is_raised = calloc(room, sizeof(*is_raised));
+	uint32_t *work = store_new_array(store, sizeof(*work));
+	bool *is_raised = store_new_array(store, sizeof(*is_raised));
 
-	worths->of_span = work && is_raised ? calloc(room, sizeof(*worths->of_span)) : NULL;
-	if (worths->of_span)
-		weigh(worths, work, is_raised);
-	free(work);
-	free(is_raised);
-	return worths->of_span ? 0 : fail_memory(trace->error);
+	worths->of_span = store_new_array(store, sizeof(*worths->of_span));
+
+	int status = work && is_raised && worths->of_span ? weigh(worths, work, is_raised) : -1;
+
+	bulk_free(work);
+	bulk_free(is_raised);
+	return status;
 }
 
 picos worth_of(const struct worths *worths, const struct event *event)
 {
-	uint32_t span = worths->of_span && event->phase == 'X' ? store_locate(&worths->store, event)
-							       : NO_SPAN;
+	uint32_t span = worths->of_span && event->phase == 'X'
+				? store_find(&worths->store, event->offset)
+				: NO_SPAN;
 
 	return span == NO_SPAN ? event->duration : worths->of_span[span];
 }
@@ -77,5 +85,5 @@ picos worth_of(const struct worths *worths, const struct event *event)
 void worths_release(struct worths *worths)
 {
 	store_release(&worths->store);
-	free(worths->of_span);
+	bulk_free(worths->of_span);
 }

@@ -28,7 +28,7 @@ struct field {
 /* An event that stays. */
 struct mark {
 	uint64_t offset;
-	uint64_t op; /* that it must name itself: in `ops`, plus 1; or 0 */
+	uint64_t op; /* that it must name itself: in trace->names, plus 1; or 0 */
 };
 
 struct copy {
@@ -36,9 +36,8 @@ struct copy {
 	struct trace *trace;
 	struct output *output; /* NULL in the first walk */
 	bool is_undecided;
+	bool names_ops; /* some mark has an op */
 
-	struct details details;
-	struct names ops;
 	struct spool marks; /* ascending */
 	uint64_t marks_read;
 	struct mark some_marks[MARKS_PER_READ];
@@ -57,23 +56,19 @@ struct copy {
 	struct buffer amended;
 };
 
-/* In a graph, a program tells a kernel's op only by the order of all the graph's kernels. */
-static int find_op_to_name(struct copy *copy, const struct event *event, struct mark *mark)
+static int find_op_to_name(const struct copy *copy, const struct event *event, struct mark *mark)
 {
-	struct details *details = &copy->details;
-	uint32_t id;
+	const uint64_t wanted = FACT(SCOPE) | FACT(SCOPE_IS_CERTAIN) | FACT(HLO_OP);
+	struct facts facts;
 
 	if (!(KIND_BIT(event->kind) & KINDS_DEVICE))
 		return 0;
-	if (details_read(details, event, DETAIL_BIT(DETAIL_SCOPE) | DETAIL_BIT(DETAIL_HLO_OP)) < 0)
+	if (facts_read(&facts, event, wanted) < 0)
 		return -1;
-	if (!details->scope_is_certain || !details_have(details, DETAIL_HLO_OP) ||
-	    (!copy->filter->cutoff.drops_programs &&
-	     !text_find(buffer_text(&details->hlo_op), "command_buffer")))
-		return 0;
-	if (names_intern(&copy->ops, buffer_text(&details->scope), &id, copy->trace->error) < 0)
-		return -1;
-	mark->op = (uint64_t)id + 1;
+	if ((facts.found & wanted) == wanted &&
+	    (copy->filter->cutoff.drops_programs ||
+	     text_find(facts_text(&facts, event, FACT_HLO_OP), "command_buffer")))
+		mark->op = (uint64_t)facts.values[FACT_SCOPE] + 1;
 	return 0;
 }
 
@@ -95,6 +90,7 @@ static int mark_event(void *context, const struct event *event)
 
 	if (may_lose_ops(copy->filter) && find_op_to_name(copy, event, &mark) < 0)
 		return -1;
+	copy->names_ops |= mark.op != 0;
 	return spool_append(&copy->marks, &mark, sizeof(mark), copy->trace->error);
 }
 
@@ -141,7 +137,7 @@ static int view(struct copy *copy, uint64_t at, uint64_t end, struct text *bytes
 	struct buffer *held = &copy->bytes;
 
 	if (at < copy->bytes_at || end > copy->bytes_at + held->size) {
-		uint64_t left = copy->trace->byte_count(copy->trace) - at;
+		uint64_t left = stream_size(copy->trace->stream) - at;
 		uint64_t size = end - at > READ_SIZE ? end - at
 				: left < READ_SIZE   ? left
 						     : READ_SIZE;
@@ -149,7 +145,8 @@ static int view(struct copy *copy, uint64_t at, uint64_t end, struct text *bytes
 		held->size = 0;
 		if (!buffer_room(held, size))
 			return fail_memory(copy->trace->error);
-		if (copy->trace->read_at(copy->trace, at, held->data, size) < 0)
+		if (stream_read_at(copy->trace->stream, at, held->data, size, copy->trace->error) <
+		    0)
 			return -1;
 		held->size = size;
 		copy->bytes_at = at;
@@ -263,9 +260,9 @@ static int copy_leaf(struct copy *copy, const struct field *field, enum xplane_m
 		return -1;
 	if (amendment || op) {
 		copy->amended.size = 0;
-		amended_xevent(&copy->amended, text_from(bytes, field->payload - field->at),
-			       amendment,
-			       op ? names_text(&copy->ops, (uint32_t)(op - 1)) : TEXT(""));
+		amended_xevent(
+			&copy->amended, text_from(bytes, field->payload - field->at), amendment,
+			op ? dictionary_text(&copy->trace->names, (uint32_t)(op - 1)) : TEXT(""));
 		bytes = buffer_text(&copy->amended);
 	}
 	copy->scratch.size = 0;
@@ -290,7 +287,7 @@ static int copy_branch(struct copy *copy, const struct field *field, enum xplane
 	    copy_fields(copy, field->payload, field->end, message) < 0)
 		return -1;
 	copy->scratch.size = 0;
-	if (message == MESSAGE_PLANE && names_count(&copy->ops))
+	if (message == MESSAGE_PLANE && copy->names_ops)
 		amended_add_op_key(&copy->scratch);
 	if (write_scratch(copy) < 0)
 		return -1;
@@ -343,7 +340,7 @@ static int walk(struct copy *copy, struct output *output)
 	copy->output = output;
 	copy->marks_read = copy->size = 0;
 	copy->mark_count = copy->mark_index = copy->sizes_used = 0;
-	if (copy_fields(copy, 0, copy->trace->byte_count(copy->trace), MESSAGE_SPACE) < 0)
+	if (copy_fields(copy, 0, stream_size(copy->trace->stream), MESSAGE_SPACE) < 0)
 		return -1;
 	return write_losses(copy);
 }
@@ -367,8 +364,6 @@ int filter_write_xplane(struct filter *filter, struct output *output)
 	struct copy copy = { .filter = filter, .trace = filter->trace };
 	int status = measure_and_copy(&copy, output);
 
-	details_release(&copy.details);
-	names_release(&copy.ops);
 	spool_release(&copy.marks);
 	array_release(&copy.sizes);
 	plane_environment_release(&copy.environment);

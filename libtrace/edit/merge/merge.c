@@ -3,8 +3,7 @@
 #include "base/options.h"
 #include "edit/merge/merge_plan.h"
 #include "trace/session.h"
-#include "write/chrome/chrome.h"
-#include "write/export.h"
+#include "write/chrome/chrome_export.h"
 #include "write/suffix.h"
 
 struct merge {
@@ -18,7 +17,6 @@ struct merge {
 	/* For the trace at hand. */
 	ARRAY(struct process) processes;
 	struct buffer name;
-	bool settles_stand_ins;
 };
 
 static int relabel(struct merge *merge, const struct export *export, struct process *process)
@@ -70,27 +68,6 @@ static int relabel_processes(struct merge *merge, const struct export *export)
 	return 0;
 }
 
-static int add_event(void *context, const struct event *event, const struct seat *seat)
-{
-	struct merge *merge = context;
-
-	if (!merge->settles_stand_ins || !(event->flags & EVENT_STAND_IN))
-		return chrome_add_event(&merge->writer, event, seat->lane);
-
-	/* Beside the device work of other traces, no reader could tell that this is a kernel. */
-	struct event kernel = *event;
-
-	kernel.name = event_kernel_name(event);
-	kernel.portable_category = event->flags & EVENT_STATIC ? TEXT("paddle_static_kernel")
-							       : TEXT("paddle_dygraph_kernel");
-	return chrome_add_event(&merge->writer, &kernel, seat->lane);
-}
-
-static int add_header(void *context, const struct process *process, const struct arg *arg)
-{
-	return chrome_add_header(&((struct merge *)context)->writer, process, arg);
-}
-
 static int write_export(struct merge *merge, struct export *export, wide_picos shift)
 {
 	struct trace *trace = export->trace;
@@ -98,14 +75,12 @@ static int write_export(struct merge *merge, struct export *export, wide_picos s
 	if (export_survey(export, merge->options.no_lanes ? LANES_NONE : LANES_JSON) < 0 ||
 	    relabel_processes(merge, export) < 0)
 		return -1;
-	merge->settles_stand_ins = merge->plan.has_device_work && trace_uses_stand_ins(trace);
 
-	struct chrome_layout layout = { shift, export_adds_flows(export), merge->processes.items };
+	struct chrome_layout layout = { shift, export_adds_flows(export), merge->processes.items,
+					merge->plan.has_device_work &&
+						trace_uses_stand_ins(trace) };
 
-	if (chrome_begin_trace(&merge->writer, trace, &layout) < 0 ||
-	    export_scan(export, &(struct export_sink){ merge, add_event, add_header }) < 0)
-		return -1;
-	return chrome_end_trace(&merge->writer);
+	return chrome_add_export(&merge->writer, export, &layout);
 }
 
 static int write_trace(void *context, struct trace *trace)

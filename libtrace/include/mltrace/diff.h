@@ -21,6 +21,7 @@ struct mltrace_diff_options {
 	bool short_names;               /* as for mltrace_kernels() */
 	bool per_step;                  /* compare the means of a step, not the totals */
 	struct mltrace_diff_gate *gate; /* optional */
+	size_t layer_depth;             /* the most parts of a layer's path; 0: all */
 };
 
 /* Every column that the table can have; NULL past the last. With `per_step`, counts are real. */

@@ -47,6 +47,7 @@ struct mltrace_selection {
 	const char *device;
 	const char *within;
 	const char *comm;
+	const char *step_marker;
 };
 
 const char *mltrace_version(void);
@@ -63,7 +64,8 @@ int mltrace_select(struct mltrace *handle, const struct mltrace_selection *selec
 
 /*
  * Writes the unrounded results of the last question, which that question takes as an input later.
- * Those about kernels, operators and steps have such a state. "-" is standard output.
+ * Those about kernels, operators, steps, modes and compiles have such a state. "-" is standard
+ * output.
  */
 int mltrace_save_state(struct mltrace *handle, const char *path);
 

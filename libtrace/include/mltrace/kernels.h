@@ -13,6 +13,7 @@ struct mltrace_kernels_options {
 	const char *by;      /* keys between commas; NULL: "name" */
 	const char *columns; /* names between commas; those given on request are added */
 	bool short_names;    /* demangle, and trim templates and parameters, before grouping */
+	size_t layer_depth;  /* the most parts of a layer's path; 0: all */
 };
 
 /* Every column that the table can have; NULL past the last. */

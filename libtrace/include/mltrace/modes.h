@@ -10,9 +10,10 @@ extern "C" {
 
 struct mltrace_modes_options {
 	size_t size;
-	const char *by;    /* keys between commas; NULL: one row in all */
-	const char *clock; /* "host" or "device"; NULL: the host's for Paddle, else the device's if
-			      any */
+	const char *by;     /* keys between commas; NULL: one row in all */
+	const char *clock;  /* "host" or "device"; NULL: the host's for Paddle, else the device's if
+			       any */
+	size_t layer_depth; /* the most parts of a layer's path; 0: all */
 };
 
 /* Every column that the table can have; NULL past the last. */

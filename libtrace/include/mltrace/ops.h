@@ -16,8 +16,9 @@ struct mltrace_ops_options {
 	unsigned name_width;
 	unsigned shape_width;
 	unsigned stack_width;
-	bool top_level; /* only spans that no other of the selected kinds encloses */
-	bool total;     /* all names in one row, named "Total" */
+	bool top_level;     /* only spans that no other of the selected kinds encloses */
+	bool total;         /* all names in one row, named "Total" */
+	size_t layer_depth; /* the most parts of a layer's path; 0: all */
 };
 
 /* Every column that the table can have; NULL past the last. */

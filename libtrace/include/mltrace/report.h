@@ -22,7 +22,7 @@ struct mltrace_report_write_options {
 	const char *path; /* NULL or "-": standard output */
 };
 
-/* It reads the inputs several times, and spools a pipe to do so. */
+/* One pass over each input. It spools a pipe, since false times call for a second. */
 int mltrace_report(struct mltrace *handle, const struct mltrace_report_options *options,
 		   struct mltrace_report **report);
 

@@ -23,6 +23,8 @@ struct mltrace_steps_options {
 	const char *short_gap;   /* a time with its unit; NULL: "30us" */
 	size_t gaps;             /* how many to list; 0: 10 */
 	size_t view;             /* an enum mltrace_steps_view */
+	/* A regular expression: ops to look inside, for what the host was doing. */
+	const char *inside;
 };
 
 /* Every column that the table of a view can have; NULL past the last. */

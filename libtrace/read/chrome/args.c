@@ -43,7 +43,7 @@ static int visit_args(const struct event *event, struct text args, arg_visitor *
 
 int chrome_each_arg(const struct event *event, arg_visitor *visit, void *context)
 {
-	const struct text *closing_args = event->source;
+	const struct text *closing_args = ((const struct arg_places *)event->source)->closing_args;
 	int status = visit_args(event, event->args, visit, context);
 
 	return status || !closing_args ? status : visit_args(event, *closing_args, visit, context);
@@ -59,4 +59,40 @@ int chrome_each_extra(const struct event *event, arg_visitor *visit, void *conte
 		if (member_of(member.key) == MEMBER_OTHER)
 			status = visit_member(event, &member, true, visit, context);
 	return status;
+}
+
+struct told {
+	struct decoding decoding;
+	const struct spelling *spelling;
+};
+
+static int see_told(void *context, const struct arg *arg)
+{
+	struct told *told = context;
+
+	decoding_see(&told->decoding, told->spelling, arg);
+	return 0;
+}
+
+int chrome_read_facts(struct facts *facts, const struct event *event, uint64_t wanted)
+{
+	const struct arg_places *places = event->source;
+	struct told told;
+
+	if (wanted & ~places->told)
+		return facts_from_args(facts, event, wanted);
+	decoding_begin(&told.decoding, facts, event, wanted);
+	for (size_t i = 0; i < places->telling_count; i++) {
+		const struct telling_arg *telling = &places->tellings[i];
+		struct json_member member = { telling->spelling->key, telling->value, 0, 0 };
+
+		told.spelling = telling->spelling;
+		if (member.value.data[0] == '"' &&
+		    memchr(member.value.data, '\\', member.value.size))
+			member.value_traits = JSON_ESCAPES;
+		if ((told.spelling->facts & wanted) &&
+		    visit_member(event, &member, false, see_told, &told) < 0)
+			return -1;
+	}
+	return decoding_end(&told.decoding);
 }

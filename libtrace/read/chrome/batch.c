@@ -2,9 +2,12 @@
 
 #include "read/json/lex.h"
 
+/* Where events are all unlike, learning must not double the time. */
+#define LESSONS_MAX 32
+
 static void batch_clear(struct batch *batch)
 {
-	batch->records.count = 0;
+	batch->records.count = batch->tellings.count = batch->lessons = 0;
 	batch->skipped = 0;
 	batch->head_count = 0;
 	batch->skipped_kinds = 0;
@@ -86,20 +89,10 @@ static void count_skipped(struct batch *batch, const struct record *record)
 		batch->skipped_producer = record->known->producer;
 }
 
-/* Reads one event and moves `*at` past it, giving BATCH_AFTER_EVENT, or leaves `*at` alone. */
-static enum batch_end read_event(struct batch *batch, const struct piece *piece, const char **at,
-				 const struct record_filter *filter)
+/* As read_event(), for one of no known head or shape. The batch has room for its record. */
+static enum batch_end parse_event(struct batch *batch, const struct piece *piece, const char **at,
+				  const struct record_filter *filter)
 {
-	const char *skipped = skip_by_head(batch, *at, filter);
-
-	if (skipped) {
-		batch->skipped++;
-		*at = skipped;
-		return BATCH_AFTER_EVENT;
-	}
-	if (!array_reserve(&batch->records, batch->records.count + 1))
-		return BATCH_NO_MEMORY;
-
 	struct record *record = &batch->records.items[batch->records.count];
 	const char *reached = *at;
 	enum record_status status = record_parse(record, *at, filter, &batch->arena, &reached);
@@ -117,6 +110,8 @@ static enum batch_end read_event(struct batch *batch, const struct piece *piece,
 
 	const char *after = status == RECORD_READ ? text_end(record->raw) : NULL;
 
+	if (after && filter->learns_shapes && batch->lessons++ < LESSONS_MAX)
+		shapes_learn(&batch->shapes, record, filter);
 	/* Valid JSON that is no event can be the front of one with "} in its name. */
 	if (!after || (record_has_event_member(record) && !record_is_sound(record))) {
 		struct record mended;
@@ -134,6 +129,35 @@ static enum batch_end read_event(struct batch *batch, const struct piece *piece,
 	batch->records.count++;
 	*at = after;
 	return BATCH_AFTER_EVENT;
+}
+
+/* Reads one event and moves `*at` past it, giving BATCH_AFTER_EVENT, or leaves `*at` alone. */
+static enum batch_end read_event(struct batch *batch, const struct piece *piece, const char **at,
+				 const struct record_filter *filter)
+{
+	const char *skipped = skip_by_head(batch, *at, filter);
+
+	if (skipped) {
+		batch->skipped++;
+		*at = skipped;
+		return BATCH_AFTER_EVENT;
+	}
+	if (!array_reserve(&batch->records, batch->records.count + 1) ||
+	    !array_reserve(&batch->tellings, batch->tellings.count + SHAPE_VALUES_MAX))
+		return BATCH_NO_MEMORY;
+
+	struct record *record = &batch->records.items[batch->records.count];
+
+	if (shapes_read(&batch->shapes, *at, filter, record,
+			batch->tellings.items + batch->tellings.count)) {
+		record->offset = piece_offset(piece, *at);
+		record->first_telling = (uint32_t)batch->tellings.count;
+		batch->tellings.count += record->telling_count;
+		batch->records.count++;
+		*at = text_end(record->raw);
+		return BATCH_AFTER_EVENT;
+	}
+	return parse_event(batch, piece, at, filter);
 }
 
 const char *batch_read(struct batch *batch, const struct piece *piece, const char *at,
@@ -178,6 +202,8 @@ const char *batch_guess_start(const struct piece *piece)
 void batch_release(struct batch *batch)
 {
 	array_release(&batch->records);
+	array_release(&batch->tellings);
+	shapes_release(&batch->shapes);
 	arena_release(&batch->arena);
 	buffer_release(&batch->mender.out);
 }

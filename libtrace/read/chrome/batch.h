@@ -3,6 +3,7 @@
 #define READ_CHROME_BATCH_H
 
 #include "read/chrome/repair.h"
+#include "read/chrome/shapes.h"
 
 /* A stretch of the file in memory, with JSON_PADDING zeros after it. */
 struct piece {
@@ -42,12 +43,15 @@ struct head {
 /* All zeros to begin with. One serves for many runs. */
 struct batch {
 	ARRAY(struct record) records;
+	ARRAY(struct telling_arg) tellings;
 	enum batch_end end;
 	uint64_t skipped;
 	unsigned skipped_kinds;
 	const char *skipped_producer;
 	struct head heads[HEADS_MAX];
 	size_t head_count;
+	struct shapes shapes;
+	size_t lessons; /* how many events of this run the shapes were shown */
 	struct arena arena;
 	struct mender mender;
 };

@@ -1,5 +1,6 @@
 #include "read/chrome/deliver.h"
 
+#include "read/chrome/args.h"
 #include "read/chrome/held.h"
 #include "read/chrome/metadata.h"
 #include "read/dialect_paddle.h"
@@ -38,49 +39,74 @@ void note_repairs(struct trace *trace, unsigned repairs, uint64_t offset)
 		trace_note(trace, &causes[__builtin_ctz(repairs)], offset, TEXT(""));
 }
 
-static bool same_id(struct track_id a, struct track_id b)
+int delivery_catch_up(struct delivery *delivery)
 {
-	return a.number == b.number && text_equal(a.word, b.word);
+	struct turn *turn = delivery->turn;
+
+	delivery->turn = NULL;
+	return turn && pipeline_drain(turn) < 0 ? -1 : feed_commit(delivery->feed);
 }
 
-static struct track *track_of(struct delivery *delivery, const struct record *record)
+struct track *delivery_track(struct delivery *delivery, struct track_id pid, struct track_id tid)
 {
-	uint64_t mixed = (uint64_t)record->pid.number * 7 + (uint64_t)record->tid.number;
-	struct track **recent = &delivery->recent[mixed % RECENT_TRACKS];
+	struct trace *trace = delivery->trace;
+	struct track **recent =
+		&delivery->recent[((uint64_t)pid.number * 7 + (uint64_t)tid.number) %
+				  RECENT_TRACKS];
 
-	if (*recent && same_id((*recent)->tid, record->tid) &&
-	    same_id((*recent)->process->pid, record->pid))
+	if (*recent && track_id_equal((*recent)->tid, tid) &&
+	    track_id_equal((*recent)->process->pid, pid))
 		return *recent;
 
-	struct process *process = trace_process(delivery->trace, record->pid);
+	/* Other threads may be reading the list, so it must not move under them. */
+	if (trace->tracks.count == trace->tracks.capacity) {
+		if (delivery_catch_up(delivery) < 0)
+			return NULL;
+		if (!array_reserve(&trace->tracks, trace->tracks.count + 1)) {
+			fail_memory(trace->error);
+			return NULL;
+		}
+	}
 
-	/* A pid that is a word is also a name. */
-	if (!process || (process->role == PROCESS_UNNAMED && record->pid.word.size &&
-			 dialect_name_process(delivery->trace, process, record->pid.word) < 0))
+	struct process *process = trace_process(trace, pid);
+
+	/* An id that is a word is also a name. */
+	if (!process || (process->role == PROCESS_UNNAMED && pid.word.size &&
+			 (delivery_catch_up(delivery) < 0 ||
+			  dialect_name_process(trace, process, pid.word) < 0)))
 		return NULL;
-	*recent = trace_track(delivery->trace, process, record->tid);
-	if (*recent && (*recent)->role == TRACK_UNNAMED && record->tid.word.size &&
-	    dialect_name_track(delivery->trace, *recent, record->tid.word) < 0)
+	*recent = trace_track(trace, process, tid);
+	if (*recent && (*recent)->role == TRACK_UNNAMED && tid.word.size &&
+	    (delivery_catch_up(delivery) < 0 || dialect_name_track(trace, *recent, tid.word) < 0))
 		return NULL;
 	return *recent;
 }
 
-static struct event event_of(const struct delivery *delivery, const struct record *record,
-			     struct track *track)
+static ALWAYS_INLINE void make_event(struct event *event, struct arg_places *places,
+				     const struct delivery *delivery, const struct record *record,
+				     struct track *track)
 {
-	return (struct event){
-		.start = record->start,
-		.flags = record->faults & FAULT_BAD_UTF8 ? EVENT_BAD_UTF8 : 0,
-		.phase = record->phase,
-		.name = record->name,
-		.category = record->category,
-		.trace = delivery->trace,
-		.track = track,
-		.occurrences = 1,
-		.offset = record->offset,
-		.raw = record->raw,
-		.args = record->args,
-	};
+	*places = (struct arg_places){ 0 };
+	if (record->is_shaped)
+		*places = (struct arg_places){ NULL, delivery->feed->sink->facts & ~FACTS_ARGS,
+					       delivery->tellings + record->first_telling,
+					       record->telling_count };
+	event->start = record->start;
+	event->duration = 0;
+	event->flags = record->faults & FAULT_BAD_UTF8 ? EVENT_BAD_UTF8 : 0;
+	event->phase = record->phase;
+	event->name = record->name;
+	event->category = record->category;
+	event->portable_category = TEXT("");
+	event->trace = delivery->trace;
+	event->track = track;
+	event->occurrences = 1;
+	event->offset = record->offset;
+	event->raw = record->raw;
+	event->args = record->args;
+	event->source = places;
+	event->lacks = record->lacks;
+	event->name_number = NULL;
 }
 
 /* Undoes what JSON cannot say of an XPlane's event. */
@@ -115,14 +141,26 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 		 const struct text *closing_args)
 {
 	struct trace *trace = delivery->trace;
-	struct event event = event_of(delivery, record, track);
+	struct arg_places places;
+	struct event event;
 
-	event.name = paddle_trim_name(event.name);
-	event.source = closing_args;
-	event.flags |= closing_args ? EVENT_PAIRED : 0;
-	dialect_apply(&event, category_of(trace, record, track, event.name));
+	make_event(&event, &places, delivery, record, track);
+	if (text_ends(event.name, "]"))
+		event.name = paddle_trim_name(event.name);
+	if (closing_args) {
+		places = (struct arg_places){ .closing_args = closing_args };
+		event.flags |= EVENT_PAIRED;
+	}
 
-	bool wanted = event_is_wanted(&event, delivery->sink->kinds);
+	const struct category *category = category_of(trace, record, track, event.name);
+
+	dialect_apply(&event, category);
+	if (dialect_tells_producer(trace, category) && delivery_catch_up(delivery) < 0)
+		return -1;
+	if (category->cause || !trace->producer)
+		dialect_reveal(trace, category, event.offset);
+
+	bool wanted = event_is_wanted(&event, delivery->feed->sink->kinds);
 	const struct cause *fault = NULL;
 
 	if (record->faults & (FAULT_NO_START | FAULT_NO_DURATION))
@@ -139,28 +177,31 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 		fault = &cause_zero_time;
 		event.flags |= EVENT_UNTIMED;
 	}
-	if (fault && (wanted || delivery->sink->checks_all))
+	if (fault && (wanted || delivery->feed->sink->checks_all))
 		trace_note(trace, fault, event.offset, TEXT(""));
 	if (!wanted || (fault && fault != &cause_zero_time))
 		return 0;
 	if (event.start > delivery->latest_start)
 		delivery->latest_start = event.start;
-	return delivery->sink->event(delivery->sink->context, &event);
+	return feed_event(delivery->feed, &event);
 }
 
 int deliver_other(struct delivery *delivery, const struct record *record, struct track *track)
 {
-	struct event event = event_of(delivery, record, track);
+	struct arg_places places;
+	struct event event;
+
+	make_event(&event, &places, delivery, record, track);
 
 	event.kind = kind_of_phase(record->phase);
 	if (event.kind == KIND_METADATA || (record->faults & FAULT_NO_START)) {
 		event.flags |= EVENT_UNTIMED;
 		event.start = 0;
 	}
-	delivery->trace->kinds_seen |= KIND_BIT(event.kind);
-	if (!event_is_wanted(&event, delivery->sink->kinds))
+	trace_see_kinds(delivery->trace, KIND_BIT(event.kind));
+	if (!event_is_wanted(&event, delivery->feed->sink->kinds))
 		return 0;
-	return delivery->sink->event(delivery->sink->context, &event);
+	return feed_event(delivery->feed, &event);
 }
 
 /* Warns of what is wrong with a record. False if it is of no use. */
@@ -184,12 +225,13 @@ int deliver_record(struct delivery *delivery, const struct record *record)
 	if (!is_usable(delivery->trace, record))
 		return 0;
 
-	struct track *track = track_of(delivery, record);
+	struct track *track = delivery_track(delivery, record->pid, record->tid);
 
 	if (!track)
 		return -1;
 	if (record->phase == 'M') {
-		if (metadata_apply(record, track, delivery->trace, &delivery->scratch) < 0)
+		if (delivery_catch_up(delivery) < 0 ||
+		    metadata_apply(record, track, delivery->trace, &delivery->scratch) < 0)
 			return -1;
 		return deliver_other(delivery, record, track);
 	}

@@ -1,21 +1,25 @@
 #include "read/chrome/document_steps.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
+#include "trace/session.h"
 
 static const struct cause cause_cut = {
 	SEVERITY_PARTIAL,
 	"the file is cut short, so results cover only the whole events before the cut"
 };
 
-void document_init(struct document *document, struct trace *trace, const struct sink *sink)
+void document_init(struct document *document, struct trace *trace, struct feed *feed)
 {
+	const struct sink *sink = feed->sink;
+
 	*document = (struct document){
 		.trace = trace,
-		.delivery = { .trace = trace, .sink = sink },
+		.delivery = { .trace = trace, .feed = feed },
 		.filter = { .kinds = sink->kinds,
 			    .checks_args = sink->reads_args,
 			    .skims_torch_args = sink->skims_torch_args,
-			    .reads_args_of = sink->reads_args_of,
+			    .facts = sink->facts,
+			    .learns_shapes = !trace->session->input.strict,
 			    .skip = sink->checks_all ? NULL
 						     : json_skipper_for(tuning_is_portable()) },
 	};
@@ -61,8 +65,7 @@ static int judge_by_record(struct document *document, const struct record *recor
 
 int document_take(struct document *document, const struct batch *batch)
 {
-	struct trace *trace = document->trace;
-
+	document->delivery.tellings = batch->tellings.items;
 	for (size_t i = 0; i < batch->records.count; i++) {
 		const struct record *record = &batch->records.items[i];
 
@@ -71,10 +74,20 @@ int document_take(struct document *document, const struct batch *batch)
 		if (deliver_record(&document->delivery, record) < 0)
 			return -1;
 	}
+	return document_pass(document, batch);
+}
+
+int document_pass(struct document *document, const struct batch *batch)
+{
+	struct trace *trace = document->trace;
+
 	document->is_trace |= batch->skipped > 0;
-	trace->kinds_seen |= batch->skipped_kinds;
-	if (!trace->producer)
+	trace_see_kinds(trace, batch->skipped_kinds);
+	if (!trace->producer && batch->skipped_producer) {
+		if (delivery_catch_up(&document->delivery) < 0)
+			return -1;
 		trace->producer = batch->skipped_producer;
+	}
 	document->needs_comma = batch->end == BATCH_AFTER_EVENT;
 	document->has_comma = false;
 	return 0;

@@ -49,7 +49,7 @@ struct document {
 	bool bulk_escaped;
 };
 
-void document_init(struct document *document, struct trace *trace, const struct sink *sink);
+void document_init(struct document *document, struct trace *trace, struct feed *feed);
 void document_release(struct document *document);
 
 /*
@@ -61,6 +61,8 @@ int document_read(struct document *document, const struct piece *piece, const ch
 
 /* Takes the events of a batch that began where the document stands. */
 int document_take(struct document *document, const struct batch *batch);
+/* The same, but leaves its records for the caller to deliver. */
+int document_pass(struct document *document, const struct batch *batch);
 
 /* After the last piece. `size` is the file's. */
 int document_finish(struct document *document, uint64_t size, bool stream_was_cut);

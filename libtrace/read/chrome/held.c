@@ -3,7 +3,6 @@
 #include "read/json/lex.h"
 
 enum {
-	SORT_MEMORY = 16 << 20,
 	/* How far down an E looks for a B of its own name, before it ends the innermost. */
 	MATCH_REACH = 64,
 };
@@ -59,7 +58,7 @@ int held_add(struct delivery *delivery, const struct record *record, const struc
 	if (!delivery->held)
 		delivery->held = sorter_new(SORT_MEMORY);
 	if (!delivery->held || payload->failed ||
-	    (delivery->sink->orders_ties && !note_held(delivery, record, track)))
+	    (delivery->feed->sink->orders_ties && !note_held(delivery, record, track)))
 		return fail_memory(error);
 	return sorter_add(delivery->held, (struct sort_key){ track->index, record->start, 0 },
 			  payload->data, payload->size, error);
@@ -142,7 +141,7 @@ static bool must_reorder(const struct replay *replay)
 {
 	const struct delivery *delivery = replay->delivery;
 
-	return delivery->sink->orders_ties &&
+	return delivery->feed->sink->orders_ties &&
 	       delivery->held_tracks.items[replay->track->index].has_pairs;
 }
 
@@ -237,13 +236,16 @@ int held_deliver(struct delivery *delivery)
 	int status;
 
 	while ((status = sorter_next(delivery->held, &key, &payload, trace->error)) > 0 &&
-	       (status = replay_one(&replay, trace->tracks.items[key.group], payload)) == 0)
+	       (status = replay_one(&replay, trace->tracks.items[key.group], payload)) == 0 &&
+	       (status = feed_commit_if_full(delivery->feed)) == 0)
 		;
 	if (!status)
 		status = end_track(&replay);
 	while (!status && replay.ended &&
 	       (status = sorter_next(replay.ended, &key, &payload, trace->error)) > 0)
-		status = deliver_ended(&replay, key, payload);
+		status = deliver_ended(&replay, key, payload) < 0
+				 ? -1
+				 : feed_commit_if_full(delivery->feed);
 	sorter_free(replay.ended);
 	array_release(&replay.open);
 	buffer_release(&replay.stacked);

@@ -12,7 +12,7 @@ static const struct cause cause_bulk = {
 
 static int give_member(struct document *document, struct text key, struct text value)
 {
-	const struct sink *sink = document->delivery.sink;
+	const struct sink *sink = document->delivery.feed->sink;
 
 	return sink->header(sink->context, NULL,
 			    &(struct arg){ .key = key, .type = ARG_JSON, .text = value });
@@ -42,9 +42,11 @@ static int take_member(struct document *document, struct text key, struct text v
 {
 	struct buffer *early = &document->early_members;
 
+	if (delivery_catch_up(&document->delivery) < 0)
+		return -1;
 	header_apply(document->trace, key, value);
 	log_note_losses(document->trace, key, value);
-	if (!document->delivery.sink->header)
+	if (!document->delivery.feed->sink->header)
 		return 0;
 	if (document->is_trace || early->size + value.size > EARLY_MEMBERS_MAX)
 		return give_member(document, key, value);
@@ -87,7 +89,7 @@ static int read_member_value(struct document *document, const struct piece *piec
 	if (mender->too_deep)
 		return document_fail(document, BATCH_TOO_DEEP, offset);
 	if ((end ? end : piece->end) - *at > EVENT_SIZE_LIMIT && (end || mender->hit_end)) {
-		if (document->delivery.sink->header)
+		if (document->delivery.feed->sink->header)
 			trace_note(document->trace, &cause_bulk, offset, key);
 		document->place = PLACE_BULK;
 		*at = value;

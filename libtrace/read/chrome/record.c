@@ -136,20 +136,22 @@ static const char *check_args(struct parser *parser, const char *at)
 	return at;
 }
 
-static bool is_torch_call(const struct category *category)
+bool record_is_torch_call(const struct record *record)
 {
+	const struct category *category = record->phase == 'X' ? record->known : NULL;
 	unsigned kinds = KIND_BIT(KIND_OP) | KIND_BIT(KIND_ANNOTATION) | KIND_BIT(KIND_PYTHON);
 
-	return (KIND_BIT(category->kind) & kinds) && category->producer &&
+	return category && (KIND_BIT(category->kind) & kinds) && category->producer &&
 	       !strcmp(category->producer, "Kineto");
 }
 
-/* A name that comes after the args may yet be one of them. */
-static bool may_be_excepted(struct parser *parser)
+/* A name that comes after the args may yet be one of the few. */
+static bool may_have_facts(struct parser *parser)
 {
-	return parser->filter->reads_args_of &&
-	       (!(parser->record->members & MEMBER_BIT(MEMBER_NAME)) ||
-		parser->filter->reads_args_of(text_of_member(parser, MEMBER_NAME)));
+	uint64_t facts = parser->filter->facts & FACTS_OF_FEW_OPS;
+
+	return facts && (!(parser->record->members & MEMBER_BIT(MEMBER_NAME)) ||
+			 facts_of_op(text_of_member(parser, MEMBER_NAME), facts));
 }
 
 /* Whether the args can go unread: nobody asks for them, and the event is classified without. */
@@ -160,8 +162,8 @@ static bool can_skip_args(struct parser *parser)
 	if (!parser->filter->skip || record->phase != 'X' || !record->known)
 		return false;
 	if (parser->filter->checks_args)
-		return parser->filter->skims_torch_args && is_torch_call(record->known) &&
-		       !may_be_excepted(parser);
+		return parser->filter->skims_torch_args && record_is_torch_call(record) &&
+		       !may_have_facts(parser);
 	return !(record->known->flags & EVENT_XLA);
 }
 
@@ -205,11 +207,8 @@ static ALWAYS_INLINE const char *parse_value(struct parser *parser, const char *
 	return end ? end : check_args(parser, at);
 }
 
-/* Whether what is known of the event so far shows that the pass has no use for it. */
-static ALWAYS_INLINE bool is_unwanted(const struct parser *parser)
+static ALWAYS_INLINE bool is_unwanted(const struct record *record, unsigned kinds)
 {
-	const struct record *record = parser->record;
-	unsigned kinds = parser->filter->kinds;
 
 	if (record->phase == 'X')
 		return record->known && !(category_kinds(record->known) & kinds);
@@ -218,6 +217,11 @@ static ALWAYS_INLINE bool is_unwanted(const struct parser *parser)
 	    record->phase == 'E')
 		return false;
 	return !(KIND_BIT(kind_of_phase(record->phase)) & kinds);
+}
+
+bool record_is_unwanted(const struct record *record, const struct record_filter *filter)
+{
+	return is_unwanted(record, filter->kinds);
 }
 
 /* A skip is trusted only if another event follows: a name can hold a quote and then braces. */
@@ -331,7 +335,8 @@ static ALWAYS_INLINE const char *parse_members(struct parser *parser, const char
 		at = json_space(at);
 		if (*at != ',')
 			return *at == '}' ? at + 1 : NULL;
-		if (member <= MEMBER_CAT && parser->may_skip && is_unwanted(parser)) {
+		if (member <= MEMBER_CAT && parser->may_skip &&
+		    is_unwanted(parser->record, parser->filter->kinds)) {
 			const char *end = skip_event(parser, at);
 
 			*skipped = end;
@@ -362,6 +367,8 @@ enum record_status record_parse(struct record *record, const char *at,
 	record->members = record->marks = 0;
 	record->faults = record->repairs = 0;
 	record->phase = 0;
+	record->is_shaped = false;
+	record->lacks = 0;
 
 	const char *end = parse_members(&parser, at, &skipped);
 

@@ -3,6 +3,7 @@
 #define READ_CHROME_RECORD_H
 
 #include "read/dialect.h"
+#include "read/facts/decoding.h"
 #include "read/json/skip.h"
 
 /* The members of an event that the model holds. */
@@ -28,6 +29,12 @@ enum record_faults {
 	FAULT_COMMA_IN_TIME = 1 << 4,
 };
 
+/* An argument that gives a fact, as a shape found it. */
+struct telling_arg {
+	const struct spelling *spelling;
+	struct text value;
+};
+
 struct record {
 	struct text raw;
 	struct text name; /* these two are unescaped */
@@ -40,6 +47,13 @@ struct record {
 	wide_picos duration;
 	const struct category *known; /* dialect_category() of a span's category */
 	uint64_t offset;
+	/* With `is_shaped`: all its arguments that bear on the filter's facts, in its batch's list.
+	 */
+	uint32_t first_telling;
+	uint8_t telling_count;
+	bool is_shaped;
+	uint32_t placing; /* see plain.h */
+	uint64_t lacks;   /* as in struct event */
 	uint16_t members; /* MEMBER_BIT()s; MEMBER_OTHER's only if it has none but such */
 	uint16_t marks;   /* of the args, unless the category makes them moot */
 	uint8_t faults;
@@ -52,7 +66,8 @@ struct record_filter {
 	unsigned kinds;
 	bool checks_args;
 	bool skims_torch_args;
-	bool (*reads_args_of)(struct text name);
+	uint64_t facts; /* as in struct sink */
+	bool learns_shapes;
 	json_skipper *skip; /* NULL: nothing is skipped, and every byte is checked */
 };
 
@@ -74,6 +89,10 @@ enum record_status record_parse(struct record *record, const char *at,
 /* Skips an event from `at`, as record_parse() would: past its end, or NULL. */
 const char *record_skip_rest(const char *at, const struct record_filter *filter);
 
+/* Whether a record's phase and category show that the pass has no use for it. */
+bool record_is_unwanted(const struct record *record, const struct record_filter *filter);
+/* Whether it is an op, annotation or frame of Kineto's. */
+bool record_is_torch_call(const struct record *record);
 enum member member_of(struct text key);
 
 /* The kind that a phase other than a span's has. */

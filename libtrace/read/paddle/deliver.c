@@ -128,17 +128,17 @@ static struct track *track_of(struct paddle_delivery *delivery, const struct pad
 	return track;
 }
 
-static int pass_on(const struct paddle_delivery *delivery, const struct event *event)
+static int pass_on(struct paddle_delivery *delivery, struct event *event)
 {
-	const struct sink *sink = delivery->sink;
 
-	delivery->trace->kinds_seen |= KIND_BIT(event->kind);
-	return event_is_wanted(event, sink->kinds) ? sink->event(sink->context, event) : 0;
+	trace_see_kinds(delivery->trace, KIND_BIT(event->kind));
+	if (!event_is_wanted(event, delivery->feed.sink->kinds))
+		return 0;
+	return feed_event(&delivery->feed, event) < 0 ? -1 : feed_commit_if_full(&delivery->feed);
 }
 
 /* The arrow from a call to its work, drawn between their middles. */
-static int deliver_flow(const struct paddle_delivery *delivery, const struct event *span,
-			char phase)
+static int deliver_flow(struct paddle_delivery *delivery, const struct event *span, char phase)
 {
 	struct event flow = { .start = span->start + span->duration / 2,
 			      .kind = KIND_FLOW,
@@ -164,14 +164,19 @@ static int deliver_span(struct paddle_delivery *delivery, const struct paddle_re
 	if (!delivery->categories[number])
 		delivery->categories[number] = dialect_category(event->category);
 	dialect_apply(event, delivery->categories[number]);
+	dialect_reveal(event->trace, delivery->categories[number], event->offset);
 	if (record->end_ns < record->start_ns || duration_ns > DURATION_MAX / PICOS_PER_NS) {
 		trace_note(event->trace, &cause_impossible_duration, event->offset, TEXT(""));
 		return 0;
 	}
-	if (delivery->sink->checks_all && !utf8_is_valid(event->name))
+	if (delivery->feed.sink->checks_all && !utf8_is_valid(event->name))
 		trace_note(event->trace, &cause_bad_utf8, event->offset, TEXT(""));
 	event->duration = (picos)duration_ns * PICOS_PER_NS;
-	if (pass_on(delivery, event) < 0)
+
+	/* Its flow is drawn from the times as recorded. */
+	struct event span = *event;
+
+	if (pass_on(delivery, &span) < 0)
 		return -1;
 	if (record->type == RECORD_HOST)
 		return 0;
@@ -228,6 +233,7 @@ int paddle_deliver_extra_info(struct paddle_delivery *delivery, struct text mess
 
 void paddle_delivery_release(struct paddle_delivery *delivery)
 {
+	feed_release(&delivery->feed);
 	map_release(&delivery->threads);
 	buffer_release(&delivery->name);
 }

@@ -5,13 +5,14 @@
 #include "base/map.h"
 #include "read/dialect.h"
 #include "read/paddle/record.h"
+#include "trace/sink.h"
 
 #define PADDLE_CATEGORIES 18
 
-/* Set `trace` and `sink`; zero the rest. */
+/* Set `trace` and the feed's sink; zero the rest. */
 struct paddle_delivery {
 	struct trace *trace;
-	const struct sink *sink;
+	struct feed feed;
 	const struct category *categories[PADDLE_CATEGORIES]; /* looked up once each */
 	struct track *track;                                  /* the latest */
 	struct map threads;                                   /* a host thread's id to its track */

@@ -2,6 +2,7 @@
  * Paddle's protobuf dump. One thread, or one node of it, can be the whole file, so only the
  * messages of single events are ever in memory.
  */
+#include "read/facts/decoding.h"
 #include "read/format.h"
 #include "read/paddle/deliver.h"
 #include "read/window.h"
@@ -103,7 +104,7 @@ static int find_supplement(struct walk *walk, struct extent rest)
 	int status;
 
 	walk->supplement.size = 0;
-	if (!walk->delivery.sink->reads_args)
+	if (!walk->delivery.feed.sink->reads_args)
 		return 0;
 	while ((status = window_next(&walk->window, &rest, &field, walk->trace->error)) > 0) {
 		if (field.tag != NODE_SUPPLEMENT || field.payload.cut)
@@ -157,7 +158,7 @@ static int walk_thread(struct walk *walk, struct extent thread)
 /* Gives the sink what was spelt into `header`, as a member of the JSON's. */
 static int give_header(struct walk *walk, const char *key)
 {
-	const struct sink *sink = walk->delivery.sink;
+	const struct sink *sink = walk->delivery.feed.sink;
 	struct arg arg = { .key = text_of(key), .type = ARG_JSON };
 
 	buffer_string(&walk->header);
@@ -179,7 +180,7 @@ static int take_side_message(struct walk *walk, const struct located_field *fiel
 		return -1;
 	if (field->tag == TREES_EXTRA_INFO)
 		return paddle_deliver_extra_info(&walk->delivery, bytes);
-	if (!walk->delivery.sink->header || size > MESSAGE_LIMIT)
+	if (!walk->delivery.feed.sink->header || size > MESSAGE_LIMIT)
 		return 0;
 	buffer_add_byte(devices, size ? ',' : '[');
 	if (!paddle_spell_device(devices, bytes)) {
@@ -200,6 +201,8 @@ static int walk_trees(struct walk *walk, struct extent trees)
 		else if (field.tag == TREES_EXTRA_INFO || field.tag == TREES_DEVICE)
 			status = take_side_message(walk, &field);
 	}
+	if (status >= 0)
+		status = feed_commit(&walk->delivery.feed);
 	if (status < 0 || !(walk->header.size || walk->header.failed))
 		return status;
 	buffer_add_byte(&walk->header, ']');
@@ -208,10 +211,10 @@ static int walk_trees(struct walk *walk, struct extent trees)
 
 static int paddle_scan(struct trace *trace, struct stream *stream, const struct sink *sink)
 {
-	struct walk walk = { .delivery = { .trace = trace, .sink = sink },
+	struct walk walk = { .delivery = { .trace = trace, .feed.sink = sink },
 			     .trace = trace,
 			     .window = { .stream = stream, .reach = REACH } };
-	int status = format_check_ending(trace, stream, stream_size(stream));
+	int status = trace_check_ending(trace, stream_size(stream));
 
 	if (!status)
 		status = walk_trees(&walk, (struct extent){ .end = stream_size(stream) });
@@ -242,8 +245,9 @@ static int paddle_bid(struct text head)
 const struct format format_paddle = {
 	.name = "paddle",
 	.bid = paddle_bid,
-	.needs_random_access = true,
+	.traits = FORMAT_SEEKS,
 	.scan = paddle_scan,
+	.read_facts = facts_from_args,
 	.each_arg = paddle_each_arg,
 	.each_extra = paddle_each_extra,
 };

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "read/foreign.h"
 #include "read/reader.h"
-#include "trace/details.h"
+#include "trace/facts.h"
 
 #define GLANCE_EVENTS 64
 #define GLANCE_BYTES ((uint64_t)256 << 10)
@@ -17,7 +17,6 @@
 
 struct looking {
 	struct look *look;
-	struct details details;
 	bool is_glance;
 	bool has_stopped;
 	uint64_t events;
@@ -60,11 +59,12 @@ static struct sample sample_of(const struct event *event)
 static int see_step(struct looking *looking, const struct event *event)
 {
 	struct look *look = looking->look;
+	struct facts facts;
 
-	if (details_read(&looking->details, event, DETAIL_BIT(DETAIL_STEP)) < 0)
+	if (facts_read(&facts, event, FACT(STEP)) < 0)
 		return -1;
 
-	int64_t step = details_number(&looking->details, DETAIL_STEP);
+	int64_t step = facts_number(&facts, FACT_STEP);
 
 	if (step != NO_NUMBER && (look->first_step == NO_NUMBER || step < look->first_step))
 		look->first_step = step;
@@ -75,15 +75,16 @@ static int see_span(struct looking *looking, const struct event *event)
 {
 	struct look *look = looking->look;
 	struct sample span = sample_of(event);
+	struct facts facts;
 
 	if (look->pid == NO_NUMBER && !(KIND_BIT(event->kind) & KINDS_DEVICE)) {
 		look->has_host_spans = true;
 		look->pid = event->track->process->pid.number;
 	}
 	if (event->kind == KIND_LAUNCH && look->first_launch == NO_NUMBER) {
-		if (details_read(&looking->details, event, DETAIL_BIT(DETAIL_CORRELATION)) < 0)
+		if (facts_read(&facts, event, FACT(CORRELATION)) < 0)
 			return -1;
-		look->first_launch = details_number(&looking->details, DETAIL_CORRELATION);
+		look->first_launch = facts_number(&facts, FACT_CORRELATION);
 	}
 	look->first_ns =
 		!look->spans || event->start < look->start ? span.start_ns : look->first_ns;
@@ -167,45 +168,45 @@ static int scan(struct looking *looking, struct mltrace *session, const struct f
 	struct sink sink = {
 		.context = looking, .kinds = kinds, .event = see_event, .header = see_header
 	};
-	struct reader reader;
+	struct trace trace;
 
 	look->spans = look->hash_sum = look->timed_sum = 0;
-	reader_init(&reader, session, file, look->format, 0);
-	reader.trace.origin.spare_rank = NO_RANK_FROM;
+	reader_open(&trace, session, file, look->format);
+	trace.origin.spare_rank = NO_RANK_FROM;
 
 	/* Damage is for the question to report; only the system's failures count here. */
-	bool has_failed = reader.trace.scan(&reader.trace, &sink) < 0 && !looking->has_stopped;
+	bool has_failed = trace_glance(&trace, &sink) < 0 && !looking->has_stopped;
 	int status = has_failed && session->error.has_subject
 			     ? -1
-			     : judge(look, looking, &reader.trace, has_failed);
+			     : judge(look, looking, &trace, has_failed);
 
 	look->is_read = !has_failed && !looking->has_stopped && kinds;
 	if (!status)
-		status = take_facts(look, &reader.trace);
-	trace_release(&reader.trace);
-	details_release(&looking->details);
+		status = take_facts(look, &trace);
+	trace_release(&trace);
 	return status;
 }
 
 static int glance_at_state(struct look *look, struct mltrace *session, const struct found *file)
 {
-	struct reader reader;
+	struct trace trace;
 
-	reader_init(&reader, session, file, look->format, 0);
+	reader_open(&trace, session, file, look->format);
 
-	int status = state_read_sources(&reader.trace, &look->sources);
+	int status = state_read_sources(&trace, &look->sources);
 
 	look->world_size = look->sources.world_size;
 	for (size_t i = 0; i < look->sources.list.count && !status; i++)
 		if (!array_push(&look->process_ranks, look->sources.list.items[i].rank))
 			status = fail_memory(&session->error);
-	trace_release(&reader.trace);
+	trace_release(&trace);
 	return status < 0 && session->error.has_subject ? -1 : 0;
 }
 
 bool look_is_costly(const struct look *look, const struct found *file)
 {
-	return look->format && look->format->needs_random_access && !stream_is_random(file->stream);
+	return look->format && (look->format->traits & FORMAT_SEEKS) &&
+	       !stream_is_random(file->stream);
 }
 
 int look_glance(struct look *look, struct mltrace *session, const struct found *file)

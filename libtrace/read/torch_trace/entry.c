@@ -204,7 +204,7 @@ static bool parse_event(struct parse *parse)
 /* The id comes early among arguments that may be a great many. */
 static uint64_t hash_compile_id(struct text event)
 {
-	static const char key[] = "\"" COMPILE_ID "\": \"";
+	static const char key[] = "\"" COMPILE_ID_KEY "\": \"";
 	const char *found = text_find(event, key);
 	struct text rest = found ? text_between(found + strlen(key), text_end(event)) : TEXT("");
 	struct text id;
@@ -284,7 +284,7 @@ static void add_gist(struct buffer *out, struct text message, const char *separa
 }
 
 /* Its detail is what `scratch` holds. */
-static enum verdict state_fact(struct parse *parse, const char *fact)
+static enum verdict state_remark(struct parse *parse, const char *remark)
 {
 	struct entries *entries = parse->entries;
 	struct text detail = buffer_text(&entries->scratch);
@@ -294,7 +294,7 @@ static enum verdict state_fact(struct parse *parse, const char *fact)
 		     detail.size && (detail.data[detail.size] & 0xC0) == 0x80;)
 			detail.size--;
 	parse->entry.type = ENTRY_FACT;
-	parse->entry.fact = fact;
+	parse->entry.remark = remark;
 	parse->entry.detail = arena_copy(&entries->arena, detail);
 	entries->out_of_memory |= entries->scratch.failed || !parse->entry.detail.data;
 	return USEFUL;
@@ -324,11 +324,11 @@ static enum verdict read_outcome(struct parse *parse)
 	if (!at)
 		return DAMAGED;
 	if (!type.size)
-		return state_fact(parse, has_code ? FACT_COMPILED : FACT_SKIPPED);
+		return state_remark(parse, has_code ? REMARK_COMPILED : REMARK_SKIPPED);
 	buffer_add_text(out, type);
 	buffer_add_byte(out, ':');
 	add_gist(out, reason, " ");
-	return state_fact(parse, FACT_FAILED);
+	return state_remark(parse, REMARK_FAILED);
 }
 
 /* One reason to a line, or a JSON list of them. */
@@ -343,7 +343,7 @@ static enum verdict read_recompile(struct parse *parse)
 			add_gist(out, string_of(parse, reason), "; ");
 	else
 		add_gist(out, list, "; ");
-	return state_fact(parse, FACT_RECOMPILE);
+	return state_remark(parse, REMARK_RECOMPILE);
 }
 
 static enum verdict read_artifact(struct parse *parse)
@@ -355,12 +355,12 @@ static enum verdict read_artifact(struct parse *parse)
 		return read_recompile(parse);
 	if (text_is(name, "dynamo_graph_break_reason")) {
 		add_gist(&parse->entries->scratch, parse->payload, " ");
-		return state_fact(parse, FACT_GRAPH_BREAK);
+		return state_remark(parse, REMARK_GRAPH_BREAK);
 	}
 	if (!is_hit && !text_ends(name, "_cache_miss"))
 		return USELESS;
 	buffer_add_text(&parse->entries->scratch, name);
-	return state_fact(parse, is_hit ? FACT_CACHE_HIT : FACT_CACHE_MISS);
+	return state_remark(parse, is_hit ? REMARK_CACHE_HIT : REMARK_CACHE_MISS);
 }
 
 typedef enum verdict record_reader(struct parse *parse);

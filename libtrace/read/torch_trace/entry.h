@@ -13,7 +13,7 @@ enum entry_type {
 	ENTRY_EVENT,     /* `record` */
 	ENTRY_FILE_NAME, /* `detail` is the name that `file` stands for from now on */
 	ENTRY_START,     /* of a compile: the function `detail`, at `line` of `file` */
-	ENTRY_FACT,      /* `fact` and `detail`; see compile_marks.h */
+	ENTRY_FACT,      /* `remark` and `detail`; see compile_marks.h */
 };
 
 /* Its text lies in the log's bytes or in the arena. */
@@ -28,7 +28,7 @@ struct entry {
 	int64_t compile;
 	int64_t file;
 	int64_t line;
-	const char *fact;
+	const char *remark;
 	struct text detail;
 	struct record record;
 	uint64_t id_hash; /* of the compile's id among an event's arguments; 0 if it has none */

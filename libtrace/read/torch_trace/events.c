@@ -7,7 +7,7 @@
 enum {
 	/* How far down an end looks for its beginning. A process's threads share one stack. */
 	MATCH_REACH = 256,
-	FACT_ARGS = 2,
+	REMARK_ARGS = 2,
 };
 
 static const struct cause cause_damaged = { SEVERITY_PARTIAL,
@@ -147,14 +147,14 @@ static struct text compile_id(struct buffer *out, const struct entry *entry)
 	return buffer_text(out);
 }
 
-/* A fact is an event with no JSON behind it, and with its arguments as its `source`. */
-static int take_fact(struct log_events *events, const struct writer *writer,
-		     const struct entry *entry, const char *name, struct text detail)
+/* A remark is an event with no JSON behind it, and with its arguments as its `source`. */
+static int take_remark(struct log_events *events, const struct writer *writer,
+		       const struct entry *entry, const char *name, struct text detail)
 {
-	const struct sink *sink = events->delivery.sink;
-	const struct arg args[FACT_ARGS] = {
-		{ .key = TEXT(COMPILE_ID), .text = compile_id(&events->id, entry) },
-		{ .key = TEXT(FACT_DETAIL), .text = detail },
+	struct feed *feed = events->delivery.feed;
+	const struct arg args[REMARK_ARGS] = {
+		{ .key = TEXT(COMPILE_ID_KEY), .text = compile_id(&events->id, entry) },
+		{ .key = TEXT(REMARK_DETAIL), .text = detail },
 	};
 	struct event event = {
 		.start = writer->now,
@@ -162,7 +162,7 @@ static int take_fact(struct log_events *events, const struct writer *writer,
 		.flags = writer->has_time ? 0 : EVENT_UNTIMED,
 		.phase = 'i',
 		.name = text_of(name),
-		.category = TEXT(FACT_CATEGORY),
+		.category = TEXT(REMARK_CATEGORY),
 		.trace = events->delivery.trace,
 		.track = writer->track,
 		.occurrences = 1,
@@ -172,8 +172,8 @@ static int take_fact(struct log_events *events, const struct writer *writer,
 
 	if (events->id.failed || events->place.failed)
 		return fail_memory(event.trace->error);
-	event.trace->kinds_seen |= KIND_BIT(KIND_INSTANT);
-	return event_is_wanted(&event, sink->kinds) ? sink->event(sink->context, &event) : 0;
+	trace_see_kinds(event.trace, KIND_BIT(KIND_INSTANT));
+	return event_is_wanted(&event, feed->sink->kinds) ? feed_event(feed, &event) : 0;
 }
 
 /* Each process numbers its files from 0. */
@@ -197,7 +197,7 @@ static int take_start(struct log_events *events, const struct writer *writer,
 		buffer_add_i64(place, entry->line);
 		buffer_add_byte(place, ')');
 	}
-	return take_fact(events, writer, entry, FACT_SOURCE, buffer_text(place));
+	return take_remark(events, writer, entry, REMARK_SOURCE, buffer_text(place));
 }
 
 static int take_file_name(struct log_events *events, const struct entry *entry)
@@ -240,7 +240,7 @@ static int take_entry(struct log_events *events, const struct entry *entry)
 		return take_event(events, writer, entry);
 	return entry->type == ENTRY_START
 		       ? take_start(events, writer, entry)
-		       : take_fact(events, writer, entry, entry->fact, entry->detail);
+		       : take_remark(events, writer, entry, entry->remark, entry->detail);
 }
 
 int log_events_take(struct log_events *events, const struct entries *entries)
@@ -248,7 +248,8 @@ int log_events_take(struct log_events *events, const struct entries *entries)
 	if (entries->out_of_memory)
 		return fail_memory(events->delivery.trace->error);
 	for (size_t i = 0; i < entries->list.count; i++)
-		if (take_entry(events, &entries->list.items[i]) < 0)
+		if (take_entry(events, &entries->list.items[i]) < 0 ||
+		    feed_commit_if_full(events->delivery.feed) < 0)
 			return -1;
 	return 0;
 }
@@ -298,7 +299,7 @@ int log_each_arg(const struct event *event, arg_visitor *visit, void *context)
 
 	if (event->raw.data)
 		return chrome_each_arg(event, visit, context);
-	for (size_t i = 0; i < FACT_ARGS && !status; i++)
+	for (size_t i = 0; i < REMARK_ARGS && !status; i++)
 		status = visit(context, &args[i]);
 	return status;
 }
@@ -306,5 +307,7 @@ int log_each_arg(const struct event *event, arg_visitor *visit, void *context)
 /* Of a phase's beginning, only the arguments are kept. */
 int log_each_extra(const struct event *event, arg_visitor *visit, void *context)
 {
-	return event->source ? 0 : chrome_each_extra(event, visit, context);
+	return !event->raw.data || (event->flags & EVENT_PAIRED)
+		       ? 0
+		       : chrome_each_extra(event, visit, context);
 }

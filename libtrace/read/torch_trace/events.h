@@ -5,7 +5,7 @@
 #include "read/chrome/deliver.h"
 #include "read/torch_trace/writers.h"
 
-/* Set the delivery's `trace` and `sink`, and zero the rest. */
+/* Set the delivery's `trace` and `feed`, and zero the rest. */
 struct log_events {
 	struct delivery delivery;
 	struct writers writers;

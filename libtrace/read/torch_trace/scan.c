@@ -4,6 +4,7 @@
  */
 #include "base/pipeline.h"
 #include "read/chunks.h"
+#include "read/facts/decoding.h"
 #include "read/format.h"
 #include "read/json/lex.h"
 #include "read/torch_trace/events.h"
@@ -23,7 +24,8 @@ struct scan {
 	struct chunks chunks;
 	struct record_filter filter;
 
-	/* The commits'. */
+	/* For joining the chunks. */
+	struct feed feed;
 	struct log_events events;
 	struct entries entries;
 	struct buffer seam; /* the record that the last chunk ended in */
@@ -43,13 +45,13 @@ static int claim_chunk(void *context, void *job, struct error *error)
 	return chunks_claim(&((struct scan *)context)->chunks, &((struct job *)job)->chunk, error);
 }
 
-static int parse_chunk(void *context, void *memory, struct error *error)
+static int parse_chunk(void *context, void *memory, struct turn *turn)
 {
 	const struct scan *scan = context;
 	struct job *job = memory;
 	const struct chunk *chunk = &job->chunk;
 
-	if (chunks_fill(&scan->chunks, &job->chunk, error) < 0)
+	if (chunks_fill(&scan->chunks, &job->chunk, turn->error) < 0)
 		return -1;
 
 	const char *end = chunk->bytes + chunk->size;
@@ -102,12 +104,13 @@ static int close_seam(struct scan *scan, uint64_t offset, struct error *error)
 	return log_events_take(&scan->events, &scan->entries);
 }
 
-static int join_chunk(void *context, void *memory, struct error *error)
+static int join_chunk(void *context, void *memory, struct turn *turn)
 {
 	struct scan *scan = context;
 	const struct job *job = memory;
 	const struct chunk *chunk = &job->chunk;
 	const char *end = chunk->bytes + chunk->size;
+	struct error *error = turn->error;
 
 	session_progress(scan->events.delivery.trace, chunk->done, chunk->total);
 	if (!chunk->size)
@@ -139,15 +142,15 @@ static int read_all(struct scan *scan, struct trace *trace)
 	struct pipeline pipeline = { .context = scan,
 				     .job_size = sizeof(struct job),
 				     .claim = claim_chunk,
-				     .work = parse_chunk,
-				     .commit = join_chunk,
+				     .parse = parse_chunk,
+				     .settle = join_chunk,
 				     .release = release_job };
 
-	if (pipeline_run(&pipeline, trace->session->input.threads, trace->error) < 0 ||
-	    format_check_ending(trace, scan->chunks.stream, scan->chunks.claimed) < 0 ||
+	if (pipeline_run(&pipeline, trace->threads, trace->error) < 0 ||
+	    trace_check_ending(trace, scan->chunks.claimed) < 0 ||
 	    close_seam(scan, scan->chunks.claimed, trace->error) < 0)
 		return -1;
-	return log_events_finish(&scan->events);
+	return log_events_finish(&scan->events) < 0 ? -1 : feed_commit(&scan->feed);
 }
 
 /* Under torchrun, the name has the rank even if the program never joins a process group. */
@@ -170,7 +173,8 @@ static int torch_trace_scan(struct trace *trace, struct stream *stream, const st
 			    .checks_args = sink->reads_args,
 			    .skip = sink->checks_all ? NULL
 						     : json_skipper_for(tuning_is_portable()) },
-		.events.delivery = { .trace = trace, .sink = sink },
+		.feed.sink = sink,
+		.events.delivery = { .trace = trace, .feed = &scan.feed },
 	};
 
 	scan.entries.filter = &scan.filter;
@@ -184,6 +188,7 @@ static int torch_trace_scan(struct trace *trace, struct stream *stream, const st
 	if (!status)
 		status = writers_rank(&scan.events.writers, trace);
 	log_events_release(&scan.events);
+	feed_release(&scan.feed);
 	entries_release(&scan.entries);
 	buffer_release(&scan.seam);
 	return status;
@@ -203,8 +208,10 @@ static int torch_trace_bid(struct text head)
 
 const struct format format_torch_trace = {
 	.name = "torch_trace",
+	.traits = FORMAT_IS_COMPILE_LOG,
 	.bid = torch_trace_bid,
 	.scan = torch_trace_scan,
+	.read_facts = facts_from_args,
 	.each_arg = log_each_arg,
 	.each_extra = log_each_extra,
 };

@@ -8,12 +8,17 @@
 #include "trace/session.h"
 
 struct parsed_event {
-	struct text raw;
-	const struct entry *entry;
+	struct event_source source;
+	const char *raw;                 /* it ends where its stats do */
 	const struct category *category; /* NULL if the event is broken */
 	int64_t offset_ps;
 	int64_t duration_ps;
 	int64_t occurrences; /* -1 unless it is an aggregate */
+};
+
+struct placed_work {
+	size_t event;
+	struct kernel_place place;
 };
 
 struct job {
@@ -21,7 +26,11 @@ struct job {
 	struct buffer memory;
 	char *bytes;
 	ARRAY(struct parsed_event) events;
-	unsigned kinds_seen;
+	bool has_news;                   /* some event brings a warning */
+	const struct category *produced; /* the first that tells its producer, or NULL */
+	ARRAY(struct placed_work) work;
+	struct place_cache *places;
+	struct feed feed;
 };
 
 struct reading {
@@ -46,60 +55,138 @@ static int claim_stretch(void *context, void *memory, struct error *error)
 	return 1;
 }
 
-/* Passes the stats that are short and begin with a small key, as nearly all are, by that key alone.
- */
-static inline unsigned hop_stats(const struct plane *plane, struct wire *wire)
+/* Passes the small stats by their keys alone. */
+static inline unsigned hop_stats(const struct plane *plane, struct wire *wire, uint64_t *facts)
 {
 	const unsigned char *at = (const unsigned char *)wire->at;
-	const unsigned char *end = (const unsigned char *)wire->end;
 	unsigned marks = 0;
 
-	while (end - at >= 4 && at[0] == XEVENT_STAT && at[2] == XSTAT_METADATA_ID &&
-	       (at[1] | at[3]) < 0x80 && at[1] >= 2 && at[1] <= end - at - 2 &&
+	while (stat_is_small(at, (const unsigned char *)wire->end) &&
 	       plane->small_marks[at[3]] != MARK_EAGER) {
 		marks |= plane->small_marks[at[3]];
+		*facts |= plane->small_facts[at[3]];
 		at += 2 + at[1];
 	}
 	wire->at = (const char *)at;
 	return marks;
 }
 
-static void parse_event(const struct reading *reading, const struct track *track,
+static void parse_event(const struct reading *reading, const struct track *track, struct text raw,
 			struct parsed_event *event)
 {
 	const struct plane *plane = reading->plane;
-	struct wire wire = wire_over(event->raw);
+	struct wire wire = wire_over(raw);
 	struct wire_field field;
+	const char *stats = wire.at;
 	uint64_t id = 0;
+	uint64_t facts = 0;
 	unsigned marks = 0;
 
+	*event = (struct parsed_event){ .raw = raw.data, .occurrences = -1 };
 	while (wire_next(&wire, &field)) {
-		if (field.tag == XEVENT_STAT) {
-			wire.broken |= !stat_add_mark(plane, field.bytes, &marks);
-		} else if (field.tag == XEVENT_METADATA_ID) {
+		if (field.tag == XEVENT_METADATA_ID) {
 			id = field.value;
-		} else if (field.tag == XEVENT_DURATION_PS) {
-			event->duration_ps = (int64_t)field.value;
 		} else if (field.tag == XEVENT_OFFSET_PS) {
 			event->offset_ps = (int64_t)field.value;
 			event->occurrences = -1;
+		} else if (field.tag == XEVENT_DURATION_PS) {
+			event->duration_ps = (int64_t)field.value;
+		} else if (field.tag == XEVENT_STAT) {
+			unsigned its_marks = 0;
+			uint64_t its_facts = 0;
+
+			wire.broken |= !stat_add_traits(plane, field.bytes, &its_marks, &its_facts);
+			marks |= its_marks;
+			facts |= its_facts;
 		} else if (field.tag == XEVENT_OCCURRENCES) {
 			event->offset_ps = 0;
 			event->occurrences = (int64_t)(field.value & INT64_MAX);
 		}
+		stats = facts ? stats : wire.at;
 		if (!reading->sink->checks_all)
-			marks |= hop_stats(plane, &wire);
+			marks |= hop_stats(plane, &wire, &facts);
 	}
-	event->entry = plane_entry(plane, &plane->events, id);
-	if (wire.broken || event->occurrences > OCCURRENCES_LIMIT)
-		return;
-	event->category = event->entry->known;
-	if (!event->category)
-		event->category =
-			dialect_infer(track, event->entry->name, marks | event->entry->marks);
+
+	const struct entry *entry = plane_entry(plane, &plane->events, id);
+
+	event->source = (struct event_source){ entry, text_between(stats, wire.end), facts, NULL };
+	if (!wire.broken && event->occurrences <= OCCURRENCES_LIMIT)
+		event->category = entry->known
+					  ? entry->known
+					  : dialect_infer(track, entry->name, marks | entry->marks);
 }
 
-static int parse_stretch(void *context, void *memory, struct error *error)
+static bool has_possible_duration(const struct parsed_event *event)
+{
+	return event->duration_ps >= 0 && event->duration_ps <= DURATION_MAX;
+}
+
+static uint64_t offset_of(const struct job *job, const struct parsed_event *event)
+{
+	return job->stretch->at + (uint64_t)(event->raw - job->bytes);
+}
+
+/* What the events of a stretch share. */
+static struct event blank_event(const struct reading *reading, const struct job *job,
+				unsigned thread)
+{
+	return (struct event){ .phase = 'X',
+			       .trace = reading->trace,
+			       .track = job->stretch->track,
+			       .thread = thread };
+}
+
+/* False if the sink has no use for it. */
+static inline bool make_event(struct event *event, const struct reading *reading,
+			      const struct job *job, const struct parsed_event *parsed)
+{
+	const struct event_source *source = &parsed->source;
+	uint64_t from_program = source->op ? FACT(SCOPE) | FACT(SCOPE_IS_CERTAIN) : 0;
+
+	if (!parsed->category)
+		return false;
+	event->offset = offset_of(job, parsed);
+	event->start = (wide_picos)job->stretch->timestamp_ns * PICOS_PER_NS + parsed->offset_ps;
+	event->duration = parsed->duration_ps;
+	event->flags = parsed->occurrences < 0 ? 0 : EVENT_UNTIMED;
+	event->occurrences = parsed->occurrences > 1 ? (uint64_t)parsed->occurrences : 1;
+	event->name = source->entry->name;
+	event->name_number = source->entry->number;
+	event->category = source->entry->category;
+	event->raw = text_between(parsed->raw, source->stats.data + source->stats.size);
+	event->source = source;
+	event->lacks =
+		~(source->facts | source->entry->facts | from_program | FACTS_IMPLIED | FACTS_ARGS);
+	dialect_apply(event, parsed->category);
+	return has_possible_duration(parsed) && event_is_wanted(event, reading->sink->kinds);
+}
+
+static int place_work(const struct reading *reading, struct job *job, struct turn *turn)
+{
+	struct event event = blank_event(reading, job, turn->thread);
+
+	if (!job->places && !(job->places = calloc(1, sizeof(*job->places))))
+		return fail_memory(turn->error);
+	for (size_t i = 0; i < job->events.count; i++) {
+		const struct parsed_event *parsed = &job->events.items[i];
+		struct placed_work work = { .event = i };
+
+		if (!parsed->category || !(category_kinds(parsed->category) & KINDS_DEVICE) ||
+		    !make_event(&event, reading, job, parsed) ||
+		    !(KIND_BIT(event.kind) & KINDS_DEVICE))
+			continue;
+		if (programs_place(reading->plane->programs, job->places, &event, &work.place) <
+		    0) {
+			error_copy(turn->error, reading->trace->error);
+			return -1;
+		}
+		if (!array_push(&job->work, work))
+			return fail_memory(turn->error);
+	}
+	return 0;
+}
+
+static int parse_stretch(void *context, void *memory, struct turn *turn)
 {
 	const struct reading *reading = context;
 	struct job *job = memory;
@@ -107,80 +194,105 @@ static int parse_stretch(void *context, void *memory, struct error *error)
 	unsigned wanted = reading->sink->checks_all ? KINDS_ALL : reading->sink->kinds;
 	struct wire_field field;
 
-	job->events.count = 0;
-	job->kinds_seen = 0;
+	job->events.count = job->work.count = 0;
+	job->has_news = false;
+	job->produced = NULL;
 	job->bytes = buffer_room_to_read(&job->memory, size, job->stretch->at);
 	if (!job->bytes)
-		return fail_memory(error);
-	if (stream_read_at(reading->stream, job->stretch->at, job->bytes, size, error) < 0)
+		return fail_memory(turn->error);
+	if (stream_read_at(reading->stream, job->stretch->at, job->bytes, size, turn->error) < 0)
 		return -1;
 
 	struct wire wire = wire_over((struct text){ job->bytes, size });
 
 	while (wire_next(&wire, &field)) {
-		struct parsed_event event = { .raw = field.bytes, .occurrences = -1 };
-
 		if (field.tag != XLINE_EVENT)
 			continue;
-		parse_event(reading, job->stretch->track, &event);
-		if (reading->is_cut && event.entry == &reading->plane->unknown)
+		if (!array_reserve(&job->events, job->events.count + 1))
+			return fail_memory(turn->error);
+
+		struct parsed_event *event = &job->events.items[job->events.count];
+
+		parse_event(reading, job->stretch->track, field.bytes, event);
+
+		const struct category *category = event->category;
+
+		if (reading->is_cut && event->source.entry == &reading->plane->unknown)
 			continue;
-		if (event.category && !(category_kinds(event.category) & wanted))
-			job->kinds_seen |= KIND_BIT(event.category->kind);
-		else if (!array_push(&job->events, event))
-			return fail_memory(error);
+		if (category && !(category_kinds(category) & wanted)) {
+			trace_see_kinds(reading->trace, KIND_BIT(category->kind));
+			continue;
+		}
+		job->events.count++;
+		job->has_news |= !category || category->cause || !has_possible_duration(event);
+		if (!job->produced && category && category->producer)
+			job->produced = category;
 	}
-	return wire.broken ? fail(error, "the file changed while it was being read") : 0;
+	if (wire.broken)
+		return fail(turn->error, "the file changed while it was being read");
+	return reading->plane->programs->instructions.count ? place_work(reading, job, turn) : 0;
 }
 
-static int deliver_event(const struct reading *reading, const struct job *job,
-			 const struct parsed_event *parsed, struct event *event)
+static void report_news(const struct reading *reading, const struct job *job)
 {
-	const struct sink *sink = reading->sink;
-	struct text op = TEXT("");
+	for (size_t i = 0; i < job->events.count; i++) {
+		const struct parsed_event *event = &job->events.items[i];
 
-	event->offset = job->stretch->at + (uint64_t)(parsed->raw.data - job->bytes);
-	if (!parsed->category) {
-		xplane_note_broken(reading->trace, event->offset);
-		return 0;
+		if (!event->category) {
+			xplane_note_broken(reading->trace, offset_of(job, event));
+			continue;
+		}
+		dialect_reveal(reading->trace, event->category, offset_of(job, event));
+		if (!has_possible_duration(event))
+			trace_note(reading->trace, &cause_impossible_duration,
+				   offset_of(job, event), TEXT(""));
 	}
-	event->start = (wide_picos)job->stretch->timestamp_ns * PICOS_PER_NS + parsed->offset_ps;
-	event->duration = parsed->duration_ps;
-	event->flags = parsed->occurrences < 0 ? 0 : EVENT_UNTIMED;
-	event->occurrences = parsed->occurrences > 1 ? (uint64_t)parsed->occurrences : 1;
-	event->name = parsed->entry->name;
-	event->category = parsed->entry->category;
-	event->raw = parsed->raw;
-	event->source = parsed->entry;
-	event->args = TEXT("");
-	dialect_apply(event, parsed->category);
-	if (event->duration < 0 || event->duration > DURATION_MAX) {
-		trace_note(reading->trace, &cause_impossible_duration, event->offset, TEXT(""));
-		return 0;
-	}
-	if (!event_is_wanted(event, sink->kinds))
-		return 0;
-	if (sink->reads_ops && programs_find_op(reading->plane->programs, event, &op) < 0)
-		return -1;
-	event->args = op;
-	return sink->event(sink->context, event);
 }
 
-static int deliver_stretch(void *context, void *memory, struct error *error)
+static int deliver_stretch(void *context, void *memory, struct turn *turn)
 {
 	const struct reading *reading = context;
-	const struct job *job = memory;
-	struct event event = { .phase = 'X',
-			       .trace = reading->trace,
-			       .track = job->stretch->track };
+	struct job *job = memory;
+	struct event event = blank_event(reading, job, turn->thread);
 
-	(void)error; /* it is the trace's */
-	session_progress(reading->trace, job->stretch->end, stream_size(reading->stream));
-	reading->trace->kinds_seen |= job->kinds_seen;
+	job->feed.sink = reading->sink;
+	job->feed.thread = turn->thread;
 	for (size_t i = 0; i < job->events.count; i++)
-		if (deliver_event(reading, job, &job->events.items[i], &event) < 0)
+		if (make_event(&event, reading, job, &job->events.items[i]) &&
+		    feed_event(&job->feed, &event) < 0)
 			return -1;
 	return 0;
+}
+
+static int settle_stretch(void *context, void *memory, struct turn *turn)
+{
+	const struct reading *reading = context;
+	struct trace *trace = reading->trace;
+	struct job *job = memory;
+
+	session_progress(trace, job->stretch->end, stream_size(reading->stream));
+	if (job->produced && !trace->producer) {
+		if (pipeline_drain(turn) < 0)
+			return -1;
+		trace->producer = job->produced->producer;
+	}
+	if (job->has_news)
+		report_news(reading, job);
+	for (size_t i = 0; i < job->work.count; i++) {
+		struct event_source *source = &job->events.items[job->work.items[i].event].source;
+		struct instruction *op = programs_find_op(
+			reading->plane->programs, job->stretch->track, &job->work.items[i].place);
+
+		source->op = source->facts & FACT(SCOPE_IS_CERTAIN) ? NULL : op;
+	}
+	return reading->sink->take ? 0 : deliver_stretch(context, memory, turn);
+}
+
+static int commit_stretch(void *context, void *job, struct turn *turn)
+{
+	(void)context;
+	(void)turn;
+	return feed_commit(&((struct job *)job)->feed);
 }
 
 static void release_job(void *memory)
@@ -189,6 +301,11 @@ static void release_job(void *memory)
 
 	buffer_release(&job->memory);
 	array_release(&job->events);
+	array_release(&job->work);
+	if (job->places)
+		buffer_release(&job->places->key);
+	free(job->places);
+	feed_release(&job->feed);
 }
 
 int events_deliver(const struct stretches *stretches, const struct plane *plane, bool is_cut,
@@ -198,15 +315,16 @@ int events_deliver(const struct stretches *stretches, const struct plane *plane,
 	struct pipeline pipeline = { .context = &reading,
 				     .job_size = sizeof(struct job),
 				     .claim = claim_stretch,
-				     .work = parse_stretch,
-				     .commit = deliver_stretch,
+				     .parse = parse_stretch,
+				     .settle = settle_stretch,
+				     .work = sink->take ? deliver_stretch : NULL,
+				     .commit = commit_stretch,
 				     .release = release_job };
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < stretches->list.count; i++)
 		size += stretches->list.items[i].end - stretches->list.items[i].at;
 	/* Many short lines are many jobs, but not worth a thread. */
-	return pipeline_run(&pipeline,
-			    size > 2 * tuning_chunk_size() ? trace->session->input.threads : 1,
+	return pipeline_run(&pipeline, size > 2 * tuning_chunk_size() ? trace->threads : 1,
 			    trace->error);
 }

@@ -157,7 +157,7 @@ int outline_read(struct outline *outline, struct window *window, struct trace *t
 		if (status < 0)
 			return -1;
 	}
-	if (status < 0 || format_check_ending(trace, window->stream, rest.end) < 0)
+	if (status < 0 || trace_check_ending(trace, rest.end) < 0)
 		return -1;
 	if (field.payload.cut && stream_ending(window->stream) != STREAM_CUT)
 		trace_note(trace, &cause_cut, rest.end, TEXT(""));

@@ -3,6 +3,7 @@
 #define READ_XPLANE_OUTLINE_H
 
 #include "read/window.h"
+#include "trace/sink.h"
 #include "trace/trace.h"
 
 /* The longest name, message or entry of metadata. A TPU op's name is its whole HLO text. */

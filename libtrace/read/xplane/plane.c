@@ -71,8 +71,10 @@ static int load_entry(const struct loader *loader, const struct located_field *l
 			entry.message = field.bytes;
 	}
 	entry.message = arena_copy(&plane->arena, entry.message);
-	if (!entry.message.data)
+	entry.number = arena_alloc(&plane->arena, sizeof(*entry.number));
+	if (!entry.message.data || !entry.number)
 		return fail_memory(trace->error);
+	atomic_init(entry.number, 0);
 	if (!read_names(&entry, is_event) || wire.broken)
 		xplane_note_broken(trace, located->offset);
 	if (!utf8_is_valid(entry.name))
@@ -81,6 +83,8 @@ static int load_entry(const struct loader *loader, const struct located_field *l
 		trace_note(trace, &cause_dropped_events, NO_OFFSET, TEXT(""));
 	if (!is_event) {
 		entry.marks = dialect_mark(entry.name);
+		entry.spelling = spelling_find(entry.name);
+		entry.facts = entry.spelling ? entry.spelling->facts : 0;
 		plane->possible_marks |= entry.marks;
 	}
 	return add_entry(is_event ? &plane->events : &plane->stats, id, entry)
@@ -99,7 +103,7 @@ static void read_shared_stats(const struct loader *loader, struct entry *entry)
 	while (wire_next(&wire, &field)) {
 		if (field.tag != XMETADATA_STAT)
 			continue;
-		if (!stat_add_mark(plane, field.bytes, &entry->marks)) {
+		if (!stat_add_traits(plane, field.bytes, &entry->marks, &entry->facts)) {
 			xplane_note_broken(loader->trace, loader->outline->extent.at);
 		} else if (stat_decode(plane, field.bytes, &arg) > 0 && stat_is_category(&arg)) {
 			entry->category = arg.text;
@@ -178,8 +182,10 @@ int plane_load(struct plane *plane, const struct plane_outline *outline, struct 
 		return -1;
 	for (size_t i = 0; i < plane->events.entries.count; i++)
 		read_shared_stats(&loader, &plane->events.entries.items[i]);
-	for (size_t id = 0; id < COUNT_OF(plane->small_marks); id++)
+	for (size_t id = 0; id < COUNT_OF(plane->small_marks); id++) {
 		plane->small_marks[id] = (uint16_t)plane_entry(plane, &plane->stats, id)->marks;
+		plane->small_facts[id] = plane_entry(plane, &plane->stats, id)->facts;
+	}
 	return load_fields(&loader, true);
 }
 

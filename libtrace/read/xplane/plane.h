@@ -4,7 +4,9 @@
 
 #include "base/map.h"
 #include "read/dialect.h"
+#include "read/facts/decoding.h"
 #include "read/xplane/outline.h"
+#include "trace/sink.h"
 
 /* An XEventMetadata or an XStatMetadata. */
 struct entry {
@@ -14,7 +16,10 @@ struct entry {
 	struct text category;  /* its stat "cat", which our own converter writes */
 	const struct category *known;
 	const struct plane *plane;
-	unsigned marks; /* those of an event's stats; the one that a stat sets */
+	unsigned marks;                  /* those of an event's stats; the one that a stat sets */
+	uint64_t facts;                  /* likewise, those that they bear on */
+	const struct spelling *spelling; /* a stat's, or NULL */
+	name_number *number;             /* of its name */
 };
 
 /* Ids are mostly small, so those are found without hashing. */
@@ -29,7 +34,9 @@ struct plane {
 	struct entry_table stats;
 	struct entry unknown;
 	unsigned possible_marks;
-	uint16_t small_marks[128]; /* of the stats whose id takes one byte */
+	/* Of the stats whose id takes one byte. */
+	uint16_t small_marks[128];
+	uint64_t small_facts[128];
 	bool has_categories;
 	/* Its stat "line_processes", which our own converter writes: a number for each line. */
 	struct text line_processes;

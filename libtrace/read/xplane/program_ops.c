@@ -1,39 +1,10 @@
 /* Finding the instruction that a kernel ran. */
 #include "read/xplane/programs.h"
 
-#define KERNEL_DETAILS                                                                             \
-	(DETAIL_BIT(DETAIL_MODULE) | DETAIL_BIT(DETAIL_PROGRAM) | DETAIL_BIT(DETAIL_HLO_OP) |      \
-	 DETAIL_BIT(DETAIL_CORRELATION))
 /* The branches of a graph run side by side, so a kernel may start this many places out of turn. */
 #define TURN_SLACK 64
 /* A search of twins goes no further, so that no program can make it slow. */
 #define TWINS_REACH 4096
-
-static bool find_module(struct programs *programs, uint32_t *module)
-{
-	const struct details *details = &programs->details;
-	struct buffer *name = &programs->key;
-
-	name->size = 0;
-	buffer_add_text(name, buffer_text(&details->module));
-	if (details_have(details, DETAIL_PROGRAM)) {
-		buffer_add_byte(name, '(');
-		buffer_add_u64(name, (uint64_t)details->number[DETAIL_PROGRAM]);
-		buffer_add_byte(name, ')');
-	}
-	return details_have(details, DETAIL_MODULE) &&
-	       names_find(&programs->modules, buffer_text(name), module);
-}
-
-static struct instruction *find_named(struct programs *programs, uint32_t module, struct text name)
-{
-	uint32_t index;
-
-	programs_spell_key(programs, module, name);
-	return names_find(&programs->keys, buffer_text(&programs->key), &index)
-		       ? &programs->instructions.items[index]
-		       : NULL;
-}
 
 /* Of the fusions that share a kernel, the first that is still to come in this run of the graph. */
 static struct instruction *next_twin(struct programs *programs, const struct instruction *named,
@@ -52,23 +23,6 @@ static struct instruction *next_twin(struct programs *programs, const struct ins
 	return &all[named->first_twin];
 }
 
-/* In a graph, a kernel names only its command buffer, but is itself named after its fusion. */
-static struct instruction *find_in_graph(struct programs *programs, struct text kernel)
-{
-	int64_t correlation = details_number(&programs->details, DETAIL_CORRELATION);
-	bool is_first = correlation != programs->correlation || !programs->position;
-
-	kernel.size -= text_ends(kernel, ".kd") ? strlen(".kd") : 0;
-
-	const struct instruction *named = find_named(programs, programs->module, kernel);
-
-	if (!named)
-		return NULL;
-	programs->launches += is_first;
-	programs->correlation = correlation;
-	return next_twin(programs, named, is_first);
-}
-
 /* "fusion.1" of "while::fusion.1" */
 static struct text innermost(struct text hlo_op)
 {
@@ -77,33 +31,83 @@ static struct text innermost(struct text hlo_op)
 	return colon ? text_between(colon + 1, text_end(hlo_op)) : hlo_op;
 }
 
-int programs_find_op(struct programs *programs, const struct event *event, struct text *op)
+static int look_up(const struct programs *programs, struct buffer *key, const struct facts *facts,
+		   const struct event *work, struct kernel_place *place)
 {
-	uint32_t module;
+	struct text name = innermost(facts_text(facts, work, FACT_HLO_OP));
+	uint32_t index;
 
-	*op = TEXT("");
-	if (!programs->instructions.count || !(KIND_BIT(event->kind) & KINDS_DEVICE))
-		return 0;
-	if (details_read(&programs->details, event, KERNEL_DETAILS) < 0)
-		return -1;
-	if (details_have(&programs->details, DETAIL_HLO_OP) && find_module(programs, &module)) {
-		struct text hlo_op = innermost(buffer_text(&programs->details.hlo_op));
-		bool is_in_graph = text_starts(hlo_op, "command_buffer");
-
-		if (module != programs->module || event->track != programs->track)
-			programs->position = 0;
-		programs->module = module;
-		programs->track = event->track;
-
-		struct instruction *found = is_in_graph ? find_in_graph(programs, event->name)
-							: find_named(programs, module, hlo_op);
-
-		if (found) {
-			found->last_launch = programs->launches;
-			programs->position = found->position;
-			if (found->has_path || is_in_graph)
-				*op = names_text(&programs->texts, found->op);
-		}
+	*place = (struct kernel_place){ .module = NO_MODULE,
+					.is_in_graph = text_starts(name, "command_buffer") };
+	/* In a graph, a kernel names only its command buffer, but is itself named after its fusion.
+	 */
+	if (place->is_in_graph) {
+		name = work->name;
+		name.size -= text_ends(name, ".kd") ? strlen(".kd") : 0;
 	}
-	return programs->key.failed ? fail_memory(event->trace->error) : 0;
+	key->size = 0;
+	buffer_add_text(key, facts_text(facts, work, FACT_MODULE));
+	if (facts_have(facts, FACT_PROGRAM)) {
+		buffer_add_byte(key, '(');
+		buffer_add_u64(key, (uint64_t)facts->values[FACT_PROGRAM]);
+		buffer_add_byte(key, ')');
+	}
+	if (names_find(&programs->modules, buffer_text(key), &place->module)) {
+		programs_spell_key(key, place->module, name);
+		if (names_find(&programs->keys, buffer_text(key), &index))
+			place->named = &programs->instructions.items[index];
+	}
+	return key->failed ? fail_memory(work->trace->error) : 0;
+}
+
+int programs_place(const struct programs *programs, struct place_cache *cache,
+		   const struct event *work, struct kernel_place *place)
+{
+	struct facts facts;
+
+	place->module = NO_MODULE;
+	if (facts_read(&facts, work, FACTS_OF_PLACE) < 0)
+		return -1;
+	if (!facts_have(&facts, FACT_HLO_OP) || !facts_have(&facts, FACT_MODULE))
+		return 0;
+
+	/* Within a plane, an event's name is known by its address. */
+	int64_t key[] = { facts.values[FACT_HLO_OP] + 1, facts.values[FACT_MODULE],
+			  facts_number(&facts, FACT_PROGRAM), (int64_t)(intptr_t)work->name.data };
+	uint64_t hash = ((uint64_t)key[0] + ((uint64_t)key[3] << 16)) * 0x9E3779B97F4A7C15U;
+	struct cached_place *cached = &cache->slots[(hash >> 40) % COUNT_OF(cache->slots)];
+
+	if (memcmp(cached->key, key, sizeof(key)) != 0) {
+		if (look_up(programs, &cache->key, &facts, work, &cached->place) < 0)
+			return -1;
+		memcpy(cached->key, key, sizeof(key));
+	}
+	*place = cached->place;
+	place->correlation = facts_number(&facts, FACT_CORRELATION);
+	return 0;
+}
+
+struct instruction *programs_find_op(struct programs *programs, const struct track *track,
+				     const struct kernel_place *place)
+{
+	struct instruction *found = place->named;
+
+	if (place->module == NO_MODULE)
+		return NULL;
+	if (place->module != programs->module || track != programs->track)
+		programs->position = 0;
+	programs->module = place->module;
+	programs->track = track;
+	if (!found)
+		return NULL;
+	if (place->is_in_graph) {
+		bool is_first = place->correlation != programs->correlation || !programs->position;
+
+		programs->launches += is_first;
+		programs->correlation = place->correlation;
+		found = next_twin(programs, found, is_first);
+	}
+	found->last_launch = programs->launches;
+	programs->position = found->position;
+	return found->op.size && (found->has_path || place->is_in_graph) ? found : NULL;
 }

@@ -72,9 +72,8 @@ static int load_schedule(struct module_loader *loader, struct text schedule)
 	return 0;
 }
 
-void programs_spell_key(struct programs *programs, uint32_t module, struct text name)
+void programs_spell_key(struct buffer *key, uint32_t module, struct text name)
 {
-	struct buffer *key = &programs->key;
 
 	key->size = 0;
 	buffer_add(key, &module, sizeof(module));
@@ -96,8 +95,9 @@ static int load_instruction(struct module_loader *loader, struct text message)
 					   .position = position ? (uint32_t)*position : 0,
 					   .next_twin = NO_INSTRUCTION };
 	struct twin twin = { .position = instruction.position };
+	uint32_t op;
 
-	programs_spell_key(programs, loader->module, name);
+	programs_spell_key(&programs->key, loader->module, name);
 	if (programs->key.failed)
 		return fail_memory(loader->error);
 
@@ -107,10 +107,10 @@ static int load_instruction(struct module_loader *loader, struct text message)
 	if (is_new <= 0)
 		return is_new;
 	instruction.first_twin = twin.instruction;
-	if (names_intern(&programs->texts, path.size ? path : name, &instruction.op,
-			 loader->error) < 0 ||
+	if (names_intern(&programs->texts, path.size ? path : name, &op, loader->error) < 0 ||
 	    names_intern(&programs->texts, twin_name, &twin.name, loader->error) < 0)
 		return -1;
+	instruction.op = names_text(&programs->texts, op);
 	if (!array_push(&programs->instructions, instruction) ||
 	    (twin_name.size && position && !array_push(&loader->twins, twin)))
 		return fail_memory(loader->error);
@@ -214,5 +214,4 @@ void programs_release(struct programs *programs)
 	names_release(&programs->texts);
 	array_release(&programs->instructions);
 	buffer_release(&programs->key);
-	details_release(&programs->details);
 }

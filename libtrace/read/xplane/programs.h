@@ -3,12 +3,15 @@
 #define READ_XPLANE_PROGRAMS_H
 
 #include "read/xplane/outline.h"
-#include "trace/details.h"
+#include "trace/facts.h"
 
 #define NO_INSTRUCTION UINT32_MAX
+#define NO_MODULE UINT32_MAX
+#define FACTS_OF_PLACE (FACT(MODULE) | FACT(PROGRAM) | FACT(HLO_OP) | FACT(CORRELATION))
 
 struct instruction {
-	uint32_t op; /* in `texts`: the framework's path, else the instruction's name */
+	struct text op; /* the framework's path, else the instruction's name */
+	name_number op_number;
 	bool has_path;
 	uint32_t position; /* in its program's schedule */
 	/* Identical fusions share one kernel. These list them, in the order of the schedule. */
@@ -30,7 +33,6 @@ struct programs {
 	uint32_t position;
 	int64_t correlation;
 	uint64_t launches;
-	struct details details;
 };
 
 /* It ignores a plane that holds no programs. */
@@ -38,10 +40,31 @@ int programs_load(struct programs *programs, const struct plane_outline *outline
 		  struct window *window, struct trace *trace);
 void programs_release(struct programs *programs);
 
-/* Takes each line's events in order. `op` is empty if no program says more than the event. */
-int programs_find_op(struct programs *programs, const struct event *event, struct text *op);
+/* What the arguments of a kernel say of its place in a program. */
+struct kernel_place {
+	struct instruction *named; /* by its own name if it is in a graph; may be NULL */
+	int64_t correlation;
+	uint32_t module; /* or NO_MODULE */
+	bool is_in_graph;
+};
+
+/* The places that one job has looked up lately. All zeros is empty. */
+struct place_cache {
+	struct cached_place {
+		int64_t key[4];
+		struct kernel_place place;
+	} slots[2048];
+	struct buffer key;
+};
+
+/* Safe on many threads. */
+int programs_place(const struct programs *programs, struct place_cache *cache,
+		   const struct event *work, struct kernel_place *place);
+/* Takes each line's work in order. NULL if no program says more than the event does. */
+struct instruction *programs_find_op(struct programs *programs, const struct track *track,
+				     const struct kernel_place *place);
 
 /* Leaves in `key` what `keys` would hold for an instruction or its kernel. */
-void programs_spell_key(struct programs *programs, uint32_t module, struct text name);
+void programs_spell_key(struct buffer *key, uint32_t module, struct text name);
 
 #endif

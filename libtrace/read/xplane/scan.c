@@ -103,7 +103,8 @@ static int xplane_bid(struct text head)
 const struct format format_xplane = {
 	.name = "xplane",
 	.bid = xplane_bid,
-	.needs_random_access = true,
+	.traits = FORMAT_SEEKS | FORMAT_HAS_XEVENTS,
 	.scan = xplane_scan,
+	.read_facts = xplane_read_facts,
 	.each_arg = xplane_each_arg,
 };

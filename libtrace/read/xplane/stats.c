@@ -11,6 +11,8 @@ static inline __attribute__((always_inline)) int decode(const struct plane *plan
 	uint64_t id = 0;
 	int has_value = 0;
 
+	arg->text_number = NULL;
+
 	/* The key nearly always comes first, and is small. */
 	if (stat.size >= 2 && stat.data[0] == XSTAT_METADATA_ID && (signed char)stat.data[1] >= 0) {
 		id = (uint64_t)stat.data[1];
@@ -33,10 +35,13 @@ static inline __attribute__((always_inline)) int decode(const struct plane *plan
 		case XSTAT_BYTES:
 			arg->type = field.tag == XSTAT_STRING ? ARG_STRING : ARG_BYTES;
 			arg->text = field.bytes;
+			arg->text_number = NULL;
 			break;
 		case XSTAT_REFERENCE:
+			*key = plane_entry(plane, &plane->stats, field.value);
 			arg->type = ARG_STRING;
-			arg->text = plane_entry(plane, &plane->stats, field.value)->name;
+			arg->text = (*key)->name;
+			arg->text_number = (*key)->number;
 			break;
 		default:
 			continue;
@@ -56,7 +61,7 @@ int stat_decode(const struct plane *plane, struct text stat, struct arg *arg)
 	return decode(plane, stat, arg, &key);
 }
 
-bool stat_add_mark(const struct plane *plane, struct text stat, unsigned *marks)
+bool stat_add_traits(const struct plane *plane, struct text stat, unsigned *marks, uint64_t *facts)
 {
 	const struct entry *key;
 	struct arg arg;
@@ -65,6 +70,7 @@ bool stat_add_mark(const struct plane *plane, struct text stat, unsigned *marks)
 
 	if (key->marks != MARK_EAGER || (status > 0 && arg_to_u64(&arg, &value) && value))
 		*marks |= key->marks;
+	*facts |= key->facts;
 	return status >= 0;
 }
 
@@ -88,23 +94,10 @@ static int visit_stats(const struct plane *plane, struct text message, bool shar
 	return status;
 }
 
-struct op_watch {
-	arg_visitor *visit;
-	void *context;
-	bool has_op;
-};
-
-static int watch_for_op(void *context, const struct arg *arg)
-{
-	struct op_watch *watch = context;
-
-	watch->has_op |= text_is(arg->key, "framework_op");
-	return watch->visit(watch->context, arg);
-}
-
 int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context)
 {
-	const struct entry *entry = event->source;
+	const struct event_source *source = event->source;
+	const struct entry *entry = source->entry;
 	int status = 0;
 
 	if (entry->long_name.data)
@@ -114,18 +107,53 @@ int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context
 						       .text = entry->long_name });
 	if (!status)
 		status = visit_stats(entry->plane, entry->message, true, visit, context);
-	/* Here `args` is the op that the event's program gives it. A copy's own word outranks it.
-	 */
-	if (status || !event->args.size)
-		return status ? status
-			      : visit_stats(entry->plane, event->raw, false, visit, context);
-
-	struct op_watch watch = { visit, context, false };
-
-	status = visit_stats(entry->plane, event->raw, false, watch_for_op, &watch);
-	if (status || watch.has_op)
+	if (!status)
+		status = visit_stats(entry->plane, event->raw, false, visit, context);
+	if (status || !source->op)
 		return status;
 	return visit(context, &(struct arg){ .key = TEXT("framework_op"),
 					     .type = ARG_STRING,
-					     .text = event->args });
+					     .text = source->op->op });
+}
+
+static void see_stats(struct decoding *decoding, const struct plane *plane, struct text message,
+		      uint32_t tag)
+{
+	struct wire wire = wire_over(message);
+	struct wire_field field;
+	const struct entry *key;
+	struct arg arg;
+
+	for (;;) {
+		const unsigned char *at = (const unsigned char *)wire.at;
+
+		while (stat_is_small(at, (const unsigned char *)wire.end) &&
+		       !(plane->small_facts[at[3]] & decoding->wanted))
+			at += 2 + at[1];
+		wire.at = (const char *)at;
+		if (!wire_next(&wire, &field))
+			return;
+		if (field.tag == tag && decode(plane, field.bytes, &arg, &key) > 0 && key->spelling)
+			decoding_see(decoding, key->spelling, &arg);
+	}
+}
+
+int xplane_read_facts(struct facts *facts, const struct event *event, uint64_t wanted)
+{
+	const struct event_source *source = event->source;
+	const struct entry *entry = source->entry;
+	struct decoding decoding;
+
+	if (wanted & FACTS_ARGS)
+		return facts_from_args(facts, event, wanted);
+	decoding_begin(&decoding, facts, event, wanted);
+	if (source->op && (wanted & FACT(SCOPE))) {
+		decoding_set_text(&decoding, FACT_SCOPE, source->op->op, &source->op->op_number);
+		facts_set(facts, FACT_SCOPE_IS_CERTAIN, true);
+	}
+	if (entry->facts & wanted)
+		see_stats(&decoding, entry->plane, entry->message, XMETADATA_STAT);
+	if (source->facts & wanted)
+		see_stats(&decoding, entry->plane, source->stats, XEVENT_STAT);
+	return decoding_end(&decoding);
 }

@@ -24,7 +24,7 @@ int overruns_cut(struct audit *audit);
 int false_starts_place(struct audit *audit, struct false_starts *starts);
 
 /* Frames that come in order of time are judged at once; frames_cut() sorts any others. */
-int frames_see(struct audit *audit, const struct event *frame);
+int frames_see(struct audit *audit, const struct span *frame, int64_t caller);
 int frames_cut(struct audit *audit);
 
 static inline wide_picos entry_end(const struct log_entry *entry)

@@ -4,8 +4,6 @@
 #include "base/sorter.h"
 #include "spans/audit/checks.h"
 
-#define SORT_MEMORY ((size_t)8 << 20)
-
 static const struct cause cause_false_start = {
 	SEVERITY_FLAW,
 	"moved work that was stamped long before its launch to its turn on its stream"
@@ -74,7 +72,7 @@ static int move_next(struct placer *placer, wide_picos start)
 	/* Paddle draws a flow to the middle of its work, and here nothing else is near. */
 	if (amendment->shift > PICOS_PER_SECOND)
 		stamped.duration += early->work.duration;
-	return cover_add(&trace->amendments.moved, stamped, placer->error);
+	return cover_add(&trace->amendments.moved, stamped, placer->audit->trace->bulk);
 }
 
 static wide_picos earliest_start(const struct placer *placer)
@@ -142,7 +140,7 @@ static int place_all(struct placer *placer)
 	}
 	if (status < 0 || finish_queues_before(placer, UINT64_MAX) < 0)
 		return -1;
-	return cover_seal(&placer->audit->trace->amendments.moved, placer->error);
+	return cover_seal(&placer->audit->trace->amendments.moved, placer->audit->trace->bulk);
 }
 
 int false_starts_place(struct audit *audit, struct false_starts *starts)

@@ -6,7 +6,6 @@
 #include "base/sorter.h"
 #include "spans/audit/checks.h"
 
-#define SORT_MEMORY ((size_t)8 << 20)
 /* Starts and durations may each be cut to whole microseconds. */
 #define TICK PICOS_PER_US
 /* How many unclosed frames, one inside another, a new call can end. */
@@ -91,29 +90,20 @@ static bool is_in_order(const struct track_watch *track, const struct log_entry 
 	       (entry->start == last->entry.start && entry->duration <= last->recorded);
 }
 
-int frames_see(struct audit *audit, const struct event *frame)
+int frames_see(struct audit *audit, const struct span *frame, int64_t caller)
 {
-	struct track_watch *track = &audit->tracks.items[frame->track->index];
+	struct track_watch *track = &audit->tracks.items[frame->track];
 	struct log_entry entry = { .start = frame->start,
 				   .duration = frame->duration,
-				   .place = frame->track->index,
+				   .place = frame->track,
 				   .type = ENTRY_FRAME,
-				   .is_detailed = true,
 				   .offset = frame->offset,
-				   .id = NO_NUMBER };
+				   .id = caller };
 
 	audit->has_unordered_frames |= !is_in_order(track, &entry);
 	if (!audit->has_unordered_frames && close_ended(audit, track, &entry) < 0)
 		return -1;
 
-	const struct open_frame *caller = innermost(track);
-
-	if (audit->has_unordered_frames ||
-	    (caller && (caller->is_unclosed || entry_end(&entry) >= entry_end(&caller->entry)))) {
-		if (details_read(&audit->details, frame, DETAIL_BIT(DETAIL_CALLER)) < 0)
-			return -1;
-		entry.id = details_number(&audit->details, DETAIL_CALLER);
-	}
 	if (!audit->has_unordered_frames && open_frame(audit, track, &entry) < 0)
 		return -1;
 	return audit_log_add(&audit->log, &entry, audit->trace->error);

@@ -2,10 +2,7 @@
 #include "base/sorter.h"
 #include "spans/audit/checks.h"
 
-#define SORT_MEMORY ((size_t)8 << 20)
-/* The profiler aligns a device's clock with the host's to far less than this ... */
-#define LEAD_MIN (10000 * PICOS_PER_US)
-/* ... and not even a clock that drifts is out by this much. */
+/* Not even a clock that drifts is out by this much. */
 #define LEAD_CERTAIN PICOS_PER_SECOND
 /* Ids are handed out in order, so those that share all but these bits are close in time. */
 #define BLOCK_BITS 8

@@ -11,9 +11,8 @@
 /* The low bits of an entry's first number. Its place is above them. */
 enum {
 	TYPE_MASK = 3,
-	IS_DETAILED = 4,
-	IS_FAR = 8, /* its start is too far from the last for 64 bits, and is given whole */
-	PLACE_SHIFT = 4,
+	IS_FAR = 4, /* its start is too far from the last for 64 bits, and is given whole */
+	PLACE_SHIFT = 3,
 };
 
 /* Differences of either sign stay short. */
@@ -59,19 +58,15 @@ int audit_log_add(struct audit_log *log, const struct log_entry *entry, struct e
 
 	if (!at)
 		return fail_memory(error);
-	at = put(at, (uint64_t)entry->place << PLACE_SHIFT | (is_far ? IS_FAR : 0) |
-			     (entry->is_detailed ? IS_DETAILED : 0) | entry->type);
+	at = put(at, (uint64_t)entry->place << PLACE_SHIFT | (is_far ? IS_FAR : 0) | entry->type);
 	if (is_far)
 		at = put(at, (uint64_t)(entry->start >> 64));
 	at = put(at, is_far ? (uint64_t)entry->start : fold((uint64_t)step));
 	at = put(at, (uint64_t)entry->duration);
-	last->start = entry->start;
-	if (entry->is_detailed) {
-		at = put(at, fold(entry->offset - last->offset));
-		at = put(at, fold((uint64_t)entry->id - (uint64_t)last->id));
-		at = put(at, entry->name);
-		*last = *entry;
-	}
+	at = put(at, fold(entry->offset - last->offset));
+	at = put(at, fold((uint64_t)entry->id - (uint64_t)last->id));
+	at = put(at, entry->name);
+	*last = *entry;
 	log->tail.size = (size_t)(at - log->tail.data);
 	return log->tail.size + ENTRY_SIZE_MAX < BLOCK_SIZE ? 0 : spill(log, error);
 }
@@ -81,11 +76,10 @@ static int replay_block(struct text block, struct log_entry *last, entry_visitor
 {
 	for (struct wire wire = wire_over(block); wire.at < wire.end;) {
 		uint64_t head = take(&wire);
-		struct log_entry entry = { .place = (uint32_t)(head >> PLACE_SHIFT),
-					   .type = head & TYPE_MASK,
-					   .is_detailed = head & IS_DETAILED,
-					   .offset = NO_OFFSET,
-					   .id = NO_NUMBER };
+		struct log_entry entry = {
+			.place = (uint32_t)(head >> PLACE_SHIFT),
+			.type = head & TYPE_MASK,
+		};
 
 		if (head & IS_FAR) {
 			last->start = (int64_t)take(&wire) * ((wide_picos)1 << 64);
@@ -95,12 +89,10 @@ static int replay_block(struct text block, struct log_entry *last, entry_visitor
 		}
 		entry.start = last->start;
 		entry.duration = (picos)take(&wire);
-		if (entry.is_detailed) {
-			entry.offset = last->offset + unfold(take(&wire));
-			entry.id = (int64_t)((uint64_t)last->id + unfold(take(&wire)));
-			entry.name = (uint32_t)take(&wire);
-			*last = entry;
-		}
+		entry.offset = last->offset + unfold(take(&wire));
+		entry.id = (int64_t)((uint64_t)last->id + unfold(take(&wire)));
+		entry.name = (uint32_t)take(&wire);
+		*last = entry;
 		if (visit(context, &entry) < 0)
 			return -1;
 	}

@@ -16,7 +16,6 @@ struct log_entry {
 	picos duration;
 	uint32_t place; /* work: its queue; otherwise its track */
 	enum entry_type type;
-	bool is_detailed; /* without it, the rest is not kept */
 	uint64_t offset;
 	int64_t id;    /* work or a launch: its correlation; a frame: its caller. Or NO_NUMBER. */
 	uint32_t name; /* of long work; of a launch, whether it counts threads */

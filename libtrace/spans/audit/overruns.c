@@ -157,7 +157,7 @@ static int cut_one(struct audit *audit, const struct long_work *work)
 	struct interval false_end =
 		amendments_around(amendments, amendment, track, entry_end(&work->entry));
 
-	return cover_add(&amendments->cut, false_end, audit->trace->error);
+	return cover_add(&amendments->cut, false_end, audit->trace->bulk);
 }
 
 static int cut_all(struct judge *judge)
@@ -177,7 +177,7 @@ static int cut_all(struct judge *judge)
 		trace_note(judge->audit->trace, &cause_overrun, longs[i].entry.offset,
 			   buffer_text(&detail));
 	buffer_release(&detail);
-	return cover_seal(&judge->audit->trace->amendments.cut, judge->audit->trace->error);
+	return cover_seal(&judge->audit->trace->amendments.cut, judge->audit->trace->bulk);
 }
 
 static int find_and_cut(struct judge *judge)

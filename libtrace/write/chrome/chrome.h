@@ -4,7 +4,7 @@
  *	chrome_open(&writer, &output, error);
  *	for each trace:
  *		chrome_begin_trace(&writer, trace, &layout);
- *		chrome_add_header() and chrome_add_event(), in a pass that reads arguments
+ *		chrome_add_header(), and chrome_add_event() or parts, in a pass that reads arguments
  *		chrome_end_trace(&writer);
  *	chrome_finish(&writer, trace->base_ns);
  *	chrome_release(&writer);
@@ -17,7 +17,7 @@
 #include "spans/launches.h"
 #include "write/chrome/chrome_header.h"
 #include "write/chrome/chrome_tracks.h"
-#include "write/chrome/json_args.h"
+#include "write/chrome/record_writer.h"
 #include "write/output.h"
 
 /* All zeros writes a trace as it is. */
@@ -26,6 +26,9 @@ struct chrome_layout {
 	bool adds_flows;  /* from each launch to its device work */
 	/* If not NULL, the trace is one of several, and these replace its processes, by index. */
 	const struct process *merged;
+	/* Beside the device work of other traces, no reader could tell that stand-ins are kernels.
+	 */
+	bool settles_stand_ins;
 };
 
 struct chrome_writer {
@@ -39,12 +42,16 @@ struct chrome_writer {
 	struct chrome_layout layout;
 	struct chrome_tracks tracks;
 	struct launches launches;
-	struct json_args args;
+	struct record_writer records;
 	const struct process *described; /* whose stats are being written */
-	const struct event *to_pair;     /* the event at hand, if it may have a launch flow */
-	struct buffer step_name;
-	bool seeks_step_name;
-	bool keeps_ids; /* a counter's id holds within its process */
+};
+
+/* Records that one thread writes while others do too. All zeros to begin with. */
+struct chrome_part {
+	struct buffer out;
+	struct record_writer records;
+	struct renumbering ids;
+	ARRAY(struct launch_note) notes;
 };
 
 void chrome_open(struct chrome_writer *writer, struct output *output, struct error *error);
@@ -57,9 +64,12 @@ int chrome_begin_trace(struct chrome_writer *writer, struct trace *trace,
 int chrome_add_header(void *context, const struct process *process, const struct arg *arg);
 
 int chrome_add_event(struct chrome_writer *writer, const struct event *event, uint32_t lane);
-/* An event that no reader made, on a track of the trace, with these arguments. */
-int chrome_add_made_event(struct chrome_writer *writer, const struct event *event, uint32_t lane,
-			  const struct arg *args, size_t count);
+
+/* On any thread, before the first record of a part. */
+void chrome_part_begin(struct chrome_part *part, const struct chrome_writer *writer);
+/* In order. It empties the part. */
+int chrome_part_commit(struct chrome_writer *writer, struct chrome_part *part);
+void chrome_part_release(void *memory);
 
 /* Adds the flows, and the names of tracks that had no events. */
 int chrome_end_trace(struct chrome_writer *writer);

@@ -65,7 +65,7 @@ int chrome_header_end_trace(struct chrome_header *header, const struct trace *tr
 	}
 	if (is_nested)
 		buffer_add_byte(&header->member, '}');
-	else if (trace->rank != NO_NUMBER && strcmp(trace->format, "chrome") != 0)
+	else if (trace->rank != NO_NUMBER && !trace_format_is(trace, FORMAT_HAS_JSON_RECORDS))
 		buffer_printf(&header->member, ",\n\"distributedInfo\":{\"rank\":%lld}",
 			      (long long)trace->rank);
 	return keep(header, &header->member, error);

@@ -13,6 +13,7 @@ void chrome_tracks_release(struct chrome_tracks *tracks)
 	map_release(&tracks->tids);
 	names_release(&tracks->texts);
 	buffer_release(&tracks->scratch);
+	buffer_release(&tracks->naming);
 }
 
 bool chrome_tracks_covers(const struct event *event)
@@ -46,18 +47,18 @@ static void add_number(struct buffer *out, const char *before, int64_t number)
 	add_id(out, before, (struct track_id){ .number = number });
 }
 
-void chrome_tracks_begin_record(struct chrome_tracks *tracks, const struct process *process,
-				const char *name)
+void chrome_tracks_begin_record(const struct chrome_tracks *tracks, struct buffer *out,
+				const struct process *process, const char *name)
 {
-	add_id(tracks->out, "{\"ph\":\"M\",\"pid\":", as_shown(tracks, process)->pid);
-	buffer_printf(tracks->out, ",\"name\":\"%s\",\"args\":", name);
+	add_id(out, "{\"ph\":\"M\",\"pid\":", as_shown(tracks, process)->pid);
+	buffer_printf(out, ",\"name\":\"%s\",\"args\":", name);
 }
 
 static void add_process_name(struct chrome_tracks *tracks, const struct process *process)
 {
-	struct buffer *out = tracks->out;
+	struct buffer *out = &tracks->naming;
 
-	chrome_tracks_begin_record(tracks, process, "process_name");
+	chrome_tracks_begin_record(tracks, out, process, "process_name");
 	buffer_add_string(out, "{\"name\":");
 	escape_json(out, process->name);
 	if (process->rank != NO_NUMBER)
@@ -76,7 +77,7 @@ static void add_process_name(struct chrome_tracks *tracks, const struct process 
 
 int chrome_tracks_name_process(struct chrome_tracks *tracks, const struct process *process)
 {
-	struct buffer *out = tracks->out;
+	struct buffer *out = &tracks->naming;
 
 	if (!array_extend(&tracks->named_processes, process->index + (size_t)1))
 		return fail_memory(tracks->trace->error);
@@ -87,13 +88,13 @@ int chrome_tracks_name_process(struct chrome_tracks *tracks, const struct proces
 	if (process->name.size || process->rank != NO_NUMBER)
 		add_process_name(tracks, process);
 	if (process->labels.size) {
-		chrome_tracks_begin_record(tracks, process, "process_labels");
+		chrome_tracks_begin_record(tracks, out, process, "process_labels");
 		buffer_add_string(out, "{\"labels\":");
 		escape_json(out, process->labels);
 		buffer_add_string(out, "}},\n");
 	}
 	if (process->sort_index != NO_NUMBER) {
-		chrome_tracks_begin_record(tracks, process, "process_sort_index");
+		chrome_tracks_begin_record(tracks, out, process, "process_sort_index");
 		add_number(out, "{\"sort_index\":", process->sort_index);
 		buffer_add_string(out, "}},\n");
 	}
@@ -137,11 +138,11 @@ static int introduce(struct chrome_tracks *tracks, const struct track *track, ui
 	if (address->failed)
 		return fail_memory(tracks->trace->error);
 	if (track->name.size || lane)
-		add_thread_name(tracks->out, track, lane, buffer_text(address));
+		add_thread_name(&tracks->naming, track, lane, buffer_text(address));
 	if (track->sort_index != NO_NUMBER) {
-		begin_thread_record(tracks->out, buffer_text(address), "thread_sort_index");
-		add_number(tracks->out, "{\"sort_index\":", track->sort_index);
-		buffer_add_string(tracks->out, "}},\n");
+		begin_thread_record(&tracks->naming, buffer_text(address), "thread_sort_index");
+		add_number(&tracks->naming, "{\"sort_index\":", track->sort_index);
+		buffer_add_string(&tracks->naming, "}},\n");
 	}
 	return names_intern(&tracks->texts, buffer_text(address), number, tracks->trace->error);
 }
@@ -166,8 +167,7 @@ static int choose_lane_tid(struct chrome_tracks *tracks, struct track_id *tid)
 	return 0;
 }
 
-static int lane_address(struct chrome_tracks *tracks, const struct track *track, uint32_t lane,
-			struct text *address)
+static int name_lane(struct chrome_tracks *tracks, const struct track *track, uint32_t lane)
 {
 	uint64_t *known = map_insert(&tracks->lanes, (uint64_t)track->index << 32 | lane);
 	struct track_id tid;
@@ -181,12 +181,10 @@ static int lane_address(struct chrome_tracks *tracks, const struct track *track,
 			return -1;
 		*known = number + (uint64_t)1;
 	}
-	*address = names_text(&tracks->texts, (uint32_t)(*known - 1));
 	return 0;
 }
 
-int chrome_tracks_address(struct chrome_tracks *tracks, const struct track *track, uint32_t lane,
-			  struct text *address)
+int chrome_tracks_name(struct chrome_tracks *tracks, const struct track *track, uint32_t lane)
 {
 	if (!array_extend(&tracks->addresses, track->index + (size_t)1))
 		return fail_memory(tracks->trace->error);
@@ -199,6 +197,28 @@ int chrome_tracks_address(struct chrome_tracks *tracks, const struct track *trac
 			return -1;
 		*known = names_text(&tracks->texts, number);
 	}
-	*address = *known;
-	return lane ? lane_address(tracks, track, lane, address) : 0;
+	return lane ? name_lane(tracks, track, lane) : 0;
+}
+
+int chrome_tracks_name_all(struct chrome_tracks *tracks)
+{
+	const struct trace *trace = tracks->trace;
+
+	for (size_t i = 0; i < trace->processes.count; i++)
+		if (chrome_tracks_name_process(tracks, trace->processes.items[i]) < 0)
+			return -1;
+	for (size_t i = 0; i < trace->tracks.count; i++)
+		if (!trace->tracks.items[i]->lane_of &&
+		    chrome_tracks_name(tracks, trace->tracks.items[i], 0) < 0)
+			return -1;
+	return 0;
+}
+
+struct text chrome_tracks_address(const struct chrome_tracks *tracks, uint32_t track, uint32_t lane)
+{
+	const uint64_t *known =
+		lane ? map_find(&tracks->lanes, (uint64_t)track << 32 | lane) : NULL;
+
+	return known ? names_text(&tracks->texts, (uint32_t)(*known - 1))
+		     : tracks->addresses.items[track];
 }

@@ -20,6 +20,13 @@ void renumber_next_trace(struct renumbering *ids)
 	ids->key = XXH3_64bits_withSeed(&ids->digest, sizeof(ids->digest), ids->key) | 1;
 }
 
+void renumber_absorb(struct renumbering *ids, struct renumbering *copy)
+{
+	ids->highest = copy->highest > ids->highest ? copy->highest : ids->highest;
+	ids->digest += copy->digest;
+	copy->digest = 0;
+}
+
 uint64_t renumber_fresh(struct renumbering *ids)
 {
 	return ++ids->highest;
@@ -28,7 +35,7 @@ uint64_t renumber_fresh(struct renumbering *ids)
 static uint64_t renumber(struct renumbering *ids, uint64_t id)
 {
 	if (id >= COUNTER_LIMIT) {
-		ids->digest = XXH3_64bits_withSeed(&id, sizeof(id), ids->digest);
+		ids->digest += XXH3_64bits(&id, sizeof(id));
 		return id ^ ids->key;
 	}
 	if (ids->highest < id + ids->offset)
@@ -92,7 +99,7 @@ static struct text unquoted(struct text json)
 static bool scramble(struct renumbering *ids, struct text id, unsigned long long *scrambled)
 {
 	*scrambled = XXH3_64bits_withSeed(id.data, id.size, ids->key);
-	ids->digest = XXH3_64bits_withSeed(id.data, id.size, ids->digest);
+	ids->digest += *scrambled;
 	return ids->key;
 }
 

@@ -16,6 +16,9 @@ struct renumbering {
 
 void renumber_next_trace(struct renumbering *ids);
 
+/* Takes in what a copy has seen, in any order of copies. */
+void renumber_absorb(struct renumbering *ids, struct renumbering *copy);
+
 /* An id for a flow of our own, once all the ids of the trace have been seen. */
 uint64_t renumber_fresh(struct renumbering *ids);
 

@@ -13,8 +13,6 @@
 #include "write/proto_string.h"
 #include "write/typed_arg.h"
 
-#define SORT_MEMORY ((size_t)24 << 20)
-
 enum {
 	CLOCK_REALTIME_ID = 1,
 	CLOCK_BOOTTIME_ID = 6,
@@ -245,9 +243,11 @@ static int keep_by_phase(struct perfetto *perfetto, const struct seat *seat)
 	}
 }
 
-static int keep_event(void *context, const struct event *event, const struct seat *seat)
+static int keep_event(void *context, const struct event *event)
 {
 	struct perfetto *perfetto = context;
+	const struct seat *seat = lanes_seat(perfetto->export->lanes, event->offset);
+	struct launch_note note;
 
 	if (event->kind == KIND_METADATA)
 		return 0;
@@ -255,9 +255,12 @@ static int keep_event(void *context, const struct event *event, const struct sea
 	perfetto->links = (struct links){ 0 };
 	if (event_each_extra(event, read_link, &perfetto->links) < 0)
 		return -1;
-	if (export_adds_flows(perfetto->export) && launches_want(event) &&
-	    (details_read(&perfetto->launches.details, event, DETAIL_BIT(DETAIL_CORRELATION)) < 0 ||
-	     launches_add(&perfetto->launches, event, seat->lane) < 0))
+
+	int is_paired =
+		export_adds_flows(perfetto->export) ? launch_note_of(&note, event, seat->lane) : 0;
+
+	if (is_paired < 0 ||
+	    (is_paired && launches_add(&perfetto->launches, &note, perfetto->error) < 0))
 		return -1;
 	if (keep_by_phase(perfetto, seat) < 0)
 		return -1;
@@ -377,7 +380,7 @@ static int write_trace(struct perfetto *perfetto)
 	if (export_check_nanoseconds(export) < 0)
 		return -1;
 	write_start(&export->output->buffer, export_base_ns(export));
-	if (export_scan(export, &(struct export_sink){ perfetto, keep_event, NULL }) < 0 ||
+	if (export_scan(export, &(struct sink){ .context = perfetto, .event = keep_event }) < 0 ||
 	    launches_each_pair(&perfetto->launches, keep_launch_flow, perfetto, perfetto->error) <
 		    0)
 		return -1;

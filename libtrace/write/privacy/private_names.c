@@ -1,5 +1,6 @@
 #include "write/privacy/private_names.h"
 
+#include "trace/sink.h"
 #include "write/privacy/words.h"
 
 enum {
@@ -253,7 +254,7 @@ static int learn_arg(void *context, const struct arg *arg)
 static int learn_event(void *context, const struct event *event)
 {
 	/* JSON is scrubbed as it is spelt. */
-	if (!strcmp(event->trace->format, "chrome"))
+	if (trace_format_is(event->trace, FORMAT_HAS_JSON_RECORDS))
 		return learn_json(context, TEXT(""), event->raw,
 				  event->kind == KIND_METADATA ? privacy_in_header : privacy_of);
 	return learn_homes(context, event->name) < 0 ? -1

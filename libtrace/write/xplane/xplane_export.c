@@ -4,13 +4,11 @@
  */
 #include "base/sorter.h"
 #include "base/xplane_tags.h"
-#include "spans/launches.h"
 #include "trace/losses.h"
 #include "write/proto_string.h"
 #include "write/xplane/xplane_layout.h"
 #include "write/xplane/xplane_stats.h"
 
-#define SORT_MEMORY ((size_t)32 << 20)
 /* Past this the known names are forgotten, and get new ids if they come again. */
 #define KNOWN_BYTES ((size_t)16 << 20)
 #define KNOWN_OVERHEAD 48
@@ -161,17 +159,22 @@ static int add_stat(void *context, const struct arg *arg)
 static int read_arrow(struct xplane_writer *writer, const struct event *flow, struct arg *end,
 		      bool *is_on_stream)
 {
-	bool is_tail;
-	int is_arrow = arrow_read(flow, &writer->stats.details, &end->integer, &is_tail);
+	struct facts facts;
 
-	if (is_arrow <= 0)
-		return is_arrow;
+	if (facts_read(&facts, flow, FACTS_ARROW) < 0)
+		return -1;
+	if (!facts.found)
+		return 0;
+
+	bool is_tail = facts_have(&facts, FACT_ARROW_TAIL);
+
+	end->integer = facts.values[is_tail ? FACT_ARROW_TAIL : FACT_ARROW_HEAD];
 	end->key = is_tail ? TEXT("_arrow_tail") : TEXT("_arrow_head");
 	*is_on_stream = !is_tail && writer->export->is_stream.items[flow->track->index];
 	return 1;
 }
 
-static int keep_event(void *context, const struct event *event, const struct seat *seat)
+static int keep_event(void *context, const struct event *event)
 {
 	struct xplane_writer *writer = context;
 	struct buffer *out = &writer->event;
@@ -184,7 +187,6 @@ static int keep_event(void *context, const struct event *event, const struct sea
 	uint32_t line;
 	uint64_t id;
 
-	(void)seat;
 	if (is_kept <= 0)
 		return is_kept;
 	if (xplane_layout_place(&writer->layout, event, is_work, start, &line) < 0)
@@ -363,7 +365,9 @@ static void write_environment(const struct export *export)
 static int write_space(struct xplane_writer *writer)
 {
 	if (export_check_nanoseconds(writer->export) < 0 ||
-	    export_scan(writer->export, &(struct export_sink){ writer, keep_event, NULL }) < 0 ||
+	    export_scan(writer->export,
+			&(struct sink){ .context = writer, .event = keep_event, .header = NULL }) <
+		    0 ||
 	    keep_plane_stats(writer) < 0 || keep_line_processes(writer) < 0 ||
 	    add_lines_to_plane_sizes(writer) < 0 || write_planes(writer) < 0)
 		return -1;

@@ -12,38 +12,38 @@ struct visit {
 
 void xplane_stats_release(struct xplane_stats *stats)
 {
-	details_release(&stats->details);
 	buffer_release(&stats->tokens);
 }
 
-static void add_number_token(struct xplane_stats *stats, const char *key, enum detail detail)
+static void add_number_token(struct xplane_stats *stats, const char *key, enum fact fact)
 {
-	if (!details_have(&stats->details, detail))
+	if (!facts_have(&stats->facts, fact))
 		return;
 	buffer_add_string(&stats->tokens, key);
-	buffer_add_i64(&stats->tokens, stats->details.number[detail]);
+	buffer_add_i64(&stats->tokens, stats->facts.values[fact]);
 }
 
-static void add_shape_token(struct xplane_stats *stats, const char *key, enum detail detail)
+static void add_shape_token(struct xplane_stats *stats, const struct event *event, const char *key,
+			    enum fact fact)
 {
-	const uint64_t *sizes = detail == DETAIL_GRID ? stats->details.grid : stats->details.block;
+	struct text shape = facts_text(&stats->facts, event, fact);
 
-	for (size_t i = 0; i < 3 && details_have(&stats->details, detail); i++) {
-		buffer_add_string(&stats->tokens, i ? "," : key);
-		buffer_add_u64(&stats->tokens, sizes[i]);
+	for (struct text size; shape.size && text_split(&shape, 'x', &size); key = ",") {
+		buffer_add_string(&stats->tokens, key);
+		buffer_add_text(&stats->tokens, size);
 	}
 }
 
-static void add_kernel_tokens(struct xplane_stats *stats)
+static void add_kernel_tokens(struct xplane_stats *stats, const struct event *event)
 {
-	add_number_token(stats, " regs:", DETAIL_REGISTERS);
-	add_number_token(stats, " static_shared:", DETAIL_SHARED_MEMORY);
-	add_shape_token(stats, " grid:", DETAIL_GRID);
-	add_shape_token(stats, " block:", DETAIL_BLOCK);
-	if (details_have(&stats->details, DETAIL_OCCUPANCY)) {
+	add_number_token(stats, " regs:", FACT_REGISTERS);
+	add_number_token(stats, " static_shared:", FACT_SHARED_MEMORY);
+	add_shape_token(stats, event, " grid:", FACT_GRID);
+	add_shape_token(stats, event, " block:", FACT_BLOCK);
+	if (facts_have(&stats->facts, FACT_OCCUPANCY)) {
 		/* It is in millionths, as picoseconds are of a microsecond. */
 		buffer_add_string(&stats->tokens, " occ_pct:");
-		picos_write_us(&stats->tokens, stats->details.number[DETAIL_OCCUPANCY]);
+		picos_write_us(&stats->tokens, stats->facts.values[FACT_OCCUPANCY]);
 	}
 }
 
@@ -55,11 +55,10 @@ static int visit_work_details(struct xplane_stats *stats, const struct visit *vi
 	stats->tokens.size = 0;
 	if (kind == KIND_KERNEL) {
 		arg.key = TEXT("kernel_details");
-		add_kernel_tokens(stats);
+		add_kernel_tokens(stats, visit->event);
 	} else {
 		arg.key = kind == KIND_MEMCPY ? TEXT("memcpy_details") : TEXT("Memset_details");
-		add_number_token(stats,
-				 kind == KIND_MEMCPY ? " size:" : " num_bytes:", DETAIL_BYTES);
+		add_number_token(stats, kind == KIND_MEMCPY ? " size:" : " num_bytes:", FACT_BYTES);
 	}
 	/* XProf passes over a kernel whose details are empty. */
 	arg.text = stats->tokens.size ? text_from(buffer_text(&stats->tokens), 1) : TEXT("unknown");
@@ -75,21 +74,22 @@ static int visit_number(const struct visit *visit, struct text key, int64_t numb
 
 static int visit_conventions(struct xplane_stats *stats, const struct visit *visit)
 {
-	const struct details *details = &stats->details;
+	const struct facts *facts = &stats->facts;
 	enum kind kind = visit->event->kind;
 	bool is_work = event_is_on_gpu(visit->event);
 
 	if (!is_work && kind != KIND_LAUNCH && kind != KIND_STEP)
 		return 0;
-	if (details_read(&stats->details, visit->event, ~0U) < 0)
+	if (facts_read(&stats->facts, visit->event,
+		       FACT(STEP) | FACT(CORRELATION) | FACT(GRID) | FACT(BLOCK) |
+			       FACTS_RESOURCES) < 0)
 		return -1;
 	if (kind == KIND_STEP && visit->event->trace->file_step != NO_NUMBER)
 		return visit_number(visit, TEXT("step_num"), visit->event->trace->file_step);
 
-	enum detail link = kind == KIND_STEP ? DETAIL_STEP : DETAIL_CORRELATION;
+	enum fact link = kind == KIND_STEP ? FACT_STEP : FACT_CORRELATION;
 	struct text key = kind == KIND_STEP ? TEXT("step_num") : TEXT("correlation_id");
-	int status =
-		details_have(details, link) ? visit_number(visit, key, details->number[link]) : 0;
+	int status = facts_have(facts, link) ? visit_number(visit, key, facts->values[link]) : 0;
 
 	if (status || kind == KIND_LAUNCH)
 		return status;

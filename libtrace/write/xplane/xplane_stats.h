@@ -2,11 +2,11 @@
 #ifndef WRITE_XPLANE_STATS_H
 #define WRITE_XPLANE_STATS_H
 
-#include "trace/details.h"
+#include "trace/facts.h"
 
 /* All zeros to begin with. One serves for many events. */
 struct xplane_stats {
-	struct details details;
+	struct facts facts;
 	struct buffer tokens;
 };
 

@@ -20,7 +20,7 @@ from mltrace.tables import table
 if TYPE_CHECKING:
     from distributed import Client
 
-Tool = Literal["kstats", "opstats", "stepstats"]
+Tool = Literal["kstats", "opstats", "stepstats", "modestats", "compilestats"]
 
 # How many states one task merges.
 _FAN_IN = 16
