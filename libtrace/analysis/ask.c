@@ -62,6 +62,7 @@ static void join_needs(struct needs *all, const struct needs *own)
 	all->links |= own->links;
 	all->stored_kinds |= own->stored_kinds;
 	all->finds_earliest |= own->finds_earliest;
+	all->ignores_steps &= own->ignores_steps;
 	all->warns_of_no_launch |= own->warns_of_no_launch;
 }
 
@@ -70,6 +71,8 @@ static int begin_scans(struct reading *reading, struct trace *trace)
 	const struct round *round = reading->round;
 	struct needs *all = &reading->needs;
 	unsigned selected_kinds = 0;
+
+	all->ignores_steps = true;
 
 	for (size_t i = 0; i < round->count; i++) {
 		const struct question *question = round->questions[i];

@@ -3,9 +3,11 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
 enum {
 	FIRST_BLOCK = 4096,
-	LARGEST_BLOCK = 1 << 20,
+	LARGEST_BLOCK = 16 << 20,
 };
 
 struct arena_block {
@@ -27,7 +29,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
 							     : LARGEST_BLOCK;
 		size_t block_size = size > usual ? size : usual;
 
-		block = malloc(sizeof(*block) + block_size);
+		block = prefer_huge_pages(malloc(sizeof(*block) + block_size), block_size);
 		if (!block)
 			return NULL;
 		block->previous = arena->block;

@@ -1,5 +1,20 @@
 #include "base/array.h"
 
+#include <malloc.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void *prefer_huge_pages(void *block, size_t size)
+{
+	if (block && size >= 2 * HUGE_PAGE) {
+		size_t before = (uintptr_t)block % (size_t)getpagesize();
+
+		madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+	}
+	return block;
+}
+
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
 	size_t grown = *capacity + *capacity / 2 + 8;
@@ -12,5 +27,5 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	if (!moved)
 		return items;
 	*capacity = grown;
-	return moved;
+	return prefer_huge_pages(moved, grown * item_size);
 }

@@ -41,6 +41,12 @@
 
 #define array_release(array) (free((array)->items), (void)memset(array, 0, sizeof(*(array))))
 
+#define HUGE_PAGE ((size_t)2 << 20)
+
+/* For a block from malloc(), which it gives back. In a large one, small pages cost most of the
+ * time. */
+void *prefer_huge_pages(void *block, size_t size);
+
 /* The items, moved. On failure they and `capacity` stay as they were. */
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 

@@ -11,7 +11,6 @@
 #define BUDGET_USUAL ((uint64_t)512 << 20)
 /* Smaller arrays come from malloc(), and are not counted. */
 #define MAPPED_MIN ((size_t)256 << 10)
-#define HUGE_PAGE ((size_t)2 << 20)
 #define NO_FILE (-1)
 
 /* It lies before the items, and keeps them in step with the cache's lines. */
@@ -21,7 +20,7 @@ union header {
 		struct budget *budget; /* of anonymous pages; else NULL */
 		int fd;
 	};
-	char line[64];
+	char line[BULK_HEADER_SIZE];
 };
 
 void budget_init(struct budget *budget)
@@ -156,4 +155,13 @@ void bulk_free(void *items)
 	else
 		close(header->fd);
 	munmap(header, header->size);
+}
+
+void bulk_discard(void *items, size_t page)
+{
+	union header *header = header_of(items);
+
+	if (page)
+		madvise((char *)header + page * HUGE_PAGE, HUGE_PAGE,
+			header->budget ? MADV_DONTNEED : MADV_REMOVE);
 }

@@ -10,6 +10,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#define BULK_HEADER_SIZE 64
+
 /* Threads may share one. */
 struct budget {
 	_Atomic int64_t left; /* in bytes */
@@ -28,6 +30,14 @@ void budget_init(struct budget *budget);
 void *bulk_new(struct bulk bulk, size_t count, size_t item_size);
 /* `items` may be NULL. */
 void bulk_free(void *items);
+/* An array's memory comes in pages. This is the one in which a byte lies. */
+static inline size_t bulk_page_of(size_t byte)
+{
+	return (byte + BULK_HEADER_SIZE) / HUGE_PAGE;
+}
+
+/* Gives back a page, whose content is lost. The first, which holds more than items, stays. */
+void bulk_discard(void *items, size_t page);
 /* The items, moved. On failure they and `capacity` stay as they were. */
 void *bulk_grow(struct bulk bulk, void *items, size_t *capacity, size_t wanted, size_t item_size);
 

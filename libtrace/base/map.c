@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
+#include "base/hash.h"
 #include "base/random.h"
 
 /* Where the key is, or belongs. */
@@ -20,7 +22,8 @@ static bool grow(struct map *map)
 {
 	struct map old = *map;
 	size_t capacity = old.capacity ? 2 * old.capacity : 16;
-	struct map_entry *slots = calloc(capacity, sizeof(*slots));
+	struct map_entry *slots =
+		prefer_huge_pages(calloc(capacity, sizeof(*slots)), capacity * sizeof(*slots));
 
 	if (!slots)
 		return false;
@@ -57,7 +60,7 @@ uint64_t *map_insert(struct map *map, uint64_t key)
 		map->has_zero = true;
 		return &map->zero_value;
 	}
-	if (map->count * 3 >= map->capacity * 2 && !grow(map))
+	if (hash_table_is_full(map->count, map->capacity) && !grow(map))
 		return NULL;
 
 	struct map_entry *entry = probe(map, key);

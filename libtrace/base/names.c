@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/hash.h"
 #include "base/random.h"
 
 enum {
@@ -43,7 +44,8 @@ static bool grow(struct names *names)
 		random_fill(names->secret, SECRET_SIZE);
 	}
 
-	struct name_slot *slots = calloc(capacity, sizeof(*slots));
+	struct name_slot *slots =
+		prefer_huge_pages(calloc(capacity, sizeof(*slots)), capacity * sizeof(*slots));
 
 	if (!slots)
 		return false;
@@ -64,7 +66,7 @@ static bool grow(struct names *names)
 
 int names_intern(struct names *names, struct text text, uint32_t *id, struct error *error)
 {
-	if (names_count(names) * 2 >= names->capacity && !grow(names))
+	if (hash_table_is_full(names_count(names), names->capacity) && !grow(names))
 		return fail_memory(error);
 
 	uint32_t hash = hash_of(names, text);

@@ -54,6 +54,14 @@ struct pipeline_run {
 	bool has_failed;
 };
 
+/* A function of its own, so that a profile shows how much of a job more threads would share. */
+static __attribute__((noinline)) bool fails_side_by_side(const struct pipeline *pipeline,
+							 pipeline_stage *stage, void *job,
+							 struct turn *turn)
+{
+	return stage(pipeline->context, job, turn) < 0;
+}
+
 /* From here on, a function is called with the lock held, and may let it go meanwhile. */
 static void run_stage(struct pipeline_run *run, pipeline_stage *stage, struct slot *slot,
 		      unsigned thread)
@@ -63,7 +71,10 @@ static void run_stage(struct pipeline_run *run, pipeline_stage *stage, struct sl
 	slot->need = NEEDS_NOTHING;
 	if (stage && !slot->has_failed && !run->has_failed) {
 		pthread_mutex_unlock(&run->lock);
-		slot->has_failed = stage(run->pipeline->context, slot->job, &turn) < 0;
+		slot->has_failed =
+			stage == run->pipeline->work
+				? fails_side_by_side(run->pipeline, stage, slot->job, &turn)
+				: stage(run->pipeline->context, slot->job, &turn) < 0;
 		pthread_mutex_lock(&run->lock);
 	}
 	pthread_cond_broadcast(&run->changed);
@@ -156,8 +167,9 @@ static bool try_claim(struct pipeline_run *run, unsigned thread)
 
 	run->claims_ended = claim <= 0;
 	pthread_mutex_unlock(&run->claim_lock);
-	slot->has_failed = claim < 0 || (claim && pipeline->parse &&
-					 pipeline->parse(pipeline->context, slot->job, &turn) < 0);
+	slot->has_failed =
+		claim < 0 || (claim && pipeline->parse &&
+			      fails_side_by_side(pipeline, pipeline->parse, slot->job, &turn));
 	pthread_mutex_lock(&run->lock);
 	run->is_exhausted |= claim <= 0;
 	slot->need = NEEDS_SETTLE;
@@ -208,7 +220,7 @@ static void run_on_threads(struct pipeline_run *run, unsigned threads)
 	unsigned started = 0;
 
 	pthread_mutex_lock(&run->lock);
-	run_jobs(run, 0, run->pipeline->has_long_jobs ? 0 : JOBS_BEFORE_THREADS);
+	run_jobs(run, 0, run->pipeline->starts_at_once ? 0 : JOBS_BEFORE_THREADS);
 	/* A thread that cannot start only costs speed. */
 	if (!run->is_exhausted && !run->has_failed && !pthread_attr_init(&attributes)) {
 		pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -231,7 +243,7 @@ int pipeline_run(const struct pipeline *pipeline, unsigned threads, struct error
 		.pipeline = pipeline,
 		.error = error,
 		.slot_limit =
-			pipeline->has_long_jobs ? threads + 1 : (size_t)threads * SLOTS_PER_THREAD,
+			pipeline->has_large_jobs ? threads + 1 : (size_t)threads * SLOTS_PER_THREAD,
 		.claim_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,

@@ -26,7 +26,8 @@ struct pipeline {
 	void *context;
 	/* A job's memory starts as zeros and is used again, so its buffers can be too. */
 	size_t job_size;
-	bool has_long_jobs; /* start the threads at once, and run no further ahead than they need */
+	bool starts_at_once; /* else threads start only once there have been a few jobs */
+	bool has_large_jobs; /* run no further ahead than the threads need */
 	/* One at a time. 1: `job` is set up. 0: there are no more. -1: failure. */
 	int (*claim)(void *context, void *job, struct error *error);
 	pipeline_stage *parse;  /* many at a time */

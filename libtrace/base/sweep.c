@@ -66,6 +66,7 @@ int sweep_run(const struct sweep *sweep, unsigned threads, struct error *error)
 	struct run run = { sweep, 0 };
 	struct pipeline pipeline = { .context = &run,
 				     .job_size = sizeof(struct job) + sweep->part_size,
+				     .starts_at_once = true,
 				     .claim = claim,
 				     .work = work,
 				     .commit = sweep->commit ? commit : NULL,

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define EACH_BYTE(byte) (0x0101010101010101ULL * (unsigned char)(byte))
+
 struct text {
 	const char *data;
 	size_t size;

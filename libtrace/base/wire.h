@@ -2,6 +2,8 @@
 #ifndef BASE_WIRE_H
 #define BASE_WIRE_H
 
+#include <endian.h>
+
 #include "base/text.h"
 
 enum wire_type {
@@ -15,6 +17,7 @@ enum wire_type {
 #define WIRE_TAG(number, type) ((uint32_t)(number) << 3 | (type))
 /* The most that a tag and a length or value can take. */
 #define WIRE_HEAD_MAX 20
+#define WIRE_SLACK 16
 
 struct wire {
 	const char *at;
@@ -31,6 +34,26 @@ struct wire_field {
 static inline struct wire wire_over(struct text message)
 {
 	return (struct wire){ message.data, text_end(message), false };
+}
+
+static inline uint64_t wire_word(const char *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64toh(word);
+}
+
+/* Of a varint that lies at the front of a word: its size, or 0 if it goes on beyond it. */
+static inline size_t wire_varint_in_word(uint64_t word, uint64_t *value)
+{
+	uint64_t lasts = ~word & EACH_BYTE(0x80);
+
+	word &= (lasts ^ (lasts - 1)) & EACH_BYTE(0x7F);
+	word = (word & 0x007F007F007F007F) | (word & 0x7F007F007F007F00) >> 1;
+	word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
+	*value = (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
+	return lasts ? (size_t)__builtin_ctzll(lasts) / 8 + 1 : 0;
 }
 
 static inline bool wire_varint(struct wire *wire, uint64_t *value)
@@ -54,6 +77,25 @@ static inline bool wire_varint(struct wire *wire, uint64_t *value)
 		}
 	}
 	return false;
+}
+
+/*
+ * Takes a varint field if it comes next and is at most eight bytes long. WIRE_SLACK bytes must be
+ * readable past the end.
+ */
+static inline __attribute__((always_inline)) bool wire_take_short(struct wire *wire, uint8_t tag,
+								  uint64_t *value)
+{
+	uint64_t taken;
+	size_t size = (uint8_t)*wire->at == tag
+			      ? wire_varint_in_word(wire_word(wire->at + 1), &taken)
+			      : 0;
+
+	if (!size || size >= (size_t)(wire->end - wire->at))
+		return false;
+	wire->at += 1 + size;
+	*value = taken;
+	return true;
 }
 
 static inline bool wire_fixed(struct wire *wire, size_t size, uint64_t *value)

@@ -354,15 +354,18 @@ const struct category *dialect_infer(const struct track *track, struct text name
 	return &inferred_categories[infer(track, name, marks)];
 }
 
-unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks)
+unsigned dialect_process_kinds(const struct process *process, unsigned possible_marks)
 {
 	unsigned host = KINDS_HOST | KIND_BIT(KIND_PYTHON);
 
-	switch (track->process->role) {
-	case PROCESS_XLA_CPU:
+	if (process->role == PROCESS_XLA_CPU)
 		return possible_marks & MARK_HLO_OP ? host | KIND_BIT(KIND_KERNEL) : host;
-	case PROCESS_XLA_HOST:
-		return host;
+	return process->role == PROCESS_XLA_HOST ? host : KINDS_EVENTS;
+}
+
+unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks)
+{
+	switch (track->process->role) {
 	case PROCESS_XLA_GPU:
 	case PROCESS_XLA_TPU:
 	case PROCESS_XLA_DEVICE:
@@ -370,6 +373,6 @@ unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks)
 			return KINDS_DEVICE | KIND_BIT(KIND_OTHER);
 		return category_kinds(dialect_infer(track, TEXT(""), 0));
 	default:
-		return KINDS_EVENTS;
+		return dialect_process_kinds(track->process, possible_marks);
 	}
 }

@@ -104,6 +104,7 @@ const struct category *dialect_settle(const struct trace *trace, const struct tr
 const struct category *dialect_infer(const struct track *track, struct text name, unsigned marks);
 /* The kinds that dialect_infer() can give on a track, if no event has other marks than these. */
 unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks);
+unsigned dialect_process_kinds(const struct process *process, unsigned possible_marks);
 
 /* Sets a span's kind, flags and portable category. Safe on many threads. */
 void dialect_apply(struct event *event, const struct category *category);

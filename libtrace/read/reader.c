@@ -32,7 +32,7 @@ void reader_open(struct trace *trace, struct mltrace *session, const struct foun
 	trace->format = format;
 	trace->stream = file->stream;
 	trace->file_name = file->name;
-	trace->grain = tuning_chunk_size() / 8;
+	trace->grain = 8 + tuning_chunk_size() / 32;
 	trace->compression = stream_compression(file->stream);
 	trace->file_step = step_in_name(text_of(file->name));
 	if (format == &format_paddle || paddle_wrote(stream_head(file->stream)))

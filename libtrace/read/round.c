@@ -214,7 +214,8 @@ static int visit_all_waiting(struct round *round)
 {
 	struct pipeline pipeline = { .context = round,
 				     .job_size = opened_size(round),
-				     .has_long_jobs = true,
+				     .starts_at_once = true,
+				     .has_large_jobs = true,
 				     .claim = claim_waiting,
 				     .work = read_waiting,
 				     .commit = visit_waiting,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/random.h"
 
 struct group_slot {
@@ -46,7 +47,8 @@ static inline struct group_slot *probe(const struct groups *groups, const int64_
 static bool grow(struct groups *groups)
 {
 	size_t count = groups->slot_count ? 2 * groups->slot_count : 64;
-	struct group_slot *slots = calloc(count, sizeof(*slots));
+	struct group_slot *slots =
+		prefer_huge_pages(calloc(count, sizeof(*slots)), count * sizeof(*slots));
 
 	if (!slots)
 		return false;
@@ -74,7 +76,7 @@ static __attribute__((noinline)) int add_row(struct groups *groups, const int64_
 
 	if (groups->count >= NAMES_LIMIT)
 		return fail(error, "more than %d rows, which is the limit", NAMES_LIMIT);
-	if ((groups->count * 2 >= groups->slot_count && !grow(groups)) ||
+	if ((hash_table_is_full(groups->count, groups->slot_count) && !grow(groups)) ||
 	    !array_extend(&groups->cells, (groups->count + 1) * width + 1))
 		return fail_memory(error);
 

@@ -216,6 +216,28 @@ const char *mltrace_table_text(const struct mltrace_table *table, size_t row, si
 	return text.data;
 }
 
+void table_prefetch_at(const struct mltrace_table *table, size_t far_start, size_t near_start)
+{
+	for (size_t i = 0; i < table->choice.count + 8; i += 8)
+		__builtin_prefetch(table->cells.items + far_start +
+				   (i < table->choice.count ? i : table->choice.count));
+	for (size_t i = 0; i < table->choice.key_count; i++) {
+		const union cell *cell = table_cell_at(table, near_start, i);
+
+		if (cell && mltrace_table_column(table, i)->type == MLTRACE_TEXT) {
+			__builtin_prefetch(cell->text);
+			__builtin_prefetch((const char *)cell->text + 48);
+		}
+	}
+}
+
+void table_prefetch(const struct mltrace_table *table, size_t row)
+{
+	if (row + ROWS_AHEAD < table->rows.count)
+		table_prefetch_at(table, table->rows.items[row + ROWS_AHEAD],
+				  table->rows.items[row + ROWS_AHEAD / 2]);
+}
+
 bool table_is_sorted_by(const struct mltrace_table *table, size_t column)
 {
 	return table->sorted_by >> column & 1;

@@ -89,4 +89,7 @@ struct text table_report(const struct mltrace_table *table);
 /* With indexes into the table's own columns. All zeros is the usual look. */
 const struct table_look *table_look(const struct mltrace_table *table);
 
+/* For a loop over the rows in order, which after a sort lie all over the memory. */
+void table_prefetch(const struct mltrace_table *table, size_t row);
+
 #endif

@@ -41,6 +41,12 @@ static inline const union cell *table_cell_at(const struct mltrace_table *table,
 	return row->filled >> column & 1 ? &row[1 + column] : NULL;
 }
 
+#define ROWS_AHEAD 16
+
+/* Asks for the cells of one row, and for the texts of another whose cells were asked for earlier.
+ */
+void table_prefetch_at(const struct mltrace_table *table, size_t far_start, size_t near_start);
+
 /* The index among the table's own columns; a usage error if it has none of that name. */
 int table_look_up(const struct mltrace_table *table, struct text name, const char *option,
 		  struct error *error);

@@ -55,4 +55,17 @@ static inline int verdict_of(const struct verdicts *verdicts, uint32_t name)
 /* A name_judge whose context is a pattern: whether that matches. */
 int judge_by_pattern(const void *pattern, struct text name, struct error *error);
 
+/* For a loop that asks of span after span, up to `to`: their causes lie all over the memory. */
+static inline void inherited_prefetch(const struct inherited *inherited, uint32_t span, uint32_t to)
+{
+	uint32_t cause = inherited->known && to - span > SPANS_AHEAD
+				 ? inherited->spans[span + SPANS_AHEAD].cause
+				 : NO_SPAN;
+
+	if (cause != NO_SPAN) {
+		__builtin_prefetch(&inherited->known[cause]);
+		__builtin_prefetch(&inherited->spans[cause]);
+	}
+}
+
 #endif

@@ -171,6 +171,8 @@ static int take(void *context, void *memory, const struct event *event)
 	struct span *span = &part->spans.items[part->spans.count++];
 	unsigned flags = event->flags;
 
+	/* Another core may have read this memory last. */
+	__builtin_prefetch(span + 8, 1);
 	/* On a launch, this flag tells the audit what the grids of its kernels are. */
 	if (event->kind == KIND_LAUNCH && !(flags & EVENT_XLA) &&
 	    launch_counts_threads(event->name))

@@ -23,6 +23,7 @@ struct needs {
 	bool links;
 	unsigned stored_kinds;   /* beyond KINDS_HOST and KINDS_DEVICE */
 	bool finds_earliest;     /* look at events of every kind, for store->earliest */
+	bool ignores_steps;      /* then only markers may know theirs */
 	bool warns_of_no_launch; /* see cause_no_launch */
 };
 

@@ -138,8 +138,23 @@ void store_release(struct store *store)
 	bulk_release(&store->spans);
 	bulk_release(&store->facts);
 	array_release(&store->sections);
+	array_release(&store->section_kinds);
 	array_release(&store->steps);
 	*store = (struct store){ 0 };
+}
+
+static bool is_less(const void *a, const void *b, const void *context)
+{
+	(void)context;
+	return *(const uint32_t *)a < *(const uint32_t *)b;
+}
+
+bool store_section_has(const struct store *store, uint32_t from, unsigned kinds)
+{
+	struct sorting by_place = { .item_size = sizeof(from), .precedes = is_less };
+
+	return kinds & store->section_kinds.items[sorted_place(by_place, store->sections.items,
+							       store->sections.count, &from)];
 }
 
 int store_sweep(const struct store *store, struct sweep sweep)

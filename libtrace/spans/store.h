@@ -9,6 +9,9 @@
 #include "spans/rows.h"
 #include "trace/session.h"
 
+/* How far ahead a loop asks for memory that it will need. */
+#define SPANS_AHEAD 12
+
 struct step {
 	int64_t number; /* the producer's; else its place within the rank, from 0 */
 	int64_t rank;
@@ -25,6 +28,7 @@ struct store {
 	uint64_t facts_found; /* those that any span has */
 	/* Where each section begins, and then the end. A span and its parent lie in one section. */
 	ARRAY(uint32_t) sections;
+	ARRAY(unsigned) section_kinds;
 	ARRAY(struct step) steps; /* by the process or rank that marks them, then time */
 	/* What --start and --end are measured from, given either of them or `finds_earliest`. */
 	wide_picos earliest;
@@ -98,6 +102,8 @@ static inline struct rows store_rows(const struct store *store, size_t from, siz
 	};
 }
 
+/* Whether the section that begins at `from` has a span of one of these kinds. */
+bool store_section_has(const struct store *store, uint32_t from, unsigned kinds);
 /* Runs a sweep whose ranges are the sections. */
 int store_sweep(const struct store *store, struct sweep sweep);
 

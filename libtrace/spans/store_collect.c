@@ -15,6 +15,7 @@
 struct collector {
 	struct store *store;
 	const struct rows_sink *also;
+	bool is_out_of_order;
 };
 
 static void add_own_needs(struct needs *needs, const struct selection *selection)
@@ -41,7 +42,7 @@ static void add_own_needs(struct needs *needs, const struct selection *selection
 
 static int add_rows(void *context, const struct rows *rows)
 {
-	const struct collector *collector = context;
+	struct collector *collector = context;
 	struct store *store = collector->store;
 	struct bulk bulk = store->trace->bulk;
 	/* The first word of the rows' facts, like the store's, is for spans that have none. */
@@ -65,6 +66,9 @@ static int add_rows(void *context, const struct rows *rows)
 		to->facts += to->facts ? shift : 0;
 		to += rows->spans[i].is_for_store;
 	}
+	for (struct span *span = store->spans.items + (store->spans.count ? store->spans.count : 1);
+	     span < to && !collector->is_out_of_order; span++)
+		collector->is_out_of_order = span_precedes(store, span, span - 1);
 	store->spans.count = (size_t)(to - store->spans.items);
 	return collector->also && collector->also->add
 		       ? collector->also->add(collector->also->context, rows)
@@ -102,7 +106,7 @@ static void amend_times(struct store *store, struct earliest *earliest)
 int store_collect(struct store *store, struct trace *trace, const struct needs *needs,
 		  const struct rows_sink *also)
 {
-	struct collector collector = { store, also };
+	struct collector collector = { store, also, false };
 	struct rows_sink sink = { .context = &collector,
 				  .add = add_rows,
 				  .header = also && also->header ? pass_header : NULL };
@@ -123,5 +127,7 @@ int store_collect(struct store *store, struct trace *trace, const struct needs *
 	store->earliest = earliest_time(&sink.earliest);
 	store->index->doubts_zero = earliest_doubts_zero(&sink.earliest);
 	store->index->warns_of_no_launch = needs->warns_of_no_launch;
+	store->index->ignores_steps = needs->ignores_steps && !trace->session->selection.has_steps;
+	store->index->is_in_order = !collector.is_out_of_order && !has_false_times;
 	return has_false_times;
 }

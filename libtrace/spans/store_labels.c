@@ -17,6 +17,7 @@ struct part {
 	struct labels labels[LABEL_KINDS];
 	ARRAY(struct track_traits) tracks;
 	struct late_ends late;
+	unsigned kinds;
 };
 
 struct labeller {
@@ -116,6 +117,7 @@ static uint32_t label_track(const struct labeller *labeller, struct part *part, 
 	struct process_traits traits = { .arrival = UINT64_MAX };
 	size_t launches = part->labels[LABEL_LAUNCH].count;
 	unsigned kinds = 0; /* XLA's aside */
+	unsigned all_kinds = 0;
 	unsigned flags = 0;
 
 	for (; label.span < to && spans[label.span].track == track->index; label.span++) {
@@ -127,10 +129,12 @@ static uint32_t label_track(const struct labeller *labeller, struct part *part, 
 			traits.arrival = span->offset;
 		kinds |= span->flags & EVENT_XLA ? 0 : KIND_BIT(span->kind);
 		flags |= span->flags;
+		all_kinds |= KIND_BIT(span->kind);
 		if ((span->facts && !label_links(labeller->loader, part, label)) ||
 		    (may_mark && !label_marker(labeller, part, label)))
 			return NO_SPAN;
 	}
+	part->kinds |= all_kinds;
 	traits.arrival++;
 	traits.has_ops = kinds & (KIND_BIT(KIND_OP) | KIND_BIT(KIND_ANNOTATION));
 	traits.has_launches = part->labels[LABEL_LAUNCH].count > launches;
@@ -146,7 +150,7 @@ static int label_section(void *context, void *memory, uint32_t from, uint32_t to
 	const struct labeller *labeller = context;
 	struct part *part = memory;
 
-	part->late.count = 0;
+	part->late.count = part->kinds = 0;
 	store_nest(labeller->loader->store, from, to, &labeller->asides, &part->late);
 	while (from < to)
 		from = label_track(labeller, part, from, to);
@@ -158,6 +162,8 @@ static int commit_section(void *context, void *memory)
 	struct loader *loader = ((struct labeller *)context)->loader;
 	struct part *part = memory;
 
+	if (!array_push(&loader->store->section_kinds, part->kinds))
+		return fail_memory(loader->error);
 	for (uint64_t i = 0; i < part->late.count; i++)
 		trace_note(loader->store->trace, &cause_one_tick, part->late.first_offset,
 			   TEXT(""));

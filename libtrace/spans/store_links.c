@@ -94,6 +94,11 @@ static int link_range(void *context, void *part, uint32_t from, uint32_t to)
 		const struct label *effect = &linking->effects->items[i];
 		struct span *span = &linking->spans[effect->span];
 
+		if (i + SPANS_AHEAD < to && before + SPANS_AHEAD < linking->causes->count) {
+			__builtin_prefetch(&linking->spans[effect[SPANS_AHEAD].span]);
+			__builtin_prefetch(
+				&linking->spans[linking->causes->items[before + SPANS_AHEAD].span]);
+		}
 		before = count_before(linking->spans, linking->causes, effect, before);
 
 		uint32_t cause = find_cause(linking->spans, linking->causes, effect, before);

@@ -61,6 +61,8 @@ struct span_at_offset {
 struct store_index {
 	/* What the pass leaves for the linking. */
 	bool warns_of_no_launch;
+	bool ignores_steps;
+	bool is_in_order; /* the spans came sorted */
 	bool doubts_zero; /* see earliest_doubts_zero() */
 
 	ARRAY(int64_t) ranks;        /* ascending */
@@ -110,6 +112,25 @@ static inline picos span_fine_time(const struct store *store, const struct span 
 	return ((uint64_t)store->facts.items[span->facts] & FACTS_FINE) == FACTS_FINE
 		       ? store_fact(store, span, end)
 		       : 0;
+}
+
+static inline bool span_precedes(const struct store *store, const struct span *a,
+				 const struct span *b)
+{
+	if (a->track != b->track)
+		return a->track < b->track;
+	if (a->start != b->start)
+		return a->start < b->start;
+
+	picos fine_a = span_fine_time(store, a, FACT_FINE_START);
+	picos fine_b = span_fine_time(store, b, FACT_FINE_START);
+
+	/* A point has no fine times, and lies within all that begins with it. */
+	if (a->is_point != b->is_point)
+		return b->is_point;
+	if (fine_a != fine_b)
+		return fine_a < fine_b;
+	return a->duration != b->duration ? a->duration > b->duration : a->offset < b->offset;
 }
 
 /* Sorts the spans, completes them with what only the whole file tells, and cuts the sections. */

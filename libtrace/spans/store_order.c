@@ -22,28 +22,13 @@ struct ordering {
 	struct span *sorted;
 	ARRAY(uint32_t) pivots; /* the least span of each bucket but the first */
 	ARRAY(struct bucket) buckets;
-	uint32_t *bucket_of; /* by span */
-	uint32_t *order;
+	uint32_t *bucket_of;    /* by span */
+	uint32_t *order;        /* NULL if they are in order already */
+	uint32_t *last_readers; /* by page of `arrived`: the last bucket that has a span there */
+	uint32_t finished;      /* buckets */
 };
 
-static inline bool span_precedes(const struct store *store, const struct span *a,
-				 const struct span *b)
-{
-	if (a->track != b->track)
-		return a->track < b->track;
-	if (a->start != b->start)
-		return a->start < b->start;
-
-	picos fine_a = span_fine_time(store, a, FACT_FINE_START);
-	picos fine_b = span_fine_time(store, b, FACT_FINE_START);
-
-	/* A point has no fine times, and lies within all that begins with it. */
-	if (a->is_point != b->is_point)
-		return b->is_point;
-	if (fine_a != fine_b)
-		return fine_a < fine_b;
-	return a->duration != b->duration ? a->duration > b->duration : a->offset < b->offset;
-}
+_Static_assert(sizeof(struct span) == 64, "no span straddles two pages");
 
 static inline bool precedes(const void *a, const void *b, const void *context)
 {
@@ -105,6 +90,11 @@ static int find_buckets(void *context, void *part, uint32_t from, uint32_t to)
 	return 0;
 }
 
+static size_t page_of(size_t span)
+{
+	return bulk_page_of(span * sizeof(struct span));
+}
+
 static void fill_buckets(struct ordering *ordering)
 {
 	struct bucket *buckets = ordering->buckets.items;
@@ -116,6 +106,9 @@ static void fill_buckets(struct ordering *ordering)
 		while (end < count && bucket_of[end] == bucket_of[i])
 			end++;
 		buckets[bucket_of[i]].first += end - i;
+		for (size_t page = page_of(i), last = page_of(end - 1); page <= last; page++)
+			if (ordering->last_readers[page] < bucket_of[i])
+				ordering->last_readers[page] = bucket_of[i];
 	}
 	for (uint32_t i = 0, sum = 0; i < ordering->buckets.count; i++) {
 		sum += buckets[i].first;
@@ -165,12 +158,14 @@ static int sort_bucket(void *context, void *part, uint32_t index, uint32_t next)
 	uint64_t facts = 0;
 
 	(void)part;
-	if (sort_numbers(ordering, ordering->order + bucket->first, end - bucket->first) < 0)
+	if (ordering->order &&
+	    sort_numbers(ordering, ordering->order + bucket->first, end - bucket->first) < 0)
 		return -1;
 	for (uint32_t i = bucket->first; i < end; i++) {
 		struct span *span = &ordering->sorted[i];
 
-		*span = ordering->arrived[ordering->order[i]];
+		if (ordering->order)
+			*span = ordering->arrived[ordering->order[i]];
 		complete(store, span, uses_stand_ins);
 		if (i > bucket->first && span->track != span[-1].track)
 			reach = LONG_AGO;
@@ -179,6 +174,27 @@ static int sort_bucket(void *context, void *part, uint32_t index, uint32_t next)
 	}
 	bucket->reach = reach;
 	bucket->facts = facts;
+	return 0;
+}
+
+/* So the two arrays together are little larger than one. */
+static int give_back_pages(void *context, void *part)
+{
+	enum {
+		BUCKETS_AT_ONCE = 16
+	};
+	struct ordering *ordering = context;
+	size_t pages = page_of(ordering->store->spans.count);
+
+	(void)part;
+	if (++ordering->finished % BUCKETS_AT_ONCE)
+		return 0;
+	for (size_t page = 0; page < pages; page++) {
+		if (ordering->last_readers[page] < ordering->finished) {
+			bulk_discard(ordering->store->spans.items, page);
+			ordering->last_readers[page] = UINT32_MAX;
+		}
+	}
 	return 0;
 }
 
@@ -219,6 +235,8 @@ static int sort_all(struct ordering *ordering)
 	if (choose_pivots(ordering) < 0 ||
 	    !(ordering->bucket_of = store_new_array(store, sizeof(uint32_t))) ||
 	    !(ordering->order = store_new_array(store, sizeof(uint32_t))) ||
+	    !(ordering->last_readers = bulk_new(ordering->bulk, page_of(store->spans.count) + 1,
+						sizeof(uint32_t))) ||
 	    sweep_run(&(struct sweep){ .context = ordering,
 				       .count = store->spans.count,
 				       .step = trace->grain,
@@ -231,8 +249,28 @@ static int sort_all(struct ordering *ordering)
 	return sweep_run(&(struct sweep){ .context = ordering,
 					  .count = ordering->buckets.count - 1,
 					  .step = 1,
-					  .work = sort_bucket },
+					  .work = sort_bucket,
+					  .commit = give_back_pages },
 			 trace->threads, trace->error);
+}
+
+/* XLA writes them so. */
+static int take_as_sorted(struct ordering *ordering)
+{
+	struct store *store = ordering->store;
+	const struct trace *trace = store->trace;
+	size_t count = (store->spans.count + trace->grain - 1) / trace->grain;
+
+	ordering->sorted = store->spans.items;
+	if (!array_extend(&ordering->buckets, count + 1))
+		return fail_memory(trace->error);
+	for (size_t i = 0; i <= count; i++)
+		ordering->buckets.items[i].first =
+			(uint32_t)(i < count ? i * trace->grain : store->spans.count);
+	return sweep_run(
+		&(struct sweep){
+			.context = ordering, .count = count, .step = 1, .work = sort_bucket },
+		trace->threads, trace->error);
 }
 
 int loader_order(struct loader *loader)
@@ -241,9 +279,10 @@ int loader_order(struct loader *loader)
 	struct ordering ordering = { .store = store,
 				     .bulk = loader->bulk,
 				     .arrived = store->spans.items };
-	int status = sort_all(&ordering);
+	int status = store->index->is_in_order ? take_as_sorted(&ordering) : sort_all(&ordering);
 
-	bulk_free(status ? ordering.sorted : store->spans.items);
+	if (ordering.sorted != store->spans.items)
+		bulk_free(status ? ordering.sorted : store->spans.items);
 	if (!status) {
 		store->spans.items = ordering.sorted;
 		store->spans.capacity = store->spans.count;
@@ -255,5 +294,6 @@ int loader_order(struct loader *loader)
 	array_release(&ordering.buckets);
 	bulk_free(ordering.bucket_of);
 	bulk_free(ordering.order);
+	bulk_free(ordering.last_readers);
 	return status;
 }

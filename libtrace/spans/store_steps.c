@@ -128,9 +128,13 @@ static int inherit_steps(void *context, void *part, uint32_t from, uint32_t to)
 	(void)part;
 	if (!assignment->inherits[from / store->trace->grain])
 		return 0;
-	for (struct span *span = store->spans.items + from; span < store->spans.items + to; span++)
+	for (uint32_t i = from; i < to; i++) {
+		struct span *span = &store->spans.items[i];
+
+		inherited_prefetch(&assignment->steps, i, to);
 		if (span->inherits_step)
 			span->step = inherited_of(&assignment->steps, span_outer(span));
+	}
 	return 0;
 }
 
@@ -144,7 +148,7 @@ int loader_assign_steps(struct loader *loader)
 		return assign_file_step(loader);
 	if (loader_list_steps(loader) < 0)
 		return -1;
-	if (!store->steps.count)
+	if (!store->steps.count || store->index->ignores_steps)
 		return 0;
 
 	bool failed = !(assignment.inherits =

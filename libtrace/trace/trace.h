@@ -166,7 +166,7 @@ static inline const char *process_producer(const struct trace *trace, const stru
 
 static inline bool producer_is_paddle(const char *producer)
 {
-	return producer && !strcmp(producer, "Paddle");
+	return producer && producer[0] == 'P' && !strcmp(producer, "Paddle");
 }
 
 /* A file as Paddle wrote it shows this by its first bytes; any other, by its events. */

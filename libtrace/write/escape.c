@@ -7,8 +7,6 @@
 #include "base/array.h"
 #include "base/utf8.h"
 
-#define EACH_BYTE(byte) (0x0101010101010101ULL * (unsigned char)(byte))
-
 static const char hex_digits[] = "0123456789abcdef";
 
 /* Adds a character that is not plain for its format. `bytes` is its UTF-8. */

@@ -200,7 +200,11 @@ static int read_section(void *context, void *part, uint32_t from, uint32_t to)
 	size_t width = 1 + scan->keying.grouping->count;
 
 	keyed->count = 0;
+	if (!store_section_has(store, from,
+			       scan->kinds | KIND_BIT(KIND_KERNEL) | KIND_BIT(KIND_LAUNCH)))
+		return 0;
 	for (uint32_t i = from; i < to; i++) {
+		inherited_prefetch(&scan->keying.ops, i, to);
 		if (!counts(scan, &store->spans.items[i]))
 			continue;
 		if (!bulk_reserve(store->trace->bulk, keyed, keyed->count + width))

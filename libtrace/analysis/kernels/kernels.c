@@ -186,7 +186,10 @@ static int answer(struct question *question, struct mltrace_table **result)
 static int begin(const struct question *question, void *scan, struct trace *trace,
 		 struct needs *needs)
 {
-	return kernel_scan_begin(scan, &((const struct kernels *)question)->totals, trace, needs);
+	const struct kernel_totals *totals = &((const struct kernels *)question)->totals;
+
+	needs->ignores_steps = !grouping_uses_steps(totals->grouping);
+	return kernel_scan_begin(scan, totals, trace, needs);
 }
 
 static int end(struct question *question, void *scan, struct trace *trace,

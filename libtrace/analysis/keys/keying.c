@@ -40,6 +40,11 @@ void grouping_add_needs(const struct grouping *grouping, const struct trace *tra
 		model_add_needs(needs);
 }
 
+bool grouping_uses_steps(const struct grouping *grouping)
+{
+	return aids_of(grouping) & (AID_STEPS | AID_MARKERS);
+}
+
 static uint32_t if_it_is_op(const void *context, const struct span *span, uint32_t index)
 {
 	(void)context;

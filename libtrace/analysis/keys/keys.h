@@ -130,6 +130,7 @@ int grouping_check_saved(const struct grouping *grouping, struct key_options sav
 /* `kinds` are those of the spans that are counted. */
 void grouping_add_needs(const struct grouping *grouping, const struct trace *trace, unsigned kinds,
 			struct needs *needs);
+bool grouping_uses_steps(const struct grouping *grouping);
 /* Release the keying even if this fails. It may be set up again, with a store, if it had none. */
 int keying_init(struct keying *keying, const struct grouping *grouping, struct trace *trace,
 		const struct store *store);

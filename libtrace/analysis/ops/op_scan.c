@@ -86,9 +86,12 @@ static int find_credits(void *context, void *memory, uint32_t from, uint32_t to)
 	const struct selection *selection = &store->trace->session->selection;
 	struct part *part = memory;
 
+	if (!store_section_has(store, from, KINDS_DEVICE | KIND_BIT(KIND_INSTANT)))
+		return 0;
 	for (uint32_t i = from; i < to; i++) {
 		const struct span *span = &store->spans.items[i];
 
+		inherited_prefetch(&scan->creditors, i, to);
 		if (span_is_device_work(span) &&
 		    selection_accepts_device(selection, span->kind, span->device) &&
 		    !credit_work(scan, part, i))

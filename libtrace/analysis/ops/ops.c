@@ -314,7 +314,10 @@ static int begin(const struct question *question, void *scan, struct trace *trac
 		 struct needs *needs)
 {
 	(void)scan;
-	op_totals_add_needs(&((const struct ops *)question)->totals, trace, needs);
+	const struct op_totals *totals = &((const struct ops *)question)->totals;
+
+	needs->ignores_steps = !grouping_uses_steps(totals->grouping);
+	op_totals_add_needs(totals, trace, needs);
 	return 0;
 }
 

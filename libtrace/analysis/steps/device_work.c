@@ -144,6 +144,7 @@ static int survey_section(void *context, void *part, uint32_t from, uint32_t to)
 			(is_of_device || launches_kernels(lister, span) ? HAS_KERNELS : 0) |
 			(is_of_device && span->on_device ? HAS_DEVICE : 0);
 
+		inherited_prefetch(&lister->launches, (uint32_t)(span - spans), to);
 		if (traits && (traits & ~lister->traits[span->track]))
 			lister->traits[span->track] |= traits;
 		if (!is_of_device || !span->on_device || span->cause == NO_SPAN)
@@ -278,6 +279,7 @@ static int list_section(void *context, void *memory, uint32_t from, uint32_t to)
 	for (uint32_t i = from; i < to && has_room; i++) {
 		const struct span *span = &spans[i];
 
+		inherited_prefetch(&lister->launches, i, to);
 		if (launches_kernels(lister, span) &&
 		    (span->parent == NO_SPAN || spans[span->parent].kind != KIND_LAUNCH)) {
 			part->kernel_launches++;

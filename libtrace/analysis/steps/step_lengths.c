@@ -33,6 +33,8 @@ static int search_section(void *context, void *part, uint32_t from, uint32_t to)
 	struct stretches *stretches = part;
 
 	stretches->list.count = 0;
+	if (!store_section_has(store, from, KINDS_DEVICE))
+		return 0;
 	for (const struct span *span = store->spans.items + from; span < store->spans.items + to;
 	     span++) {
 		struct stretch_of_work *last =

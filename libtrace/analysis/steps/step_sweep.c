@@ -447,6 +447,8 @@ static int sweep_device(struct stepping *stepping, const struct device *device)
 	for (size_t i = 0; i < device->count; i++) {
 		const struct piece *piece = &stepping->work->pieces.items[device->first + i];
 
+		if (i + SPANS_AHEAD < device->count)
+			__builtin_prefetch(span_at(stepping, piece[SPANS_AHEAD].launch));
 		if (piece->role == ROLE_HOLE)
 			take_hole(stepping, piece);
 		else if (take_piece(stepping, piece) < 0)

@@ -17,7 +17,6 @@
 #define JSON_DEPTH_LIMIT 256
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
 /* What was met in strings. */
 enum json_traits {

@@ -61,11 +61,11 @@ static inline unsigned hop_stats(const struct plane *plane, struct wire *wire, u
 	const unsigned char *at = (const unsigned char *)wire->at;
 	unsigned marks = 0;
 
-	while (stat_is_small(at, (const unsigned char *)wire->end) &&
-	       plane->small_marks[at[3]] != MARK_EAGER) {
+	for (size_t size;
+	     (size = small_stat_size(at, wire->end)) && plane->small_marks[at[3]] != MARK_EAGER;
+	     at += size) {
 		marks |= plane->small_marks[at[3]];
 		*facts |= plane->small_facts[at[3]];
-		at += 2 + at[1];
 	}
 	wire->at = (const char *)at;
 	return marks;
@@ -77,12 +77,19 @@ static void parse_event(const struct reading *reading, const struct track *track
 	const struct plane *plane = reading->plane;
 	struct wire wire = wire_over(raw);
 	struct wire_field field;
-	const char *stats = wire.at;
+	const char *stats;
 	uint64_t id = 0;
 	uint64_t facts = 0;
 	unsigned marks = 0;
 
 	*event = (struct parsed_event){ .raw = raw.data, .occurrences = -1 };
+	/* This is the order in which producers write them. */
+	wire_take_short(&wire, XEVENT_METADATA_ID, &id);
+	wire_take_short(&wire, XEVENT_OFFSET_PS, (uint64_t *)&event->offset_ps);
+	wire_take_short(&wire, XEVENT_DURATION_PS, (uint64_t *)&event->duration_ps);
+	stats = wire.at;
+	if (!reading->sink->checks_all)
+		marks = hop_stats(plane, &wire, &facts);
 	while (wire_next(&wire, &field)) {
 		if (field.tag == XEVENT_METADATA_ID) {
 			id = field.value;
@@ -197,9 +204,10 @@ static int parse_stretch(void *context, void *memory, struct turn *turn)
 	job->events.count = job->work.count = 0;
 	job->has_news = false;
 	job->produced = NULL;
-	job->bytes = buffer_room_to_read(&job->memory, size, job->stretch->at);
+	job->bytes = buffer_room_to_read(&job->memory, size + WIRE_SLACK, job->stretch->at);
 	if (!job->bytes)
 		return fail_memory(turn->error);
+	memset(job->bytes + size, 0, WIRE_SLACK);
 	if (stream_read_at(reading->stream, job->stretch->at, job->bytes, size, turn->error) < 0)
 		return -1;
 

@@ -2,6 +2,7 @@
 
 #include "base/xplane_tags.h"
 #include "read/tuning.h"
+#include "read/xplane/hop.h"
 
 /* Above the pids of planes, and with room for TRACKS_LIMIT below 2^31. */
 #define SHARER_PIDS_FROM 2000000000
@@ -48,35 +49,23 @@ static int read_field(struct divider *divider, struct line *line, const struct l
 			  field->tag == XLINE_NAME ? &line->name : &line->display_name);
 }
 
-/* Passes the events at the front of `rest` that lie whole in the window and begin before `limit`.
- */
-static void hop_events(const struct window *window, struct extent *rest, uint64_t limit)
+int stretches_add(struct stretches *stretches, uint64_t at, uint64_t end, struct error *error)
 {
-	const unsigned char *bytes = (const unsigned char *)window->bytes.data;
-	uint64_t end = window->offset + window->bytes.size;
-	uint64_t at = rest->at;
-
-	if (at < window->offset)
-		return;
-	end = end < rest->end ? end : rest->end;
-	while (at < limit && at + 3 <= end && bytes[at - window->offset] == XLINE_EVENT) {
-		uint64_t low = bytes[at - window->offset + 1];
-		uint64_t high = bytes[at - window->offset + 2];
-		uint64_t next = at + (low < 0x80 ? 2 + low : 3 + (low & 0x7F) + (high << 7));
-
-		if ((low & high & 0x80) || next > end)
-			break;
-		at = next;
-	}
-	rest->at = at;
+	if (at < end && !array_push(&stretches->list, (struct stretch){ .at = at, .end = end }))
+		return fail_memory(error);
+	return 0;
 }
 
-static int add_stretch(struct divider *divider, uint64_t at, uint64_t end)
+static void hop_in_window(const struct window *window, struct extent *rest, uint64_t limit)
 {
-	if (at < end &&
-	    !array_push(&divider->stretches->list, (struct stretch){ .at = at, .end = end }))
-		return fail_memory(divider->trace->error);
-	return 0;
+	uint64_t end = window->offset + window->bytes.size;
+
+	if (rest->at >= window->offset && rest->at < limit && rest->at < end)
+		rest->at =
+			window->offset +
+			hop_events(window->bytes.data, (size_t)(rest->at - window->offset),
+				   (size_t)(limit - window->offset),
+				   (size_t)((end < rest->end ? end : rest->end) - window->offset));
 }
 
 static int hop_line(struct divider *divider, struct extent rest, struct line *line)
@@ -84,6 +73,7 @@ static int hop_line(struct divider *divider, struct extent rest, struct line *li
 	struct trace *trace = divider->trace;
 	size_t size = divider->window->reach;
 	uint64_t begin = rest.at;
+	bool is_first = true;
 	struct located_field field;
 	int status;
 
@@ -100,16 +90,22 @@ static int hop_line(struct divider *divider, struct extent rest, struct line *li
 				    (unsigned long long)field.offset);
 		if (read_field(divider, line, &field) < 0)
 			return -1;
-		hop_events(divider->window, &rest, begin + size);
-		if (rest.at - begin >= size) {
-			if (add_stretch(divider, begin, rest.at) < 0)
-				return -1;
-			begin = rest.at;
-		}
+		hop_in_window(divider->window, &rest, begin + size);
+		if (rest.at - begin < size)
+			continue;
+		if (stretches_add(divider->stretches, begin, rest.at, trace->error) < 0)
+			return -1;
+		/* Once, since a line with events that are not plain would start the threads again
+		 * and again. */
+		if (is_first && trace->threads > 1 && extent_size(rest) > 8 * size &&
+		    hop_long_line(divider->stretches, &rest, divider->window, trace) < 0)
+			return -1;
+		is_first = false;
+		begin = rest.at;
 	}
 	if (rest.broken && !rest.cut)
 		xplane_note_broken(trace, rest.at);
-	return status < 0 ? -1 : add_stretch(divider, begin, rest.at);
+	return status < 0 ? -1 : stretches_add(divider->stretches, begin, rest.at, trace->error);
 }
 
 /*
@@ -239,6 +235,10 @@ int lines_divide(struct stretches *stretches, const struct plane *plane,
 	struct located_field field;
 	int status;
 
+	if (!sink->checks_all && !plane->has_categories &&
+	    !(sink->kinds & KIND_BIT(KIND_METADATA)) && outline->process &&
+	    !(dialect_process_kinds(outline->process, plane->possible_marks) & sink->kinds))
+		return 0;
 	while ((status = window_next(window, &rest, &field, trace->error)) > 0)
 		if (field.tag == XPLANE_LINE && (status = divide_line(&divider, field.payload)) < 0)
 			break;

@@ -24,4 +24,7 @@ int lines_divide(struct stretches *stretches, const struct plane *plane,
 		 const struct plane_outline *outline, struct window *window, struct trace *trace,
 		 const struct sink *sink);
 
+/* It leaves out an empty one. */
+int stretches_add(struct stretches *stretches, uint64_t at, uint64_t end, struct error *error);
+
 #endif

@@ -116,26 +116,73 @@ int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context
 					     .text = source->op->op });
 }
 
-static void see_stats(struct decoding *decoding, const struct plane *plane, struct text message,
-		      uint32_t tag)
+/* Of a small stat: false unless all that follows its key is one short varint. */
+static inline bool decode_small(const struct plane *plane, const unsigned char *at, size_t size,
+				struct arg *arg)
 {
-	struct wire wire = wire_over(message);
-	struct wire_field field;
+	if (size < 6 ||
+	    wire_varint_in_word(wire_word((const char *)at + 5), &arg->natural) != size - 5)
+		return false;
+	arg->type = at[4] == XSTAT_INT ? ARG_INT : ARG_UINT;
+	arg->text_number = NULL;
+	if (at[4] != XSTAT_REFERENCE)
+		return at[4] == XSTAT_INT || at[4] == XSTAT_UINT;
+
+	const struct entry *text = plane_entry(plane, &plane->stats, arg->natural);
+
+	arg->type = ARG_STRING;
+	arg->text = text->name;
+	arg->text_number = text->number;
+	return true;
+}
+
+static void see_stat(struct decoding *decoding, const struct plane *plane, struct text stat)
+{
 	const struct entry *key;
 	struct arg arg;
+
+	if (decode(plane, stat, &arg, &key) > 0 && key->spelling)
+		decoding_see(decoding, key->spelling, &arg);
+}
+
+static void see_own_stats(struct decoding *decoding, const struct plane *plane, struct text stats)
+{
+	struct wire wire = wire_over(stats);
+	struct wire_field field;
 
 	for (;;) {
 		const unsigned char *at = (const unsigned char *)wire.at;
 
-		while (stat_is_small(at, (const unsigned char *)wire.end) &&
-		       !(plane->small_facts[at[3]] & decoding->wanted))
-			at += 2 + at[1];
+		for (size_t size; (size = small_stat_size(at, wire.end)); at += size) {
+			struct arg arg;
+
+			if (!(plane->small_facts[at[3]] & decoding->wanted))
+				continue;
+
+			const struct entry *key = plane_entry(plane, &plane->stats, at[3]);
+
+			if (!decode_small(plane, at, size, &arg))
+				break;
+			arg.key = key->name;
+			arg.shared = false;
+			decoding_see(decoding, key->spelling, &arg);
+		}
 		wire.at = (const char *)at;
 		if (!wire_next(&wire, &field))
 			return;
-		if (field.tag == tag && decode(plane, field.bytes, &arg, &key) > 0 && key->spelling)
-			decoding_see(decoding, key->spelling, &arg);
+		if (field.tag == XEVENT_STAT)
+			see_stat(decoding, plane, field.bytes);
 	}
+}
+
+static void see_shared_stats(struct decoding *decoding, const struct entry *entry)
+{
+	struct wire wire = wire_over(entry->message);
+	struct wire_field field;
+
+	while (wire_next(&wire, &field))
+		if (field.tag == XMETADATA_STAT)
+			see_stat(decoding, entry->plane, field.bytes);
 }
 
 int xplane_read_facts(struct facts *facts, const struct event *event, uint64_t wanted)
@@ -152,8 +199,8 @@ int xplane_read_facts(struct facts *facts, const struct event *event, uint64_t w
 		facts_set(facts, FACT_SCOPE_IS_CERTAIN, true);
 	}
 	if (entry->facts & wanted)
-		see_stats(&decoding, entry->plane, entry->message, XMETADATA_STAT);
+		see_shared_stats(&decoding, entry);
 	if (source->facts & wanted)
-		see_stats(&decoding, entry->plane, source->stats, XEVENT_STAT);
+		see_own_stats(&decoding, entry->plane, source->stats);
 	return decoding_end(&decoding);
 }

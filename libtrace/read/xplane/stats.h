@@ -17,11 +17,19 @@ static inline bool stat_is_category(const struct arg *arg)
 	return arg->type == ARG_STRING && text_is(arg->key, "cat");
 }
 
-/* Whether a stat of an event is short and begins with a small key, as nearly all do. */
-static inline bool stat_is_small(const unsigned char *at, const unsigned char *end)
+/*
+ * Nearly every stat of an event is short, and begins with a key of one byte, at[3]. This is the
+ * size of such a field, and 0 for anything else. WIRE_SLACK bytes must be readable past `end`.
+ */
+static inline size_t small_stat_size(const unsigned char *at, const char *end)
 {
-	return end - at >= 4 && at[0] == XEVENT_STAT && at[2] == XSTAT_METADATA_ID &&
-	       (at[1] | at[3]) < 0x80 && at[1] >= 2 && at[1] <= end - at - 2;
+	uint32_t head = (uint32_t)wire_word((const char *)at);
+	size_t size = 2 + (size_t)at[1];
+
+	return (head & 0x80FF80FF) == (XEVENT_STAT | XSTAT_METADATA_ID << 16) && size >= 4 &&
+			       (ptrdiff_t)size <= end - (const char *)at
+		       ? size
+		       : 0;
 }
 
 /* What an event's `source` points to. */

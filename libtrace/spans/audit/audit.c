@@ -98,8 +98,8 @@ static int log_span(struct audit *audit, const struct rows *rows, const struct s
 static inline int remember(struct audit *audit, const struct rows *rows, const struct span *span,
 			   uint32_t place)
 {
-	if (audit->logs_work)
-		return log_span(audit, rows, span, place);
+	if (audit->logs_work && log_span(audit, rows, span, place) < 0)
+		return -1;
 	if (!(audit->checks & AUDIT_LAUNCHES))
 		return 0;
 
@@ -172,8 +172,7 @@ static bool suspects_overruns(const struct audit *audit)
 static int judge(struct audit *audit)
 {
 	struct false_starts starts = { 0 };
-	bool failed = ((audit->checks & AUDIT_LAUNCHES) && audit->logs_work &&
-		       launches_check(audit, &starts) < 0) ||
+	bool failed = (audit->leads.is_in_doubt && launches_check(audit, &starts) < 0) ||
 		      (suspects_overruns(audit) && overruns_cut(audit) < 0) ||
 		      (starts.list.count && false_starts_place(audit, &starts) < 0) ||
 		      ((audit->checks & AUDIT_FRAMES) && frames_cut(audit) < 0);

@@ -49,7 +49,7 @@ struct audit {
 	struct trace *trace;
 	unsigned checks;
 	bool logs_work;     /* else a second pass does, should that be needed */
-	struct leads leads; /* in its place */
+	struct leads leads; /* whether launches must be checked at all */
 	struct audit_log log;
 	ARRAY(struct track_watch) tracks;
 	ARRAY(struct queue) queues;

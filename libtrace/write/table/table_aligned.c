@@ -141,6 +141,7 @@ static void measure(struct layout *layout)
 		field->natural_width = terminal_width(title(layout, field));
 	}
 	for (size_t row = 0; row < view->rows; row++) {
+		table_prefetch(view->table, row);
 		for (size_t i = 0; i < layout->count; i++) {
 			struct field *field = &layout->fields[i];
 			size_t width = terminal_width(whole_cell(layout, field, row));
@@ -291,6 +292,7 @@ static int write_rows(struct layout *layout, struct output *output)
 			add_field(&output->buffer, layout, i, title(layout, field));
 	}
 	for (size_t row = 0; row < layout->view->rows; row++) {
+		table_prefetch(layout->view->table, row);
 		for (size_t i = 0; i < layout->count; i++)
 			add_field(&output->buffer, layout, i,
 				  shown_cell(layout, &layout->fields[i], row));

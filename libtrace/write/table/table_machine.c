@@ -75,6 +75,7 @@ static int write_separated(const struct table_view *view, struct output *output,
 		buffer_add(out, i + 1 < view->columns.count ? &separator : "\n", 1);
 	}
 	for (size_t row = 0; row < view->rows; row++) {
+		table_prefetch(view->table, row);
 		add_record(output, view, row, separator);
 		if (output_flush_if_full(output) < 0)
 			return -1;
@@ -116,6 +117,7 @@ static void add_object(struct buffer *out, const struct table_view *view, size_t
 static int write_objects(const struct table_view *view, struct output *output, const char *between)
 {
 	for (size_t row = 0; row < view->rows; row++) {
+		table_prefetch(view->table, row);
 		add_object(&output->buffer, view, row);
 		buffer_add_string(&output->buffer, row + 1 < view->rows ? between : "\n");
 		if (output_flush_if_full(output) < 0)
