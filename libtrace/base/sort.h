@@ -25,7 +25,28 @@ struct sort_spare {
 	size_t capacity;
 };
 
-SORT_INLINE bool sort_merge(struct sorting how, char *left, char *right, const char *end,
+/* For a right run that is the shorter, so that it is the one to be set aside. */
+SORT_INLINE bool sort_merge_backward(struct sorting how, const char *left, char *right, char *end,
+				     struct sort_spare *spare)
+{
+	size_t size = how.item_size;
+	size_t rest = (size_t)(end - right);
+
+	if (!bulk_reserve(how.bulk, spare, rest))
+		return false;
+	memcpy(spare->items, right, rest);
+	while (rest) {
+		end -= size;
+		if (right > left &&
+		    how.precedes(spare->items + rest - size, right - size, how.context))
+			memcpy(end, right -= size, size);
+		else
+			memcpy(end, spare->items + (rest -= size), size);
+	}
+	return true;
+}
+
+SORT_INLINE bool sort_merge(struct sorting how, char *left, char *right, char *end,
 			    struct sort_spare *spare)
 {
 	size_t size = how.item_size;
@@ -40,6 +61,8 @@ SORT_INLINE bool sort_merge(struct sorting how, char *left, char *right, const c
 	}
 	if (left == right)
 		return true;
+	if (end - right < right - left)
+		return sort_merge_backward(how, left, right, end, spare);
 	if (!bulk_reserve(how.bulk, spare, (size_t)(right - left)))
 		return false;
 

@@ -233,12 +233,18 @@ static int take_gap(struct stepping *stepping, const struct piece *piece, wide_p
 	return 0;
 }
 
-static void extend(struct tally *tally, enum step_time time, const struct piece *piece)
+static inline void extend(struct tally *tally, enum step_time time, const struct piece *piece)
 {
 	wide_picos *edge = &tally->edges[time - TIME_BUSY];
+	wide_picos end = piece_end(piece);
 
-	tally->figures.times[time] += beyond(piece_end(piece), later(*edge, piece->start));
-	*edge = later(*edge, piece_end(piece));
+	if (piece->start >= *edge)
+		tally->figures.times[time] += piece->duration;
+	else if (end > *edge)
+		tally->figures.times[time] += end - *edge;
+	else
+		return;
+	*edge = end;
 }
 
 /* `launch` is set if the piece is the first work of its launch. */

@@ -3,6 +3,7 @@
 #include "base/pipeline.h"
 #include "base/xplane_tags.h"
 #include "read/tuning.h"
+#include "read/xplane/layouts.h"
 #include "read/xplane/programs.h"
 #include "read/xplane/stats.h"
 #include "trace/session.h"
@@ -41,6 +42,7 @@ struct reading {
 	struct trace *trace;
 	const struct sink *sink;
 	size_t claimed;
+	struct layouts *layouts; /* by thread */
 };
 
 static int claim_stretch(void *context, void *memory, struct error *error)
@@ -55,32 +57,15 @@ static int claim_stretch(void *context, void *memory, struct error *error)
 	return 1;
 }
 
-/* Passes the small stats by their keys alone. */
-static inline unsigned hop_stats(const struct plane *plane, struct wire *wire, uint64_t *facts)
-{
-	const unsigned char *at = (const unsigned char *)wire->at;
-	unsigned marks = 0;
-
-	for (size_t size;
-	     (size = small_stat_size(at, wire->end)) && plane->small_marks[at[3]] != MARK_EAGER;
-	     at += size) {
-		marks |= plane->small_marks[at[3]];
-		*facts |= plane->small_facts[at[3]];
-	}
-	wire->at = (const char *)at;
-	return marks;
-}
-
-static void parse_event(const struct reading *reading, const struct track *track, struct text raw,
-			struct parsed_event *event)
+static void parse_event(const struct reading *reading, const struct track *track,
+			struct layouts *layouts, struct text raw, struct parsed_event *event)
 {
 	const struct plane *plane = reading->plane;
 	struct wire wire = wire_over(raw);
 	struct wire_field field;
 	const char *stats;
 	uint64_t id = 0;
-	uint64_t facts = 0;
-	unsigned marks = 0;
+	struct stat_traits traits = { 0 };
 
 	*event = (struct parsed_event){ .raw = raw.data, .occurrences = -1 };
 	/* This is the order in which producers write them. */
@@ -89,7 +74,7 @@ static void parse_event(const struct reading *reading, const struct track *track
 	wire_take_short(&wire, XEVENT_DURATION_PS, (uint64_t *)&event->duration_ps);
 	stats = wire.at;
 	if (!reading->sink->checks_all)
-		marks = hop_stats(plane, &wire, &facts);
+		traits = layouts_pass(layouts, plane, id, &wire);
 	while (wire_next(&wire, &field)) {
 		if (field.tag == XEVENT_METADATA_ID) {
 			id = field.value;
@@ -103,24 +88,25 @@ static void parse_event(const struct reading *reading, const struct track *track
 			uint64_t its_facts = 0;
 
 			wire.broken |= !stat_add_traits(plane, field.bytes, &its_marks, &its_facts);
-			marks |= its_marks;
-			facts |= its_facts;
+			traits.marks |= its_marks;
+			traits.facts |= its_facts;
 		} else if (field.tag == XEVENT_OCCURRENCES) {
 			event->offset_ps = 0;
 			event->occurrences = (int64_t)(field.value & INT64_MAX);
 		}
-		stats = facts ? stats : wire.at;
+		stats = traits.facts ? stats : wire.at;
 		if (!reading->sink->checks_all)
-			marks |= hop_stats(plane, &wire, &facts);
+			pass_small_stats(plane, &wire, &traits);
 	}
 
 	const struct entry *entry = plane_entry(plane, &plane->events, id);
 
-	event->source = (struct event_source){ entry, text_between(stats, wire.end), facts, NULL };
+	event->source =
+		(struct event_source){ entry, text_between(stats, wire.end), traits.facts, NULL };
 	if (!wire.broken && event->occurrences <= OCCURRENCES_LIMIT)
-		event->category = entry->known
-					  ? entry->known
-					  : dialect_infer(track, entry->name, marks | entry->marks);
+		event->category = entry->known ? entry->known
+					       : dialect_infer(track, entry->name,
+							       traits.marks | entry->marks);
 }
 
 static bool has_possible_duration(const struct parsed_event *event)
@@ -221,7 +207,8 @@ static int parse_stretch(void *context, void *memory, struct turn *turn)
 
 		struct parsed_event *event = &job->events.items[job->events.count];
 
-		parse_event(reading, job->stretch->track, field.bytes, event);
+		parse_event(reading, job->stretch->track, &reading->layouts[turn->thread],
+			    field.bytes, event);
 
 		const struct category *category = event->category;
 
@@ -319,9 +306,10 @@ static void release_job(void *memory)
 int events_deliver(const struct stretches *stretches, const struct plane *plane, bool is_cut,
 		   const struct stream *stream, struct trace *trace, const struct sink *sink)
 {
-	struct reading reading = { stretches, plane, is_cut, stream, trace, sink, 0 };
+	struct reading reading = { stretches, plane, is_cut, stream, trace, sink, 0, NULL };
 	struct pipeline pipeline = { .context = &reading,
 				     .job_size = sizeof(struct job),
+				     .starts_at_once = true,
 				     .claim = claim_stretch,
 				     .parse = parse_stretch,
 				     .settle = settle_stretch,
@@ -332,7 +320,17 @@ int events_deliver(const struct stretches *stretches, const struct plane *plane,
 
 	for (size_t i = 0; i < stretches->list.count; i++)
 		size += stretches->list.items[i].end - stretches->list.items[i].at;
+	if (!size)
+		return 0;
+
 	/* Many short lines are many jobs, but not worth a thread. */
-	return pipeline_run(&pipeline, size > 2 * tuning_chunk_size() ? trace->threads : 1,
-			    trace->error);
+	unsigned threads = size > 2 * tuning_chunk_size() ? trace->threads : 1;
+
+	reading.layouts = calloc(threads, sizeof(*reading.layouts));
+
+	int status = reading.layouts ? pipeline_run(&pipeline, threads, trace->error)
+				     : fail_memory(trace->error);
+
+	free(reading.layouts);
+	return status;
 }

@@ -93,6 +93,7 @@ int hop_long_line(struct stretches *stretches, struct extent *rest, const struct
 	struct hopper hopper = { stretches, rest, window, rest->at, false };
 	struct pipeline pipeline = { .context = &hopper,
 				     .job_size = sizeof(struct job),
+				     .starts_at_once = true,
 				     .claim = claim,
 				     .parse = guess,
 				     .settle = check,
