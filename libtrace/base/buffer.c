@@ -41,33 +41,18 @@ const char *buffer_string(struct buffer *buffer)
 	return buffer->data;
 }
 
-static size_t count_digits(uint64_t value)
-{
-	size_t count = 1;
-
-	for (; value >= 10000; value /= 10000)
-		count += 4;
-	return count + (value >= 10) + (value >= 100) + (value >= 1000);
-}
-
-#define TEN(tens)                                                                                  \
-#tens "0" #tens "1" #tens "2" #tens "3" #tens "4" #tens "5" #tens "6" #tens "7" #tens      \
-	      "8" #tens "9"
-
+/* NOLINTNEXTLINE(misc-no-recursion): three deep at most */
 void buffer_add_u64(struct buffer *buffer, uint64_t value)
 {
-	static const char pairs[] =
-		TEN(0) TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9);
-	size_t left = count_digits(value);
-	char *room = buffer_room(buffer, left);
+	bool is_long = value >= EIGHT_DIGITS_LIMIT;
 
-	if (!room)
-		return;
-	buffer->size += left;
-	for (; left >= 2; left -= 2, value /= 100)
-		memcpy(room + left - 2, pairs + value % 100 * 2, 2);
-	if (left)
-		*room = (char)('0' + value);
+	if (is_long)
+		buffer_add_u64(buffer, value / EIGHT_DIGITS_LIMIT);
+
+	uint64_t digits = eight_digits((uint32_t)(is_long ? value % EIGHT_DIGITS_LIMIT : value));
+	size_t zeros = is_long ? 0 : (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+
+	buffer_add_word(buffer, (digits | EACH_BYTE('0')) >> 8 * zeros, 8 - zeros);
 }
 
 void buffer_add_i64(struct buffer *buffer, int64_t value)

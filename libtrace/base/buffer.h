@@ -5,6 +5,8 @@
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 
+#include <endian.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -69,6 +71,32 @@ static inline struct text buffer_text(const struct buffer *buffer)
 
 /* The content with a NUL after it, until the next change. */
 const char *buffer_string(struct buffer *buffer);
+
+/* The lowest `size` bytes, lowest first. */
+static inline void buffer_add_word(struct buffer *buffer, uint64_t word, size_t size)
+{
+	char *room = buffer_room(buffer, sizeof(word));
+
+	word = htole64(word);
+	if (room) {
+		memcpy(room, &word, sizeof(word));
+		buffer->size += size;
+	}
+}
+
+#define EIGHT_DIGITS_LIMIT 100000000
+
+/* The values of a number's digits, one a byte, the first lowest. It splits into fours, twos and
+ * ones. */
+static inline uint64_t eight_digits(uint32_t value)
+{
+	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t high = (fours * 10486 >> 20) & 0x0000007F0000007F;
+	uint64_t twos = high | (fours - 100 * high) << 16;
+	uint64_t tens = (twos * 103 >> 10) & 0x000F000F000F000F;
+
+	return tens | (twos - 10 * tens) << 8;
+}
 
 void buffer_add_u64(struct buffer *buffer, uint64_t value);
 void buffer_add_i64(struct buffer *buffer, int64_t value);

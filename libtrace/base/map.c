@@ -6,14 +6,23 @@
 #include "base/hash.h"
 #include "base/random.h"
 
+static size_t home_of(const struct map *map, uint64_t key)
+{
+	uint64_t hash = key * map->seed[0];
+
+	return (hash ^ hash >> 32) * map->seed[1] >> __builtin_clzll(map->capacity - 1);
+}
+
+void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->slots[home_of(map, key)], 1);
+}
+
 /* Where the key is, or belongs. */
 static struct map_entry *probe(const struct map *map, uint64_t key)
 {
-	uint64_t hash = key * map->seed[0];
-	size_t mask = map->capacity - 1;
-
-	hash = (hash ^ hash >> 32) * map->seed[1];
-	for (size_t at = hash >> __builtin_clzll(mask);; at = (at + 1) & mask)
+	for (size_t at = home_of(map, key);; at = (at + 1) & (map->capacity - 1))
 		if (map->slots[at].key == key || !map->slots[at].key)
 			return &map->slots[at];
 }

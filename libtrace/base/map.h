@@ -31,4 +31,7 @@ uint64_t *map_insert(struct map *map, uint64_t key);
 bool map_next(const struct map *map, size_t *cursor, struct map_entry *entry);
 void map_release(struct map *map);
 
+/* Asks for the memory that inserting a key will need. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 #endif

@@ -183,12 +183,9 @@ void picos_write_us(struct buffer *buffer, wide_picos time)
 	if (!fraction)
 		return;
 
-	char decimals[7] = { '.' };
-	size_t size = sizeof(decimals);
+	/* The second of the two leading zeros gives its place to the point. */
+	uint64_t digits = eight_digits(fraction) >> 8;
 
-	for (size_t i = size - 1; i > 0; i--, fraction /= 10)
-		decimals[i] = (char)('0' + fraction % 10);
-	while (decimals[size - 1] == '0')
-		size--;
-	buffer_add(buffer, decimals, size);
+	buffer_add_word(buffer, (digits | EACH_BYTE('0')) - ('0' - '.'),
+			8 - (size_t)__builtin_clzll(digits) / 8);
 }

@@ -11,6 +11,13 @@ struct sort_key {
 	int64_t tie;
 };
 
+static inline bool sort_key_precedes(struct sort_key a, struct sort_key b)
+{
+	if (a.group != b.group)
+		return a.group < b.group;
+	return a.time != b.time ? a.time < b.time : a.tie < b.tie;
+}
+
 /* What one holds, but in tests. Few are filled at once, so streaming tools stay within 64 MiB. */
 #define SORT_MEMORY ((size_t)12 << 20)
 

@@ -56,6 +56,11 @@ static inline bool add_to_bucket(struct histograms *histograms, uint32_t row, pi
 	return bucket;
 }
 
+void histograms_prefetch(const struct histograms *histograms, uint32_t row, picos cost)
+{
+	map_prefetch(&histograms->counts, histogram_key(row, bucket_of(cost)));
+}
+
 /* Gives a uniform distribution the entry that it has done without. */
 static bool spell_out(struct histograms *histograms, uint32_t row,
 		      const struct distribution *distribution)

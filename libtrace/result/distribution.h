@@ -72,4 +72,7 @@ bool buckets_list(struct buckets *buckets, const struct histograms *histograms);
 picos buckets_quantile(struct buckets *buckets, uint32_t row,
 		       const struct distribution *distribution, unsigned percent);
 
+/* Asks for the memory that distribution_add() will need. */
+void histograms_prefetch(const struct histograms *histograms, uint32_t row, picos cost);
+
 #endif

@@ -177,22 +177,23 @@ static int take(void *context, void *memory, const struct event *event)
 	if (event->kind == KIND_LAUNCH && !(flags & EVENT_XLA) &&
 	    launch_counts_threads(event->name))
 		flags |= EVENT_GRID_IN_THREADS;
-	*span = (struct span){ .start = event->start,
-			       .duration = event->duration,
-			       .offset = event->offset,
-			       .track = event->track->index,
-			       .parent = NO_SPAN,
-			       .cause = NO_SPAN,
-			       .step = NO_STEP,
-			       .device = -1,
-			       .flags = (uint16_t)flags,
-			       .kind = event->kind,
-			       .is_point = event->phase != 'X' ||
-					   ((kind & KINDS_POINTS) && !event->duration),
-			       .is_aggregate = event->occurrences > 1,
-			       .selected = selected,
-			       .in_scope = true,
-			       .is_for_store = is_for_store };
+	*span = (struct span){
+		.start = event->start,
+		.duration = event->duration,
+		.offset = event->offset,
+		.track = event->track->index,
+		.parent = NO_SPAN,
+		.cause = NO_SPAN,
+		.step = NO_STEP,
+		.device = -1,
+		.flags = (uint16_t)flags,
+		.kind = event->kind,
+		.is_point = event->phase != 'X' || ((kind & KINDS_POINTS) && !event->duration),
+		.is_aggregate = event->occurrences > 1,
+		.in_scope = true,
+	};
+	span->selected = selected;
+	span->is_for_store = is_for_store;
 	if (name_span(scan, part, event, span) < 0 ||
 	    (((flags & (EVENT_NESTS | EVENT_STAND_IN)) || event->occurrences > 1) &&
 	     add_span_facts(scan, event, &facts) < 0))

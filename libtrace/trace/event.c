@@ -17,7 +17,9 @@ int event_each_extra(const struct event *event, arg_visitor *visit, void *contex
 {
 	const struct format *format = event->trace->format;
 
-	return format->each_extra ? format->each_extra(event, visit, context) : 0;
+	return format->each_extra && !(event->flags & EVENT_NO_EXTRAS)
+		       ? format->each_extra(event, visit, context)
+		       : 0;
 }
 
 static bool is_spelt(const struct arg *arg)

@@ -41,6 +41,8 @@ enum event_flags {
 	EVENT_COLLECTIVE = 1 << 15,
 	/* Its raw JSON has bytes that are not UTF-8. A span keeps only the flags above this. */
 	EVENT_BAD_UTF8 = 1 << 16,
+	/* event_each_extra() is known to find nothing. */
+	EVENT_NO_EXTRAS = 1 << 17,
 };
 
 /* Where a text that recurs keeps its number in trace->names, plus 1. */

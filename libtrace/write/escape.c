@@ -118,6 +118,15 @@ static inline bool copy_if_plain(char *to, struct text text, struct text special
 	uint64_t word = EACH_BYTE(' ');
 	bool is_plain = true;
 
+	if (text.size >= sizeof(uint32_t) && text.size < sizeof(word)) {
+		uint32_t halves[2];
+
+		memcpy(&halves[0], text.data, sizeof(*halves));
+		memcpy(&halves[1], text_end(text) - sizeof(*halves), sizeof(*halves));
+		memcpy(to, &halves[0], sizeof(*halves));
+		memcpy(to + text.size - sizeof(*halves), &halves[1], sizeof(*halves));
+		return word_is_plain((uint64_t)halves[1] << 32 | halves[0], special);
+	}
 	if (text.size < sizeof(word)) {
 		for (size_t i = 0; i < text.size; i++)
 			word = word << 8 | (unsigned char)(to[i] = text.data[i]);

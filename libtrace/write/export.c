@@ -62,7 +62,7 @@ static int survey_rows(void *context, const struct rows *rows)
 }
 
 /* 1 if it must be made again, 0 or -1. */
-static int survey(struct export *export, enum lanes_rule rule)
+static int survey(struct export *export, enum lanes_rule rule, bool expects_order)
 {
 	struct rows_sink sink = { .context = export,
 				  .add = survey_rows,
@@ -73,22 +73,26 @@ static int survey(struct export *export, enum lanes_rule rule)
 	needs_add_facts(&needs, KIND_BIT(KIND_FLOW), FACT(BINDS_NEXT));
 	lanes_free(export->lanes);
 	export->lanes = NULL;
-	if (rule != LANES_NONE && !(export->lanes = lanes_new(rule, export->trace)))
+	if (rule != LANES_NONE && !(export->lanes = lanes_new(rule, export->trace, expects_order)))
 		return -1;
-	return period_scan(&export->period, export->trace, needs, &sink);
+
+	int status = period_scan(&export->period, export->trace, needs, &sink);
+
+	return status || !export->lanes ? status : lanes_assign(export->lanes);
 }
 
 int export_survey(struct export *export, enum lanes_rule rule)
 {
-	int status = survey(export, rule);
+	/* XLA sorts its lines. */
+	int status = survey(export, rule, trace_format_is(export->trace, FORMAT_HAS_XEVENTS));
 
 	if (status > 0)
-		status = survey(export, rule);
+		status = survey(export, rule, false);
 	if (status < 0)
 		return -1;
-	if (!array_extend(&export->is_stream, export->trace->tracks.count))
-		return fail_memory(export->trace->error);
-	return export->lanes ? lanes_assign(export->lanes) : 0;
+	return array_extend(&export->is_stream, export->trace->tracks.count)
+		       ? 0
+		       : fail_memory(export->trace->error);
 }
 
 static int take(void *context, void *part, const struct event *event)

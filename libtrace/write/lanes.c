@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/map.h"
 #include "base/sort.h"
 #include "base/sorter.h"
 #include "base/spool.h"
@@ -26,10 +27,14 @@ struct lanes {
 	enum lanes_rule rule;
 	struct trace *trace;
 	struct error *error;
-	struct sorter *by_time; /* slices and flow events, each with its place */
+	struct sorter *by_time; /* slices and flow events, each with its place; NULL if order is
+				   expected */
+	struct map groups;      /* then: those that have begun */
+	bool is_out_of_order;
 	ARRAY(struct seat) seats;
 
 	/* The track being swept. */
+	struct sort_key last;
 	ARRAY(struct lane) lanes;
 	size_t used;
 	struct spool waiting; /* the places of flow events that bind to the next slice */
@@ -68,21 +73,6 @@ static uint64_t group_of(const struct lanes *lanes, const struct track *track)
 	if (lanes->rule != LANES_JSON || pid == NO_NUMBER || tid == NO_NUMBER)
 		return (uint64_t)UINT32_MAX << 32 | track->index;
 	return id_as_json(pid) << 32 | id_as_json(id_as_json(tid) ? tid : pid);
-}
-
-int lanes_add(struct lanes *lanes, const struct span *span, bool binds_next)
-{
-	if (!span_is_timed(span) || (span->is_point && span->kind != KIND_FLOW))
-		return 0;
-
-	struct place place = { span->offset, span->track };
-	struct extent extent = lanes_extent(lanes->rule, span->start, span->duration);
-	struct sort_key key = { group_of(lanes, lanes->trace->tracks.items[span->track]),
-				extent.start, -extent.length };
-
-	if (span->is_point)
-		key.tie = binds_next ? FLOW_TO_NEXT : FLOW_TO_ENCLOSING;
-	return sorter_add(lanes->by_time, key, &place, sizeof(place), lanes->error);
 }
 
 static int keep_seat(struct lanes *lanes, struct place place, const struct seat *seat)
@@ -166,30 +156,60 @@ static int seat_flow(struct lanes *lanes, struct place place, wide_picos time)
 	return seat.is_bound ? keep_seat(lanes, place, &seat) : 0;
 }
 
+static int seat_next(struct lanes *lanes, struct sort_key key, struct place place)
+{
+	if (key.group != lanes->last.group) {
+		lanes->used = 0;
+		spool_release(&lanes->waiting);
+	}
+	lanes->last = key;
+	if (key.tie == FLOW_TO_NEXT)
+		return spool_append(&lanes->waiting, &place, sizeof(place), lanes->error);
+	if (key.tie == FLOW_TO_ENCLOSING)
+		return seat_flow(lanes, place, key.time);
+	return seat_slice(lanes, place, (struct extent){ key.time, -key.tie });
+}
+
+static int seat_if_in_order(struct lanes *lanes, struct sort_key key, struct place place)
+{
+	if (lanes->groups.count && key.group == lanes->last.group) {
+		lanes->is_out_of_order |= sort_key_precedes(key, lanes->last);
+	} else {
+		lanes->is_out_of_order |= map_find(&lanes->groups, key.group) != NULL;
+		if (!map_insert(&lanes->groups, key.group))
+			return fail_memory(lanes->error);
+	}
+	return lanes->is_out_of_order ? 0 : seat_next(lanes, key, place);
+}
+
+int lanes_add(struct lanes *lanes, const struct span *span, bool binds_next)
+{
+	if (!span_is_timed(span) || (span->is_point && span->kind != KIND_FLOW))
+		return 0;
+
+	struct place place = { span->offset, span->track };
+	struct extent extent = lanes_extent(lanes->rule, span->start, span->duration);
+	struct sort_key key = { group_of(lanes, lanes->trace->tracks.items[span->track]),
+				extent.start, -extent.length };
+
+	if (span->is_point)
+		key.tie = binds_next ? FLOW_TO_NEXT : FLOW_TO_ENCLOSING;
+	if (!lanes->by_time)
+		return seat_if_in_order(lanes, key, place);
+	return sorter_add(lanes->by_time, key, &place, sizeof(place), lanes->error);
+}
+
 static int sweep(struct lanes *lanes)
 {
 	struct sort_key key;
 	struct text payload;
-	uint64_t group = 0;
+	struct place place;
 	int status;
 
 	while ((status = sorter_next(lanes->by_time, &key, &payload, lanes->error)) > 0) {
-		struct place place;
-
 		memcpy(&place, payload.data, sizeof(place));
-		if (key.group != group) {
-			group = key.group;
-			lanes->used = 0;
-			spool_release(&lanes->waiting);
-		}
-		if (key.tie == FLOW_TO_NEXT)
-			status = spool_append(&lanes->waiting, &place, sizeof(place), lanes->error);
-		else if (key.tie == FLOW_TO_ENCLOSING)
-			status = seat_flow(lanes, place, key.time);
-		else
-			status = seat_slice(lanes, place, (struct extent){ key.time, -key.tie });
-		if (status < 0)
-			break;
+		if (seat_next(lanes, key, place) < 0)
+			return -1;
 	}
 	return status;
 }
@@ -202,7 +222,9 @@ static bool comes_earlier(const void *a, const void *b, const void *context)
 
 int lanes_assign(struct lanes *lanes)
 {
-	if (sweep(lanes) < 0)
+	if (lanes->is_out_of_order)
+		return 1;
+	if (lanes->by_time && sweep(lanes) < 0)
 		return -1;
 	sorter_free(lanes->by_time);
 	lanes->by_time = NULL;
@@ -215,27 +237,33 @@ const struct seat *lanes_seats(const struct lanes *lanes, size_t *count)
 	return lanes ? lanes->seats.items : NULL;
 }
 
-const struct seat *lanes_seat(const struct lanes *lanes, uint64_t offset)
+const struct seat *lanes_seat(const struct lanes *lanes, uint64_t offset, size_t *hint)
 {
 	static const struct seat on_own_track;
 	struct sorting by_offset = { .item_size = sizeof(struct seat), .precedes = comes_earlier };
 	size_t count;
 	const struct seat *seats = lanes_seats(lanes, &count);
-	size_t place = sorted_place(by_offset, seats, count, &(struct seat){ .offset = offset });
+	size_t place = *hint;
+
+	if ((place && seats[place - 1].offset >= offset) ||
+	    (place < count && seats[place].offset < offset))
+		*hint = place =
+			sorted_place(by_offset, seats, count, &(struct seat){ .offset = offset });
 
 	return place < count && seats[place].offset == offset ? &seats[place] : &on_own_track;
 }
 
-struct lanes *lanes_new(enum lanes_rule rule, struct trace *trace)
+struct lanes *lanes_new(enum lanes_rule rule, struct trace *trace, bool expects_order)
 {
 	struct lanes *lanes = malloc(sizeof(*lanes));
 
 	if (lanes)
-		*lanes = (struct lanes){ .rule = rule,
-					 .trace = trace,
-					 .error = trace->error,
-					 .by_time = sorter_new(SORT_MEMORY) };
-	if (lanes && lanes->by_time)
+		*lanes =
+			(struct lanes){ .rule = rule,
+					.trace = trace,
+					.error = trace->error,
+					.by_time = expects_order ? NULL : sorter_new(SORT_MEMORY) };
+	if (lanes && (lanes->by_time || expects_order))
 		return lanes;
 	lanes_free(lanes);
 	fail_memory(trace->error);
@@ -251,6 +279,7 @@ void lanes_free(struct lanes *lanes)
 	array_release(&lanes->lanes);
 	spool_release(&lanes->waiting);
 	sorter_free(lanes->by_time);
+	map_release(&lanes->groups);
 	bulk_release(&lanes->seats);
 	free(lanes);
 }

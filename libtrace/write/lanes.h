@@ -35,17 +35,21 @@ struct seat {
 
 struct lanes;
 
-/* NULL is a failure. */
-struct lanes *lanes_new(enum lanes_rule rule, struct trace *trace);
+/* NULL is a failure. If events come track by track and in order of time, they need no sorting. */
+struct lanes *lanes_new(enum lanes_rule rule, struct trace *trace, bool expects_order);
 void lanes_free(struct lanes *lanes);
 
 /* `binds_next` is FACT_BINDS_NEXT. */
 int lanes_add(struct lanes *lanes, const struct span *span, bool binds_next);
-/* After the last addition, and before the rest. */
+/* After the last addition, and before the rest. 1 if they did not come in the order that was
+ * expected. */
 int lanes_assign(struct lanes *lanes);
 
-/* The seat of the event at an offset. Any thread may ask, and `lanes` may be NULL. */
-const struct seat *lanes_seat(const struct lanes *lanes, uint64_t offset);
+/*
+ * The seat of the event at an offset. Any thread may ask, and `lanes` may be NULL. `hint` starts as
+ * 0, and spares the search for events that come in order.
+ */
+const struct seat *lanes_seat(const struct lanes *lanes, uint64_t offset, size_t *hint);
 /* Those that are not all zeros, by offset. */
 const struct seat *lanes_seats(const struct lanes *lanes, size_t *count);
 

@@ -131,41 +131,54 @@ static inline int add_cost(struct kernel_scan *scan, const int64_t *facts, const
 	return 0;
 }
 
+/* `row` is NULL for a span that does not count. */
+static inline int add_streamed(struct kernel_scan *scan, const struct rows *rows,
+			       const struct span *span, const uint32_t *row)
+{
+	struct trace *trace = rows->trace;
+
+	if ((span->flags & (EVENT_NESTS | EVENT_UNTIMED)) == EVENT_NESTS &&
+	    !(row && span->is_aggregate))
+		return self_times_add(&scan->self_times, rows->facts, span, row, trace->error);
+	if (!row)
+		return 0;
+	if (span->duration >= OVERRUN_MIN && !(trace->amendments.audited & AUDIT_OVERRUNS) &&
+	    span_is_on_gpu(span) && span_is_timed(span))
+		return bulk_push(trace->bulk, &scan->long_work,
+				 (struct long_work){ span->offset, span->duration, *row })
+			       ? 0
+			       : -1;
+	return add_cost(scan, rows->facts, span, *row, span->duration);
+}
+
+/* Some at a time, so that the buckets, which another core may have had last, come side by side. */
 int kernel_scan_add_rows(void *memory, const struct rows *rows)
 {
+	enum {
+		AT_ONCE = 32
+	};
 	struct kernel_scan *scan = memory;
-	struct trace *trace = rows->trace;
-	bool awaits_audit = !(trace->amendments.audited & AUDIT_OVERRUNS);
 	int64_t key[GROUP_KEYS_MAX];
-	int status = 0;
+	uint32_t found[AT_ONCE];
 
-	for (size_t i = 0; i < rows->count && !status; i++) {
-		const struct span *span = &rows->spans[i];
-		bool nests = (span->flags & (EVENT_NESTS | EVENT_UNTIMED)) == EVENT_NESTS;
-		uint32_t row;
+	for (size_t first = 0; first < rows->count; first += AT_ONCE) {
+		const struct span *spans = rows->spans + first;
+		size_t count = rows->count - first < AT_ONCE ? rows->count - first : AT_ONCE;
 
-		if (!counts(scan, span)) {
-			status = nests ? self_times_add(&scan->self_times, rows->facts, span, NULL,
-							trace->error)
-				       : 0;
-			continue;
+		for (size_t i = 0; i < count; i++) {
+			if (!counts(scan, &spans[i]))
+				continue;
+			keying_read(&scan->keying, rows->facts, &spans[i], key);
+			if (find_row(scan, rows->facts, &spans[i], key, &found[i]) < 0)
+				return -1;
+			histograms_prefetch(&scan->rows[0].histograms, found[i], spans[i].duration);
 		}
-		keying_read(&scan->keying, rows->facts, span, key);
-		if (find_row(scan, rows->facts, span, key, &row) < 0)
-			status = -1;
-		else if (nests && !span->is_aggregate)
-			status = self_times_add(&scan->self_times, rows->facts, span, &row,
-						trace->error);
-		else if (span->duration >= OVERRUN_MIN && awaits_audit && span_is_on_gpu(span) &&
-			 span_is_timed(span))
-			status = bulk_push(trace->bulk, &scan->long_work,
-					   (struct long_work){ span->offset, span->duration, row })
-					 ? 0
-					 : -1;
-		else
-			status = add_cost(scan, rows->facts, span, row, span->duration);
+		for (size_t i = 0; i < count; i++)
+			if (add_streamed(scan, rows, &spans[i],
+					 counts(scan, &spans[i]) ? &found[i] : NULL) < 0)
+				return -1;
 	}
-	return status;
+	return 0;
 }
 
 static int add_self_time(void *context, uint32_t row, picos self_time)

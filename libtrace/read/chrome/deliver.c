@@ -93,7 +93,8 @@ static ALWAYS_INLINE void make_event(struct event *event, struct arg_places *pla
 					       record->telling_count };
 	event->start = record->start;
 	event->duration = 0;
-	event->flags = record->faults & FAULT_BAD_UTF8 ? EVENT_BAD_UTF8 : 0;
+	event->flags = (record->faults & FAULT_BAD_UTF8 ? EVENT_BAD_UTF8 : 0) |
+		       (record->lacks_extras ? EVENT_NO_EXTRAS : 0);
 	event->phase = record->phase;
 	event->name = record->name;
 	event->category = record->category;

@@ -18,11 +18,13 @@ struct parser {
 
 enum member member_of(struct text key)
 {
-	static const char *const names[MEMBER_OTHER] = { "ph",  "cat", "name", "pid",
-							 "tid", "ts",  "dur",  "args" };
+	static const struct text names[MEMBER_OTHER] = { TEXT_INIT("ph"),   TEXT_INIT("cat"),
+							 TEXT_INIT("name"), TEXT_INIT("pid"),
+							 TEXT_INIT("tid"),  TEXT_INIT("ts"),
+							 TEXT_INIT("dur"),  TEXT_INIT("args") };
 	enum member member = 0;
 
-	while (member < MEMBER_OTHER && !text_is(key, names[member]))
+	while (member < MEMBER_OTHER && !text_equal(key, names[member]))
 		member++;
 	return member;
 }
@@ -367,7 +369,7 @@ enum record_status record_parse(struct record *record, const char *at,
 	record->members = record->marks = 0;
 	record->faults = record->repairs = 0;
 	record->phase = 0;
-	record->is_shaped = false;
+	record->is_shaped = record->lacks_extras = false;
 	record->lacks = 0;
 
 	const char *end = parse_members(&parser, at, &skipped);

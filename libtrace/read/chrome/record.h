@@ -52,10 +52,11 @@ struct record {
 	uint32_t first_telling;
 	uint8_t telling_count;
 	bool is_shaped;
-	uint32_t placing; /* see plain.h */
-	uint64_t lacks;   /* as in struct event */
-	uint16_t members; /* MEMBER_BIT()s; MEMBER_OTHER's only if it has none but such */
-	uint16_t marks;   /* of the args, unless the category makes them moot */
+	bool lacks_extras; /* if it is known to */
+	uint32_t placing;  /* see plain.h */
+	uint64_t lacks;    /* as in struct event */
+	uint16_t members;  /* MEMBER_BIT()s; MEMBER_OTHER's only if it has none but such */
+	uint16_t marks;    /* of the args, unless the category makes them moot */
 	uint8_t faults;
 	uint8_t repairs; /* enum json_repair */
 	char phase;      /* 0 if it has none */

@@ -358,6 +358,7 @@ static const struct record *keep_record(const struct learner *learner)
 	kept->pid.word = arena_copy(arena, kept->pid.word);
 	kept->tid.word = arena_copy(arena, kept->tid.word);
 	kept->is_shaped = !learner->is_skimmed;
+	kept->lacks_extras = !(learner->members & MEMBER_BIT(MEMBER_OTHER));
 	kept->telling_count = learner->tellings;
 	if (kept->is_shaped)
 		kept->lacks =

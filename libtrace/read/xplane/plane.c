@@ -103,6 +103,7 @@ static void read_shared_stats(const struct loader *loader, struct entry *entry)
 	while (wire_next(&wire, &field)) {
 		if (field.tag != XMETADATA_STAT)
 			continue;
+		entry->has_stats = true;
 		if (!stat_add_traits(plane, field.bytes, &entry->marks, &entry->facts)) {
 			xplane_note_broken(loader->trace, loader->outline->extent.at);
 		} else if (stat_decode(plane, field.bytes, &arg) > 0 && stat_is_category(&arg)) {
@@ -183,8 +184,9 @@ int plane_load(struct plane *plane, const struct plane_outline *outline, struct 
 	for (size_t i = 0; i < plane->events.entries.count; i++)
 		read_shared_stats(&loader, &plane->events.entries.items[i]);
 	for (size_t id = 0; id < COUNT_OF(plane->small_marks); id++) {
-		plane->small_marks[id] = (uint16_t)plane_entry(plane, &plane->stats, id)->marks;
-		plane->small_facts[id] = plane_entry(plane, &plane->stats, id)->facts;
+		plane->small_keys[id] = plane_entry(plane, &plane->stats, id);
+		plane->small_marks[id] = (uint16_t)plane->small_keys[id]->marks;
+		plane->small_facts[id] = plane->small_keys[id]->facts;
 	}
 	return load_fields(&loader, true);
 }

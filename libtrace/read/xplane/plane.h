@@ -16,6 +16,7 @@ struct entry {
 	struct text category;  /* its stat "cat", which our own converter writes */
 	const struct category *known;
 	const struct plane *plane;
+	bool has_stats;
 	unsigned marks;                  /* those of an event's stats; the one that a stat sets */
 	uint64_t facts;                  /* likewise, those that they bear on */
 	const struct spelling *spelling; /* a stat's, or NULL */
@@ -35,6 +36,7 @@ struct plane {
 	struct entry unknown;
 	unsigned possible_marks;
 	/* Of the stats whose id takes one byte. */
+	const struct entry *small_keys[128];
 	uint16_t small_marks[128];
 	uint64_t small_facts[128];
 	bool has_categories;

@@ -74,6 +74,28 @@ bool stat_add_traits(const struct plane *plane, struct text stat, unsigned *mark
 	return status >= 0;
 }
 
+/* Of a small stat: false unless all that follows its key is one short varint. */
+static inline bool decode_small(const struct plane *plane, const unsigned char *at, size_t size,
+				struct arg *arg)
+{
+	if (size < 6 ||
+	    wire_varint_in_word(wire_word((const char *)at + 5), &arg->natural) != size - 5)
+		return false;
+	arg->type = at[4] == XSTAT_INT ? ARG_INT : ARG_UINT;
+	arg->key = plane->small_keys[at[3]]->name;
+	arg->shared = false;
+	arg->text_number = NULL;
+	if (at[4] != XSTAT_REFERENCE)
+		return at[4] == XSTAT_INT || at[4] == XSTAT_UINT;
+
+	const struct entry *text = plane_entry(plane, &plane->stats, arg->natural);
+
+	arg->type = ARG_STRING;
+	arg->text = text->name;
+	arg->text_number = text->number;
+	return true;
+}
+
 static int visit_stats(const struct plane *plane, struct text message, bool shared,
 		       arg_visitor *visit, void *context)
 {
@@ -83,7 +105,17 @@ static int visit_stats(const struct plane *plane, struct text message, bool shar
 	struct arg arg;
 	int status = 0;
 
-	while (!status && wire_next(&wire, &field)) {
+	while (!status) {
+		const unsigned char *at = (const unsigned char *)wire.at;
+		size_t size = shared ? 0 : small_stat_size(at, wire.end);
+
+		if (size && decode_small(plane, at, size, &arg)) {
+			wire.at += size;
+			status = visit(context, &arg);
+			continue;
+		}
+		if (!wire_next(&wire, &field))
+			break;
 		if (field.tag != (shared ? XMETADATA_STAT : XEVENT_STAT) ||
 		    decode(plane, field.bytes, &arg, &key) <= 0 ||
 		    (shared && stat_is_category(&arg)))
@@ -105,7 +137,7 @@ int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context
 						       .type = ARG_STRING,
 						       .shared = true,
 						       .text = entry->long_name });
-	if (!status)
+	if (!status && entry->has_stats)
 		status = visit_stats(entry->plane, entry->message, true, visit, context);
 	if (!status)
 		status = visit_stats(entry->plane, event->raw, false, visit, context);
@@ -114,26 +146,6 @@ int xplane_each_arg(const struct event *event, arg_visitor *visit, void *context
 	return visit(context, &(struct arg){ .key = TEXT("framework_op"),
 					     .type = ARG_STRING,
 					     .text = source->op->op });
-}
-
-/* Of a small stat: false unless all that follows its key is one short varint. */
-static inline bool decode_small(const struct plane *plane, const unsigned char *at, size_t size,
-				struct arg *arg)
-{
-	if (size < 6 ||
-	    wire_varint_in_word(wire_word((const char *)at + 5), &arg->natural) != size - 5)
-		return false;
-	arg->type = at[4] == XSTAT_INT ? ARG_INT : ARG_UINT;
-	arg->text_number = NULL;
-	if (at[4] != XSTAT_REFERENCE)
-		return at[4] == XSTAT_INT || at[4] == XSTAT_UINT;
-
-	const struct entry *text = plane_entry(plane, &plane->stats, arg->natural);
-
-	arg->type = ARG_STRING;
-	arg->text = text->name;
-	arg->text_number = text->number;
-	return true;
 }
 
 static void see_stat(struct decoding *decoding, const struct plane *plane, struct text stat)
@@ -159,13 +171,9 @@ static void see_own_stats(struct decoding *decoding, const struct plane *plane, 
 			if (!(plane->small_facts[at[3]] & decoding->wanted))
 				continue;
 
-			const struct entry *key = plane_entry(plane, &plane->stats, at[3]);
-
 			if (!decode_small(plane, at, size, &arg))
 				break;
-			arg.key = key->name;
-			arg.shared = false;
-			decoding_see(decoding, key->spelling, &arg);
+			decoding_see(decoding, plane->small_keys[at[3]]->spelling, &arg);
 		}
 		wire.at = (const char *)at;
 		if (!wire_next(&wire, &field))

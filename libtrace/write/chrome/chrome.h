@@ -51,6 +51,7 @@ struct chrome_part {
 	struct buffer out;
 	struct record_writer records;
 	struct renumbering ids;
+	size_t seat_hint;
 	ARRAY(struct launch_note) notes;
 };
 

@@ -10,7 +10,7 @@ static int take(void *context, void *memory, const struct event *event)
 	const struct writing *writing = context;
 	const struct chrome_writer *writer = writing->writer;
 	struct chrome_part *part = memory;
-	uint32_t lane = lanes_seat(writing->lanes, event->offset)->lane;
+	uint32_t lane = lanes_seat(writing->lanes, event->offset, &part->seat_hint)->lane;
 	struct launch_note note;
 	struct event kernel;
 
@@ -81,13 +81,14 @@ static int add_derived(struct chrome_writer *writer, const struct export *export
 	int status = 0;
 
 	if (export->lanes && derived->slices.count) {
-		lanes = lanes_new(LANES_JSON, export->trace);
+		lanes = lanes_new(LANES_JSON, export->trace, false);
 		status = lanes ? seat_derived(lanes, derived) : -1;
 	}
 	for (size_t i = 0; i < derived->slices.count && !status; i++) {
 		struct event event = derived_event(derived, i);
 
-		status = chrome_add_event(writer, &event, lanes_seat(lanes, i)->lane);
+		status = chrome_add_event(writer, &event,
+					  lanes_seat(lanes, i, &(size_t){ 0 })->lane);
 	}
 	lanes_free(lanes);
 	return status;

@@ -123,15 +123,30 @@ int json_args_add(void *context, const struct arg *arg)
 	return 0;
 }
 
-void json_args_add_implied(struct json_args *args, const struct event *event)
+static bool is_aggregate(const struct event *event)
 {
 	unsigned aggregate = EVENT_XLA | EVENT_UNTIMED;
 
-	if (event->occurrences > 1 || (event->flags & aggregate) == aggregate)
+	return event->occurrences > 1 || (event->flags & aggregate) == aggregate;
+}
+
+static bool is_step_of_file(const struct event *event)
+{
+	return event->kind == KIND_STEP && event->trace->file_step != NO_NUMBER;
+}
+
+bool json_args_has_implied(const struct event *event)
+{
+	return is_aggregate(event) || is_step_of_file(event);
+}
+
+void json_args_add_implied(struct json_args *args, const struct event *event)
+{
+	if (is_aggregate(event))
 		json_args_add(args, &(struct arg){ .key = TEXT("num_occurrences"),
 						   .type = ARG_UINT,
 						   .natural = event->occurrences });
-	if (event->kind == KIND_STEP && event->trace->file_step != NO_NUMBER)
+	if (is_step_of_file(event))
 		json_args_add(args, &(struct arg){ .key = TEXT("step_num"),
 						   .type = ARG_INT,
 						   .integer = event->trace->file_step });

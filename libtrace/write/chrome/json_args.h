@@ -34,6 +34,7 @@ void json_args_open(struct json_args *args);
 /* An arg_visitor, whose context is the struct json_args. */
 int json_args_add(void *context, const struct arg *arg);
 /* What the output has no other place for: an aggregate's count, or the step in a file's name. */
+bool json_args_has_implied(const struct event *event);
 void json_args_add_implied(struct json_args *args, const struct event *event);
 void json_args_close(struct json_args *args);
 

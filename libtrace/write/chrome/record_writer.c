@@ -45,12 +45,38 @@ static int add_arg(void *context, const struct arg *arg)
 	return json_args_add(&writer->args, arg);
 }
 
+static bool can_copy_args(const struct record_writer *writer, const struct event *event)
+{
+	struct text args = event->args;
+
+	return trace_format_is(event->trace, FORMAT_HAS_JSON_RECORDS) && !writer->args.ids &&
+	       event->kind != KIND_METADATA &&
+	       !(event->flags & (EVENT_PAIRED | EVENT_BAD_UTF8 | EVENT_GRID_IN_THREADS)) &&
+	       !json_args_has_implied(event) && text_starts(args, "{") &&
+	       memchr(args.data, '"', args.size) && !memchr(args.data, '\\', args.size) &&
+	       !may_name_environment(args);
+}
+
+/* A line of valid JSON never ends inside a string. */
+static void add_as_one_line(struct buffer *out, struct text json)
+{
+	for (struct text line; text_split(&json, '\n', &line);) {
+		while (json.size && json.data[0] == ' ')
+			json = text_from(json, 1);
+		buffer_add(out, line.data, line.size - text_ends(line, "\r"));
+	}
+}
+
 static int add_args(struct record_writer *writer, const struct event *event)
 {
 	struct buffer *out = writer->args.out;
 	size_t before = out->size;
 
 	buffer_add_text(out, TEXT(",\"args\":"));
+	if (can_copy_args(writer, event)) {
+		add_as_one_line(out, event->args);
+		return 0;
+	}
 	json_args_open(&writer->args);
 	if (copied_each_arg(event, add_arg, writer) < 0)
 		return -1;

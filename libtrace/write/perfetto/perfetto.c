@@ -42,6 +42,7 @@ struct perfetto {
 	struct perfetto_encoder encoder;
 	struct launches launches;
 	uint64_t launch_flows;
+	size_t seat_hint;
 	struct buffer item;
 	struct buffer name;
 
@@ -246,7 +247,8 @@ static int keep_by_phase(struct perfetto *perfetto, const struct seat *seat)
 static int keep_event(void *context, const struct event *event)
 {
 	struct perfetto *perfetto = context;
-	const struct seat *seat = lanes_seat(perfetto->export->lanes, event->offset);
+	const struct seat *seat =
+		lanes_seat(perfetto->export->lanes, event->offset, &perfetto->seat_hint);
 	struct launch_note note;
 
 	if (event->kind == KIND_METADATA)

@@ -40,7 +40,7 @@ static bool has_env_ending_in(struct text text, char last)
 	return false;
 }
 
-static bool may_name_environment(struct text text)
+bool may_name_environment(struct text text)
 {
 	return text.size > 2 && (has_env_ending_in(text, 'v') || has_env_ending_in(text, 'V'));
 }

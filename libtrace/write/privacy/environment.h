@@ -14,6 +14,8 @@ enum subject {
 	SUBJECT_EVENT,
 };
 
+/* If not, a copy may hold all of it, so long as it is of an event. */
+bool may_name_environment(struct text text);
 bool environment_is_named_by(struct text key);
 /* Whether text is a list of variables, or has one in it. */
 bool environment_is_in_text(struct text text);
