@@ -34,6 +34,9 @@ def measure(job: Job, once: bool) -> list[Measurement]:
     measurements += [Measurement(peer.command, peer.source or job.source) for peer in job.peers]
     for measurement in measurements:
         measurement.check()
+    for peer, measurement in zip(job.peers, measurements[1:], strict=True):
+        if peer.has_same_output and measurement.output_digest != measurements[0].output_digest:
+            raise BenchError(f"the output is not that of {peer.command.label}")
     while not once and (pending := list(filter(wants_another_run, measurements))):
         for measurement in pending:
             measurement.repeat()
@@ -50,7 +53,7 @@ def verdict(goal: str, met: bool) -> str:
 
 def print_row(measurement: Measurement, *remarks: str) -> None:
     print(
-        f"  {measurement.command.label:<19}{measurement.median * 1000:>11.2f} ms"
+        f"  {measurement.command.label:<26}{measurement.median * 1000:>11.2f} ms"
         f"{max(len(measurement.seconds), 1):>4}x{measurement.peak_mib:>8.1f} MiB  "
         + "; ".join(remarks).rstrip()
     )

@@ -4,7 +4,7 @@ import json
 import shlex
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench import inputs, key_averages
@@ -19,6 +19,7 @@ class Peer:
     speedup: float | None = None
     # Its input, if that is not the job's.
     source: Input | None = None
+    has_same_output: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,27 +110,71 @@ def scaled(name: str, command: Command, usual: Input, large: Input, factor: floa
     return Job(name, large, command, [peer], 64 if command is KSTATS else None, on_request=True)
 
 
-def tenfold(line: str, usual: Input = inputs.JSON, large: Input = inputs.JSON_TENFOLD) -> Job:
-    words = [word for word in line.split() if not word.startswith(("-", "{"))]
-    name = "-".join(["tenfold", *words]).replace("mltrace-", "")
-    return scaled(name, Command(words[0], line), usual, large, 10)
+def tool(line: str) -> Command:
+    return Command(line.split()[0], f"{line} {{input}}")
 
+
+def released(command: Command, speedup: float | None = None) -> Peer:
+    return Peer(replace(command, label=f"released {command.label}", is_released=True), speedup)
+
+
+def linked(name: str, command: Command, source: Input, times_kstats: float, *peers: Peer) -> Job:
+    """A question that links events, against the plainest one."""
+    peers = (released(KSTATS, 1 / times_kstats), released(command), *peers)
+    return Job(name, source, command, list(peers))
+
+
+def job_name(prefix: str, line: str) -> str:
+    words = [word for word in line.split() if not word.startswith(("-", "{"))]
+    return "-".join([prefix, *words]).replace("mltrace-", "")
+
+
+def capped(line: str) -> Job:
+    """Ten times the input, with 256 MiB of heap."""
+    free = tool(line)
+    peers = [
+        Peer(replace(free, label="the usual size"), 1 / 12.5, inputs.JSON),
+        Peer(replace(free, label="with no cap"), has_same_output=True),
+    ]
+    ours = replace(free, line=f"prlimit --data={256 << 20} {free.line}")
+    return Job(job_name("capped", line), inputs.JSON_TENFOLD, ours, peers, on_request=True)
+
+
+def tenfold(line: str, usual: Input = inputs.JSON, large: Input = inputs.JSON_TENFOLD) -> Job:
+    return scaled(job_name("tenfold", line), Command(line.split()[0], line), usual, large, 10)
+
+
+def four_times(command: Command) -> Command:
+    return Command(command.label, command.line.replace("{input}", "{input} " * 4))
+
+
+REPORT = tool("mltrace-report")
+CONVERT = Command("mltrace-convert", "mltrace-convert --to chrome {input}", written_trace("stdout"))
 
 JOBS = [
-    Job("json", inputs.JSON, KSTATS, [Peer(SIMDJSON, 5), Peer(WC, 1 / 1.5)], 64),
+    Job(
+        "json", inputs.JSON, KSTATS, [Peer(SIMDJSON, 5), Peer(WC, 1 / 1.5), released(KSTATS, 1)], 64
+    ),
     Job("gzip", inputs.JSON_GZIP, KSTATS, [Peer(IGZIP, 1 / 1.3), Peer(GZIP, 5)], 64),
     Job(
         "xplane",
         inputs.XPLANE,
         KSTATS,
-        [Peer(PROTOBUF, 30), Peer(XPROF_RS, 3), Peer(XPROF, 100)],
+        [Peer(PROTOBUF, 30), Peer(XPROF_RS, 3), Peer(XPROF, 100), released(KSTATS, 1.4)],
         64,
     ),
-    Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20)], 128),
+    Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20), released(EXPORT, 1.5)], 128),
     Job("filter", inputs.JSON, FILTER, [Peer(JQ, 30)], 128),
-    Job("steps", inputs.JSON, STEPSTATS, [Peer(SIMDJSON, 1), Peer(HTA, 100)], 200),
+    Job("convert", inputs.JSON, CONVERT, [released(CONVERT, 2.5)], 128),
+    Job("ranks", inputs.JSON_GZIP, four_times(KSTATS), [Peer(four_times(IGZIP), 1)], 64),
+    Job("report", inputs.JSON, REPORT, [released(REPORT, 2.5)]),
+    Job("report-xplane", inputs.XPLANE, REPORT, [released(REPORT, 2.5)]),
+    linked("steps", STEPSTATS, inputs.JSON, 3, Peer(HTA, 100)),
+    linked("ops", tool("opstats"), inputs.JSON, 3),
+    linked("owners", tool("kstats --by step,op"), inputs.JSON, 3),
+    linked("steps-xplane", STEPSTATS, inputs.XPLANE, 4),
+    linked("ops-xplane", tool("opstats"), inputs.XPLANE, 4),
     Job("modes", inputs.JSON, Command("modestats", "modestats {input}"), [Peer(SIMDJSON, 1)], 200),
-    Job("ops", inputs.JSON, Command("opstats", "opstats {input}"), [Peer(SIMDJSON, 1)], 200),
     Job(
         "key-averages", key_averages.RECORDING, key_averages.OURS, [Peer(key_averages.PYTORCH, 50)]
     ),
@@ -137,23 +182,24 @@ JOBS = [
     Job("small", inputs.SMALL, KSTATS, [Peer(CAT, 1 / 3)]),
     Job("minified", inputs.MINIFIED, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
     Job("frames", inputs.FRAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)], 64),
-    Job("names", inputs.NAMES, KSTATS, [Peer(SIMDJSON), Peer(WC)]),
+    Job("names", inputs.NAMES, KSTATS, [Peer(SIMDJSON, 1), Peer(WC)]),
     scaled("5gb-json", KSTATS, inputs.JSON, inputs.JSON_5GB, 184 / 12),
     scaled("5gb-xplane", KSTATS, inputs.XPLANE, inputs.XPLANE_5GB, 1025 / 25),
     tenfold("xplane2json {input}", inputs.XPLANE, inputs.XPLANE_TENFOLD),
     tenfold("kstats {input}"),
-    tenfold("kstats --by step,op {input}"),
-    tenfold("modestats {input}"),
-    tenfold("opstats {input}"),
-    tenfold("stepstats {input}"),
-    tenfold("compilestats {input}"),
-    tenfold("mltrace-info {input}"),
+    capped("kstats --by step,op"),
+    capped("modestats"),
+    capped("opstats"),
+    capped("stepstats"),
+    capped("compilestats"),
+    capped("mltrace-info"),
+    capped("kstats --by layer,pass"),
     tenfold("mltrace-filter --min-dur=10us {input}"),
     tenfold("mltrace-convert --to chrome {input}"),
     tenfold("mltrace-convert --to perfetto {input}"),
     tenfold("mltrace-convert --to xplane {input}"),
     tenfold("mltrace-merge {input} {input}"),
-    tenfold("mltrace-stacks --to folded {input}"),
-    tenfold("mltrace-diff {input} {input}"),
-    tenfold("mltrace-report {input}"),
+    capped("mltrace-stacks --to folded"),
+    capped("mltrace-diff {input}"),
+    capped("mltrace-report"),
 ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import os
 import shlex
 import shutil
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench import baseline
 from bench.inputs import CACHE, HERE, Input, Totals
 
 BIN = Path(os.environ.get("MLTRACE_BIN", "build/bin")).resolve()
@@ -37,6 +39,8 @@ class Command:
     answer: Callable[[Path], Totals] | None = None
     # The requirements of the Python environment that it runs in.
     requirements: Path | None = None
+    # It runs the tools of the last release.
+    is_released: bool = False
 
 
 @functools.cache
@@ -55,6 +59,7 @@ class Measurement:
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
     first_seconds: float = 0
+    output_digest: bytes = b""
 
     @property
     def median(self) -> float:
@@ -69,6 +74,8 @@ class Measurement:
         with self._folder() as folder:
             self.first_seconds = self._run(folder, "stdout", "time -f %M -o peak")
             self.peak_mib = int((folder / "peak").read_text()) / 1024
+            with (folder / "stdout").open("rb") as output:
+                self.output_digest = hashlib.file_digest(output, "sha1").digest()
             if self.command.answer and (answer := self.command.answer(folder)) != truth:
                 raise BenchError(f"{self.command.label} says {answer}, not {truth}")
 
@@ -85,6 +92,8 @@ class Measurement:
     def _run(self, folder: Path, stdout: str, prefix: str = "") -> float:
         words = shlex.split(f"{prefix} {self.command.line.format(input=self.source.name)}")
         path = search_path(self.command.requirements)
+        if self.command.is_released:
+            path = f"{baseline.tools()}{os.pathsep}{path}"
         env = {**os.environ, "PATH": path, "TMPDIR": str(folder)}
         # A peer in Python may keep its bytecode, as it would for its users.
         env.pop("PYTHONDONTWRITEBYTECODE", None)

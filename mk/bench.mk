@@ -12,3 +12,7 @@ $(BUILD)/bench/simdjson_kernels: bench/peers/simdjson_kernels.cpp | $(DEPS_GOALS
 
 $(BUILD)/bench/protobuf_unpack: $(BUILD)/bench/peers/protobuf_unpack.o $(INTERNAL)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+
+.PHONY: budgets
+budgets: tools | $(DEPS_GOALS)
+	@MLTRACE_BIN=$(BUILD)/bin PYTHONPATH=tests $(PYTHON) -u -m bench.budgets

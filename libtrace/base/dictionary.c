@@ -3,9 +3,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static bool holds(const struct cached_name *cached, struct text text)
+static bool holds(const struct cached_name *cached, struct text text, uint16_t tag)
 {
-	return cached->size == text.size && cached->data &&
+	return cached->tag == tag && cached->size == text.size && cached->data &&
 	       (!text.size || !memcmp(cached->data, text.data, text.size));
 }
 
@@ -13,11 +13,12 @@ int dictionary_number(struct dictionary *dictionary, struct name_cache *cache, s
 		      uint32_t *number, struct error *error)
 {
 	/* Names that are made to collide here only miss the cache. */
-	struct cached_name *pair =
-		cache->pairs[XXH3_64bits(text.data, text.size) % COUNT_OF(cache->pairs)];
+	uint64_t hash = XXH3_64bits(text.data, text.size);
+	struct cached_name *pair = cache->pairs[hash % COUNT_OF(cache->pairs)];
+	uint16_t tag = (uint16_t)(hash >> 48);
 
 	for (size_t way = 0; way < 2; way++) {
-		if (holds(&pair[way], text)) {
+		if (holds(&pair[way], text, tag)) {
 			*number = pair[way].number;
 			return 0;
 		}
@@ -26,10 +27,10 @@ int dictionary_number(struct dictionary *dictionary, struct name_cache *cache, s
 
 	int status = names_intern(&dictionary->names, text, number, error);
 
-	if (status >= 0 && text.size <= UINT32_MAX) {
+	if (status >= 0 && text.size <= UINT16_MAX) {
 		pair[1] = pair[0];
 		pair[0] = (struct cached_name){ names_text(&dictionary->names, *number).data,
-						(uint32_t)text.size, *number };
+						(uint16_t)text.size, tag, *number };
 	}
 	pthread_mutex_unlock(&dictionary->lock);
 	return status < 0 ? -1 : 0;

@@ -20,7 +20,8 @@ struct dictionary {
 struct name_cache {
 	struct cached_name {
 		const char *data;
-		uint32_t size;
+		uint16_t size;
+		uint16_t tag; /* more of its hash */
 		uint32_t number;
 	} pairs[4096][2];
 };

@@ -2,6 +2,7 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -90,5 +91,14 @@ bool text_to_i64(struct text text, int64_t *value);
 struct text text_trim_zero_fraction(struct text text);
 /* The digits that `text` begins with, as in "12, more". */
 bool text_leading_u64(struct text text, uint64_t *value);
+
+/* Eight bytes, the first lowest. */
+static inline uint64_t load_word(const char *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64toh(word);
+}
 
 #endif

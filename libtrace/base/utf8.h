@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#define UTF8_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define UTF8_REPLACEMENT "\xEF\xBF\xBD"
 #define UTF8_INVALID UINT32_MAX
 

@@ -2,8 +2,6 @@
 #ifndef BASE_WIRE_H
 #define BASE_WIRE_H
 
-#include <endian.h>
-
 #include "base/text.h"
 
 enum wire_type {
@@ -34,14 +32,6 @@ struct wire_field {
 static inline struct wire wire_over(struct text message)
 {
 	return (struct wire){ message.data, text_end(message), false };
-}
-
-static inline uint64_t wire_word(const char *at)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	return le64toh(word);
 }
 
 /* Of a varint that lies at the front of a word: its size, or 0 if it goes on beyond it. */
@@ -88,7 +78,7 @@ static inline __attribute__((always_inline)) bool wire_take_short(struct wire *w
 {
 	uint64_t taken;
 	size_t size = (uint8_t)*wire->at == tag
-			      ? wire_varint_in_word(wire_word(wire->at + 1), &taken)
+			      ? wire_varint_in_word(load_word(wire->at + 1), &taken)
 			      : 0;
 
 	if (!size || size >= (size_t)(wire->end - wire->at))

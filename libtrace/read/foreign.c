@@ -58,7 +58,7 @@ static const char *identify_wide_text(struct text head)
 
 static bool is_markup(struct text head)
 {
-	while (head.size && head.data[0] && strchr(" \t\r\n\xEF\xBB\xBF", head.data[0]))
+	while (head.size && head.data[0] && strchr(" \t\r\n" UTF8_BYTE_ORDER_MARK, head.data[0]))
 		head = text_from(head, 1);
 	return text_starts(head, "<!DOCTYPE") || text_starts(head, "<!doctype") ||
 	       text_starts(head, "<html") || text_starts(head, "<HTML") ||
@@ -99,7 +99,8 @@ static bool opens_with(struct text *json, const char *tokens)
 	struct text rest = *json;
 
 	for (;; rest = text_from(rest, 1), tokens++) {
-		while (rest.size && rest.data[0] && strchr(" \t\r\n\xEF\xBB\xBF", rest.data[0]))
+		while (rest.size && rest.data[0] &&
+		       strchr(" \t\r\n" UTF8_BYTE_ORDER_MARK, rest.data[0]))
 			rest = text_from(rest, 1);
 		if (!*tokens)
 			break;

@@ -5,6 +5,8 @@
 #include "base/hash.h"
 #include "base/random.h"
 
+#define DIRECT_MIN 16384
+
 struct group_slot {
 	uint32_t hash;
 	uint32_t number; /* the row plus 1; 0 marks a free slot */
@@ -76,21 +78,35 @@ static __attribute__((noinline)) int add_row(struct groups *groups, const int64_
 
 	if (groups->count >= NAMES_LIMIT)
 		return fail(error, "more than %d rows, which is the limit", NAMES_LIMIT);
-	if ((hash_table_is_full(groups->count, groups->slot_count) && !grow(groups)) ||
+	bool is_direct = groups->key_count == 1 && (uint64_t)*key < 4 * groups->count + DIRECT_MIN;
+
+	if ((is_direct ? !array_extend(&groups->direct, (size_t)*key + 1)
+		       : hash_table_is_full(groups->hashed, groups->slot_count) && !grow(groups)) ||
 	    !array_extend(&groups->cells, (groups->count + 1) * width + 1))
 		return fail_memory(error);
 
-	uint32_t hash = hash_of(groups, key);
-
 	*row = (uint32_t)groups->count++;
 	memcpy(groups_key(groups, *row), key, groups->key_count * sizeof(*key));
-	*probe(groups, key, hash) = (struct group_slot){ hash, *row + 1 };
+	if (is_direct) {
+		groups->direct.items[*key] = *row + 1;
+	} else {
+		uint32_t hash = hash_of(groups, key);
+
+		groups->hashed++;
+		*probe(groups, key, hash) = (struct group_slot){ hash, *row + 1 };
+	}
 	return 0;
 }
 
 bool groups_find(const struct groups *groups, const int64_t *key, uint32_t *row)
 {
-	*row = (groups->count ? probe(groups, key, hash_of(groups, key))->number : 0) - 1;
+	uint32_t number = groups->direct.count && (uint64_t)*key < groups->direct.count
+				  ? groups->direct.items[*key]
+				  : 0;
+
+	*row = (!number && groups->hashed ? probe(groups, key, hash_of(groups, key))->number
+					  : number) -
+	       1;
 	return *row != UINT32_MAX;
 }
 
@@ -101,20 +117,21 @@ int groups_row(struct groups *groups, const int64_t *key, uint32_t *row, struct 
 
 void groups_clear(struct groups *groups)
 {
-	if (groups->count)
+	if (groups->hashed)
 		memset(groups->slots, 0, groups->slot_count * sizeof(*groups->slots));
-	groups->count = groups->cells.count = 0;
+	groups->count = groups->hashed = groups->cells.count = groups->direct.count = 0;
 	map_release(&groups->histograms.counts);
 }
 
 void groups_release(struct groups *groups)
 {
 	array_release(&groups->cells);
+	array_release(&groups->direct);
 	free(groups->slots);
 	names_release(&groups->texts);
 	map_release(&groups->histograms.counts);
 	groups->slots = NULL;
-	groups->count = groups->slot_count = 0;
+	groups->count = groups->hashed = groups->slot_count = 0;
 }
 
 int groups_number(struct groups *groups, struct text text, int64_t *value, struct error *error)

@@ -55,6 +55,10 @@ struct groups {
 
 	size_t count;
 	ARRAY(int64_t) cells; /* for each row, its keys and then its figures */
+	/* A row is found in one of two ways. A lone key that is a small number leads to it, plus 1.
+	 */
+	ARRAY(uint32_t) direct;
+	size_t hashed; /* the rest */
 	struct group_slot *slots;
 	size_t slot_count;
 	uint64_t seed;

@@ -26,6 +26,7 @@ struct part {
 	ARRAY(int64_t) facts;
 	ARRAY(struct print) prints;
 	struct buffer names;
+	bool is_out_of_order;
 	struct earliest earliest[2]; /* of those that stay, and of those that an audit can move */
 };
 
@@ -194,6 +195,10 @@ static int take(void *context, void *memory, const struct event *event)
 	};
 	span->selected = selected;
 	span->is_for_store = is_for_store;
+	if (needs->links && !part->is_out_of_order)
+		part->is_out_of_order =
+			(facts.found & FACTS_FINE) ||
+			(part->spans.count > 1 && span_precedes(span, span - 1, 0, 0));
 	if (name_span(scan, part, event, span) < 0 ||
 	    (((flags & (EVENT_NESTS | EVENT_STAND_IN)) || event->occurrences > 1) &&
 	     add_span_facts(scan, event, &facts) < 0))
@@ -221,12 +226,14 @@ static int commit(void *context, void *memory)
 			     part->facts.items,
 			     part->facts.count,
 			     scan->needs->numbers_names ? NULL : buffer_text(&part->names).data,
-			     sink->selector ? sink->selector->earliest : 0 };
+			     sink->selector ? sink->selector->earliest : 0,
+			     !part->is_out_of_order };
 
 	earliest_merge(&sink->earliest_unmoved, &part->earliest[0]);
 	earliest_merge(&sink->earliest, &part->earliest[0]);
 	earliest_merge(&sink->earliest, &part->earliest[1]);
 	repeats_watch(&scan->repeats, &rows, part->prints.items, part->prints.count);
+	part->is_out_of_order = false;
 	memset(part->earliest, 0, sizeof(part->earliest));
 	part->spans.count = part->facts.count = part->prints.count = part->names.size = 0;
 	if (scan->audit.checks && audit_add(&scan->audit, &rows) < 0)

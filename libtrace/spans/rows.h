@@ -38,6 +38,7 @@ struct rows {
 	size_t fact_words;
 	const char *names;   /* NULL if they are numbered */
 	wide_picos earliest; /* known if the selection has a window */
+	bool is_in_order;    /* they are known to be sorted as in a store */
 };
 
 /* It lasts as long as the rows. Unless names are numbered, a very long one is cut. */

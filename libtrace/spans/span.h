@@ -133,4 +133,20 @@ static inline uint32_t span_outer(const struct span *span)
 	return span->cause != NO_SPAN ? span->cause : span->parent;
 }
 
+/* The order of a store. The last two are the spans' fine starts, if they have any, else 0. */
+static inline bool span_precedes(const struct span *a, const struct span *b, picos fine_a,
+				 picos fine_b)
+{
+	if (a->track != b->track)
+		return a->track < b->track;
+	if (a->start != b->start)
+		return a->start < b->start;
+	/* A point has no fine times, and lies within all that begins with it. */
+	if (a->is_point != b->is_point)
+		return b->is_point;
+	if (fine_a != fine_b)
+		return fine_a < fine_b;
+	return a->duration != b->duration ? a->duration > b->duration : a->offset < b->offset;
+}
+
 #endif

@@ -98,7 +98,7 @@ static inline struct rows store_rows(const struct store *store, size_t from, siz
 		store->trace,       store->spans.items ? store->spans.items + from : NULL,
 		to - from,          store->facts.items,
 		store->facts.count, NULL,
-		store->earliest
+		store->earliest,    true
 	};
 }
 

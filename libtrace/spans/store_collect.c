@@ -66,9 +66,12 @@ static int add_rows(void *context, const struct rows *rows)
 		to->facts += to->facts ? shift : 0;
 		to += rows->spans[i].is_for_store;
 	}
-	for (struct span *span = store->spans.items + (store->spans.count ? store->spans.count : 1);
-	     span < to && !collector->is_out_of_order; span++)
-		collector->is_out_of_order = span_precedes(store, span, span - 1);
+	/* Within the rows, their thread has looked. */
+	if (store->spans.count && to > store->spans.items + store->spans.count)
+		collector->is_out_of_order |=
+			store_precedes(store, &store->spans.items[store->spans.count],
+				       &store->spans.items[store->spans.count - 1]);
+	collector->is_out_of_order |= !rows->is_in_order;
 	store->spans.count = (size_t)(to - store->spans.items);
 	return collector->also && collector->also->add
 		       ? collector->also->add(collector->also->context, rows)

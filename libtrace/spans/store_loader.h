@@ -114,23 +114,13 @@ static inline picos span_fine_time(const struct store *store, const struct span 
 		       : 0;
 }
 
-static inline bool span_precedes(const struct store *store, const struct span *a,
-				 const struct span *b)
+static inline bool store_precedes(const struct store *store, const struct span *a,
+				  const struct span *b)
 {
-	if (a->track != b->track)
-		return a->track < b->track;
-	if (a->start != b->start)
-		return a->start < b->start;
+	bool is_tie = a->track == b->track && a->start == b->start;
 
-	picos fine_a = span_fine_time(store, a, FACT_FINE_START);
-	picos fine_b = span_fine_time(store, b, FACT_FINE_START);
-
-	/* A point has no fine times, and lies within all that begins with it. */
-	if (a->is_point != b->is_point)
-		return b->is_point;
-	if (fine_a != fine_b)
-		return fine_a < fine_b;
-	return a->duration != b->duration ? a->duration > b->duration : a->offset < b->offset;
+	return span_precedes(a, b, is_tie ? span_fine_time(store, a, FACT_FINE_START) : 0,
+			     is_tie ? span_fine_time(store, b, FACT_FINE_START) : 0);
 }
 
 /* Sorts the spans, completes them with what only the whole file tells, and cuts the sections. */

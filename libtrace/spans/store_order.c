@@ -34,8 +34,8 @@ static inline bool precedes(const void *a, const void *b, const void *context)
 {
 	const struct ordering *ordering = context;
 
-	return span_precedes(ordering->store, &ordering->arrived[*(const uint32_t *)a],
-			     &ordering->arrived[*(const uint32_t *)b]);
+	return store_precedes(ordering->store, &ordering->arrived[*(const uint32_t *)a],
+			      &ordering->arrived[*(const uint32_t *)b]);
 }
 
 static int sort_numbers(const struct ordering *ordering, uint32_t *numbers, size_t count)

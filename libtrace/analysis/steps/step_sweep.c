@@ -247,20 +247,22 @@ static inline void extend(struct tally *tally, enum step_time time, const struct
 	*edge = end;
 }
 
-/* `launch` is set if the piece is the first work of its launch. */
-static void count_piece(struct tally *tally, const struct piece *piece, enum kind kind,
-			const struct span *launch)
+static inline void extend_unions(struct tally *tally, const struct piece *piece)
 {
-	struct step_figures *figures = &tally->figures;
-
 	extend(tally, TIME_BUSY, piece);
 	if (piece->role != ROLE_COPY) {
 		extend(tally, piece->role == ROLE_COMM ? TIME_COMM : TIME_COMPUTE, piece);
 		extend(tally, TIME_COMPUTE_OR_COMM, piece);
 	}
-	if (KIND_BIT(kind) & KINDS_DEVICE)
-		figures->times[TIME_KERNELS + kind] += piece->duration;
-	figures->kernels += kind == KIND_KERNEL && !piece->is_rest;
+}
+
+/* `launch` is set if the piece is the first work of its launch. */
+static void add_to_sums(struct step_figures *figures, const struct piece *piece,
+			const struct span *launch)
+{
+	if (KIND_BIT(piece->kind) & KINDS_DEVICE)
+		figures->times[TIME_KERNELS + piece->kind] += piece->duration;
+	figures->kernels += piece->kind == KIND_KERNEL && !piece->is_rest;
 	if (launch) {
 		wide_picos delay = beyond(piece->start, launch->start);
 
@@ -270,10 +272,21 @@ static void count_piece(struct tally *tally, const struct piece *piece, enum kin
 	}
 }
 
+/* What the whole device takes from its steps, since no overlap changes it. */
+static void merge_sums(struct step_figures *whole, const struct step_figures *step)
+{
+	for (enum kind kind = 0; KIND_BIT(kind) & KINDS_DEVICE; kind++)
+		whole->times[TIME_KERNELS + kind] += step->times[TIME_KERNELS + kind];
+	whole->kernels += step->kernels;
+	whole->launches += step->launches;
+	whole->times[TIME_LAUNCH_DELAY] += step->times[TIME_LAUNCH_DELAY];
+	whole->times[TIME_IDLE_BEFORE] += step->times[TIME_IDLE_BEFORE];
+	whole->longest_launch_delay =
+		later(whole->longest_launch_delay, step->longest_launch_delay);
+}
+
 static struct tally *find_tally(struct stepping *stepping, uint32_t step)
 {
-	if (stepping->current && stepping->current->step == step)
-		return stepping->current;
 
 	uint64_t *place = map_insert(&stepping->tally_of_step, step);
 
@@ -292,7 +305,7 @@ static int enter_step(struct stepping *stepping, const struct piece *piece, wide
 {
 	uint32_t step = piece->step;
 	bool continues = stepping->current && stepping->current->step == step;
-	struct tally *tally = find_tally(stepping, step);
+	struct tally *tally = continues ? stepping->current : find_tally(stepping, step);
 
 	if (!tally)
 		return fail_memory(stepping->error);
@@ -316,7 +329,6 @@ static int enter_step(struct stepping *stepping, const struct piece *piece, wide
 
 static int take_piece(struct stepping *stepping, const struct piece *piece)
 {
-	enum kind kind = piece->kind;
 	const struct span *launch = NULL;
 	wide_picos idle = 0;
 
@@ -330,8 +342,9 @@ static int take_piece(struct stepping *stepping, const struct piece *piece)
 	}
 	if (piece_end(piece) >= stepping->whole.edges[0])
 		stepping->last = piece;
-	count_piece(&stepping->whole, piece, kind, launch);
-	count_piece(stepping->current, piece, kind, launch);
+	extend_unions(&stepping->whole, piece);
+	extend_unions(stepping->current, piece);
+	add_to_sums(&stepping->current->figures, piece, launch);
 	stepping->hole_time = beyond(stepping->hole_edge, stepping->whole.edges[0]);
 	return 0;
 }
@@ -403,8 +416,7 @@ static int add_rows(struct stepping *stepping)
 
 		if (tally->step != NO_STEP)
 			count_step(stepping, tally);
-		stepping->whole.figures.times[TIME_IDLE_BEFORE] +=
-			tally->figures.times[TIME_IDLE_BEFORE];
+		merge_sums(&stepping->whole.figures, &tally->figures);
 		if (stepping->totals->settings.with_steps && add_row(stepping, tally) < 0)
 			return -1;
 	}

@@ -1,3 +1,4 @@
+#include "base/utf8.h"
 #include "read/chrome/document_steps.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
@@ -103,7 +104,7 @@ static int read_start(struct document *document, const struct piece *piece, cons
 {
 	if (piece->end - *at < 3 && !piece->is_last)
 		return WAIT;
-	if (!memcmp(*at, "\xEF\xBB\xBF", 3)) {
+	if (!memcmp(*at, UTF8_BYTE_ORDER_MARK, 3)) {
 		*at += 3;
 		return GO_ON;
 	}

@@ -5,6 +5,7 @@
  * batches then go back to the threads, to become events.
  */
 #include "base/pipeline.h"
+#include "base/utf8.h"
 #include "read/chrome/args.h"
 #include "read/chrome/document.h"
 #include "read/chrome/plain.h"
@@ -228,7 +229,8 @@ static struct text skip_space(struct text text)
 
 static int chrome_bid(struct text head)
 {
-	struct text text = skip_space(text_from(head, text_starts(head, "\xEF\xBB\xBF") ? 3 : 0));
+	struct text text =
+		skip_space(text_from(head, text_starts(head, UTF8_BYTE_ORDER_MARK) ? 3 : 0));
 	struct text next = skip_space(text_from(text, 1));
 
 	if (!text.size)

@@ -62,9 +62,9 @@ static ALWAYS_INLINE bool matches(const struct shape_part *part, const char *at)
 	const uint64_t *word = part->words;
 
 	for (const char *last = at + (part->size - 1) / WORD * WORD; at < last; at += WORD)
-		if (json_load_word(at) != *word++)
+		if (load_word(at) != *word++)
 			return false;
-	return (json_load_word(at) & part->last_mask) == *word;
+	return (load_word(at) & part->last_mask) == *word;
 }
 
 /* It puts the one that matches first, since the next event is likely to be alike. */
@@ -90,7 +90,7 @@ static struct shape_part *find_alternative(struct shape_part **first, const char
 /* How many of the eight bytes at `at` are digits, from the first. */
 static ALWAYS_INLINE size_t count_digits(const char *at)
 {
-	uint64_t word = json_load_word(at) ^ EACH_BYTE('0');
+	uint64_t word = load_word(at) ^ EACH_BYTE('0');
 	uint64_t others = (word | (word + EACH_BYTE(0x76))) & EACH_BYTE(0x80);
 
 	return others ? (size_t)__builtin_ctzll(others) / 8 : WORD;
@@ -99,7 +99,7 @@ static ALWAYS_INLINE size_t count_digits(const char *at)
 /* From one to eight digits, all at once: neighbours are joined into twos, fours and one number. */
 static ALWAYS_INLINE uint64_t value_of_digits(const char *at, size_t count)
 {
-	uint64_t word = (json_load_word(at) & EACH_BYTE(0x0F)) << 8 * (WORD - count);
+	uint64_t word = (load_word(at) & EACH_BYTE(0x0F)) << 8 * (WORD - count);
 
 	word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
 	word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
@@ -245,7 +245,7 @@ static struct shape_part *new_part(struct learner *learner, struct text literal,
 				     .last_mask = UINT64_MAX >> 8 * (words * WORD - literal.size) };
 	memcpy(padded, literal.data, literal.size);
 	for (size_t i = 0; i < words; i++)
-		part->words[i] = json_load_word(padded + i * WORD);
+		part->words[i] = load_word(padded + i * WORD);
 	learner->shapes->part_count++;
 	return *learner->place = part;
 }

@@ -70,7 +70,7 @@ const char *json_string_rest(const char *at, unsigned *traits)
 static inline const char *digits(const char *at)
 {
 	for (const char *first = at;; at += 8) {
-		uint64_t word = json_load_word(at) ^ EACH_BYTE('0');
+		uint64_t word = load_word(at) ^ EACH_BYTE('0');
 		uint64_t others = (word | (word + EACH_BYTE(0x76))) & EACH_BYTE(0x80);
 
 		if (others) {

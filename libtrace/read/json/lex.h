@@ -5,8 +5,6 @@
 #ifndef READ_JSON_LEX_H
 #define READ_JSON_LEX_H
 
-#include <endian.h>
-
 #include "base/text.h"
 
 #ifdef __SSE2__
@@ -23,14 +21,6 @@ enum json_traits {
 	JSON_ESCAPES = 1,
 	JSON_BAD_UTF8 = 2,
 };
-
-static inline uint64_t json_load_word(const char *at)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	return le64toh(word);
-}
 
 static inline bool json_is_space(char c)
 {
@@ -50,8 +40,7 @@ static inline const char *json_space(const char *at)
 static ALWAYS_INLINE const char *json_indent(const char *at)
 {
 	if (*at == '\n')
-		at += 1 +
-		      __builtin_ctzll((json_load_word(at + 1) ^ EACH_BYTE(' ')) | 1ULL << 63) / 8;
+		at += 1 + __builtin_ctzll((load_word(at + 1) ^ EACH_BYTE(' ')) | 1ULL << 63) / 8;
 	return json_space(at);
 }
 
@@ -71,7 +60,7 @@ static ALWAYS_INLINE const char *json_plain_end(const char *at)
 	}
 #else
 	for (;; at += 8) {
-		uint64_t word = json_load_word(at);
+		uint64_t word = load_word(at);
 		/* A borrow can mark a byte wrongly, but only after one that is marked rightly. */
 		uint64_t found = (((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
 				  ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1)) |

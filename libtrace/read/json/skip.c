@@ -69,7 +69,7 @@ static ALWAYS_INLINE struct masks classify_portable(const char *block)
 	struct masks masks = { 0 };
 
 	for (int at = 0; at < BLOCK; at += 8) {
-		uint64_t word = json_load_word(block + at);
+		uint64_t word = load_word(block + at);
 
 		masks.quotes |= gather_top_bits(bytes_equal(word, '"')) << at;
 		masks.stops |= gather_top_bits(bytes_equal(word, '{') | bytes_equal(word, '}') |

@@ -62,7 +62,6 @@ int lost_find_ranks(const struct looks *looks, struct entry *top, struct arena *
 {
 	struct map ranks = { 0 };
 	int64_t world_size = 0;
-	int64_t present = 0;
 	int64_t missing = 0;
 	bool has_merge = false; /* which may hold the rest */
 	bool has_room = true;
@@ -78,8 +77,9 @@ int lost_find_ranks(const struct looks *looks, struct entry *top, struct arena *
 		for (size_t at = 0; at < look->process_ranks.count && has_room; at++)
 			has_room = add_rank(&ranks, look->process_ranks.items[at], look);
 	}
-	for (size_t cursor = 0; map_next(&ranks, &cursor, &(struct map_entry){ 0 });)
-		present++;
+
+	int64_t present = (int64_t)ranks.count;
+
 	while (map_find(&ranks, (uint64_t)missing))
 		missing++;
 	map_release(&ranks);

@@ -3,6 +3,7 @@
  * Those that cross from one chunk to the next are put together when the chunks are joined.
  */
 #include "base/pipeline.h"
+#include "base/utf8.h"
 #include "read/chunks.h"
 #include "read/facts/decoding.h"
 #include "read/format.h"
@@ -10,8 +11,6 @@
 #include "read/torch_trace/events.h"
 #include "read/tuning.h"
 #include "trace/session.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct job {
 	struct chunk chunk;
@@ -37,7 +36,8 @@ struct scan {
 /* Logs that were joined can have one before any record. */
 static struct text without_mark(struct text text)
 {
-	return text_from(text, text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	return text_from(
+		text, text_starts(text, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0);
 }
 
 static int claim_chunk(void *context, void *job, struct error *error)

@@ -97,7 +97,7 @@ static int hop_line(struct divider *divider, struct extent rest, struct line *li
 			return -1;
 		/* Once, since a line with events that are not plain would start the threads again
 		 * and again. */
-		if (is_first && trace->threads > 1 && extent_size(rest) > 8 * size &&
+		if (is_first && extent_size(rest) > 8 * size &&
 		    hop_long_line(divider->stretches, &rest, divider->window, trace) < 0)
 			return -1;
 		is_first = false;

@@ -79,7 +79,7 @@ static inline bool decode_small(const struct plane *plane, const unsigned char *
 				struct arg *arg)
 {
 	if (size < 6 ||
-	    wire_varint_in_word(wire_word((const char *)at + 5), &arg->natural) != size - 5)
+	    wire_varint_in_word(load_word((const char *)at + 5), &arg->natural) != size - 5)
 		return false;
 	arg->type = at[4] == XSTAT_INT ? ARG_INT : ARG_UINT;
 	arg->key = plane->small_keys[at[3]]->name;

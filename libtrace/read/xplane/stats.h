@@ -23,7 +23,7 @@ static inline bool stat_is_category(const struct arg *arg)
  */
 static inline size_t small_stat_size(const unsigned char *at, const char *end)
 {
-	uint32_t head = (uint32_t)wire_word((const char *)at);
+	uint32_t head = (uint32_t)load_word((const char *)at);
 	size_t size = 2 + (size_t)at[1];
 
 	return (head & 0x80FF80FF) == (XEVENT_STAT | XSTAT_METADATA_ID << 16) && size >= 4 &&

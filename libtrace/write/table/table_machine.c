@@ -1,10 +1,12 @@
 /* The table formats that programs read: whole names and plain numbers. */
 #include <math.h>
 
+#include "base/sweep.h"
 #include "write/escape.h"
 #include "write/table/table_view.h"
 
 enum {
+	ROWS_IN_JOB = 1024,
 	DECIMALS = 9,
 	DECIMALS_SCALE = 1000000000,
 };
@@ -43,12 +45,57 @@ static void add_number(struct buffer *out, const struct mltrace_table *table, si
 		buffer_add_i64(out, mltrace_table_integer(table, row, column));
 }
 
-static void add_record(struct output *output, const struct table_view *view, size_t row,
-		       char separator)
+/* How rows are written, and where. */
+struct printing {
+	const struct table_view *view;
+	struct output *output;
+	void (*add_row)(const struct printing *printing, struct buffer *out, size_t row);
+	const char *separator; /* of cells, or of objects */
+};
+
+static int add_rows(void *context, void *out, uint32_t from, uint32_t to)
 {
-	struct buffer *out = &output->buffer;
-	unsigned flags =
-		(view->options.raw ? CELL_RAW : 0) | (output->is_terminal ? CELL_SHOWN : 0);
+	const struct printing *printing = context;
+
+	for (size_t row = from; row < to; row++) {
+		table_prefetch(printing->view->table, row);
+		printing->add_row(printing, out, row);
+	}
+	return ((struct buffer *)out)->failed ? fail_memory(printing->view->error) : 0;
+}
+
+static int commit_rows(void *printing, void *part)
+{
+	struct text rows = buffer_text(part);
+
+	((struct buffer *)part)->size = 0;
+	return output_write(((struct printing *)printing)->output, rows);
+}
+
+static void release_rows(void *part)
+{
+	buffer_release(part);
+}
+
+static int write_rows(struct printing printing)
+{
+	struct sweep sweep = { .context = &printing,
+			       .count = printing.view->rows,
+			       .step = ROWS_IN_JOB,
+			       .work = add_rows,
+			       .part_size = sizeof(struct buffer),
+			       .commit = commit_rows,
+			       .release = release_rows };
+
+	return sweep_run(&sweep, printing.view->threads, printing.view->error);
+}
+
+static void add_record(const struct printing *printing, struct buffer *out, size_t row)
+{
+	const struct table_view *view = printing->view;
+	char separator = *printing->separator;
+	unsigned flags = (view->options.raw ? CELL_RAW : 0) |
+			 (printing->output->is_terminal ? CELL_SHOWN : 0);
 	size_t start = out->size;
 
 	for (size_t i = 0; i < view->columns.count; i++) {
@@ -65,44 +112,43 @@ static void add_record(struct output *output, const struct table_view *view, siz
 	buffer_add_string(out, out->size == start ? "\"\"\n" : "\n");
 }
 
-static int write_separated(const struct table_view *view, struct output *output, char separator)
+static int write_separated(const struct table_view *view, struct output *output,
+			   const char *separator)
 {
 	struct buffer *out = &output->buffer;
 
 	for (size_t i = 0; !view->options.no_header && i < view->columns.count; i++) {
-		buffer_add_string(out,
-				  mltrace_table_column(view->table, view->columns.index[i])->name);
-		buffer_add(out, i + 1 < view->columns.count ? &separator : "\n", 1);
+		escape_cell(
+			out,
+			text_of(mltrace_table_column(view->table, view->columns.index[i])->name),
+			*separator, 0);
+		buffer_add(out, i + 1 < view->columns.count ? separator : "\n", 1);
 	}
-	for (size_t row = 0; row < view->rows; row++) {
-		table_prefetch(view->table, row);
-		add_record(output, view, row, separator);
-		if (output_flush_if_full(output) < 0)
-			return -1;
-	}
-	return 0;
+	return write_rows((struct printing){ view, output, add_record, separator });
 }
 
 int table_write_csv(const struct table_view *view, struct output *output)
 {
-	return write_separated(view, output, ',');
+	return write_separated(view, output, ",");
 }
 
 int table_write_tsv(const struct table_view *view, struct output *output)
 {
-	return write_separated(view, output, '\t');
+	return write_separated(view, output, "\t");
 }
 
-static void add_object(struct buffer *out, const struct table_view *view, size_t row)
+static void add_object(const struct printing *printing, struct buffer *out, size_t row)
 {
+	const struct table_view *view = printing->view;
+
 	buffer_add_byte(out, '{');
 	for (size_t i = 0; i < view->columns.count; i++) {
 		size_t column = view->columns.index[i];
 		const struct mltrace_column *about = mltrace_table_column(view->table, column);
 
-		buffer_add_text(out, i ? TEXT(",\"") : TEXT("\""));
-		buffer_add_string(out, about->name);
-		buffer_add_text(out, TEXT("\":"));
+		buffer_add(out, ",", i > 0);
+		escape_json(out, text_of(about->name));
+		buffer_add_byte(out, ':');
 		if (mltrace_table_is_null(view->table, row, column))
 			buffer_add_string(out, "null");
 		else if (about->type == MLTRACE_TEXT)
@@ -111,30 +157,18 @@ static void add_object(struct buffer *out, const struct table_view *view, size_t
 			add_number(out, view->table, row, column);
 	}
 	buffer_add_byte(out, '}');
-}
-
-/* One a line, with `between` after all but the last. */
-static int write_objects(const struct table_view *view, struct output *output, const char *between)
-{
-	for (size_t row = 0; row < view->rows; row++) {
-		table_prefetch(view->table, row);
-		add_object(&output->buffer, view, row);
-		buffer_add_string(&output->buffer, row + 1 < view->rows ? between : "\n");
-		if (output_flush_if_full(output) < 0)
-			return -1;
-	}
-	return 0;
+	buffer_add_string(out, row + 1 < view->rows ? printing->separator : "\n");
 }
 
 int table_write_json(const struct table_view *view, struct output *output)
 {
 	buffer_add_string(&output->buffer, view->rows ? "[\n" : "[");
-	if (write_objects(view, output, ",\n") < 0)
+	if (write_rows((struct printing){ view, output, add_object, ",\n" }) < 0)
 		return -1;
 	return output_write(output, TEXT("]\n"));
 }
 
 int table_write_jsonl(const struct table_view *view, struct output *output)
 {
-	return write_objects(view, output, "\n");
+	return write_rows((struct printing){ view, output, add_object, "\n" });
 }

@@ -49,7 +49,9 @@ static int print(struct mltrace *session, struct table_view *view)
 int mltrace_table_print(struct mltrace *handle, const struct mltrace_table *table,
 			const struct mltrace_print_options *options)
 {
-	struct table_view view = { .table = table, .error = &handle->error };
+	struct table_view view = { .table = table,
+				   .threads = handle->input.threads,
+				   .error = &handle->error };
 
 	if (options_copy(&view.options, sizeof(view.options), options, view.error) < 0)
 		return handle->error.code;

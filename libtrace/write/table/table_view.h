@@ -10,6 +10,7 @@ struct table_view {
 	struct mltrace_print_options options;
 	struct column_choice columns; /* indexes into the table's own */
 	size_t rows;
+	unsigned threads;
 	struct error *error;
 };
 
