@@ -225,3 +225,22 @@ def test_the_output_name_chooses_the_format(tmp_path):
     run("kstats", "-o", tmp_path / "k.txt", "--format", "json", stdin=SMALL)
     for name in ("k.json", "k.txt"):
         assert json.loads((tmp_path / name).read_text()) == rows("kstats", stdin=SMALL)
+
+
+@pytest.mark.parametrize("order", ["name", "name:desc", "count,name:desc", "total_ns:asc"])
+def test_many_rows_with_long_common_beginnings_are_sorted(order):
+    chance = random.Random(4)
+    names = {
+        "x" * chance.randrange(600) + chance.choice(["", "\0", "a", "é"]) + "x" for _ in range(900)
+    }
+    events = [
+        kernel(name, 1 + 10 * i, chance.randrange(1, 4), stream=i)
+        for i, name in enumerate(sorted(names) * 2)
+        if chance.random() < 0.8
+    ]
+    want = rows("kstats", stdin=trace(events))
+    for criterion in reversed(order.split(",")):
+        column, _, direction = criterion.partition(":")
+        descends = direction == "desc" or (not direction and column != "name")
+        want.sort(key=lambda row, column=column: row[column], reverse=descends)
+    assert rows("kstats", "--sort", order, stdin=trace(events)) == want

@@ -14,7 +14,7 @@ struct dictionary {
 	struct names names; /* read it directly only while no thread adds to it */
 };
 
-#define DICTIONARY_EMPTY ((struct dictionary){ .lock = PTHREAD_MUTEX_INITIALIZER })
+#define DICTIONARY_EMPTY ((struct dictionary){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP })
 
 /* The names that one thread met lately, which it numbers without the lock. All zeros is empty. */
 struct name_cache {

@@ -64,28 +64,40 @@ static bool grow(struct names *names)
 	return true;
 }
 
+int names_append(struct names *names, struct text text, uint32_t *id, struct error *error)
+{
+	if (names_count(names) >= NAMES_LIMIT)
+		return fail(error, "more than %d distinct names, which is the limit", NAMES_LIMIT);
+
+	struct text copy = arena_copy(&names->arena, text);
+
+	*id = (uint32_t)names_count(names);
+	return copy.data && array_push(&names->texts, copy) ? 0 : fail_memory(error);
+}
+
 int names_intern(struct names *names, struct text text, uint32_t *id, struct error *error)
 {
-	if (hash_table_is_full(names_count(names), names->capacity) && !grow(names))
-		return fail_memory(error);
+	while (hash_table_is_full(names_count(names), names->capacity))
+		if (!grow(names))
+			return fail_memory(error);
+	for (; names->indexed < names_count(names); names->indexed++) {
+		struct text appended = names_text(names, (uint32_t)names->indexed);
+		uint32_t hash = hash_of(names, appended);
+
+		*probe(names, appended, hash) =
+			(struct name_slot){ hash, (uint32_t)names->indexed + 1 };
+	}
 
 	uint32_t hash = hash_of(names, text);
 	struct name_slot *slot = probe(names, text, hash);
-	bool is_new = !slot->number;
 
-	if (is_new) {
-		if (names_count(names) >= NAMES_LIMIT)
-			return fail(error, "more than %d distinct names, which is the limit",
-				    NAMES_LIMIT);
-
-		struct text copy = arena_copy(&names->arena, text);
-
-		if (!copy.data || !array_push(&names->texts, copy))
-			return fail_memory(error);
-		*slot = (struct name_slot){ hash, (uint32_t)names_count(names) };
-	}
 	*id = slot->number - 1;
-	return is_new;
+	if (slot->number)
+		return 0;
+	if (names_append(names, text, id, error) < 0)
+		return -1;
+	*slot = (struct name_slot){ hash, (uint32_t)++names->indexed };
+	return 1;
 }
 
 bool names_find(const struct names *names, struct text text, uint32_t *id)

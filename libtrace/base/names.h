@@ -15,6 +15,7 @@ struct names {
 	ARRAY(struct text) texts;
 	struct name_slot *slots;
 	size_t capacity;
+	size_t indexed; /* how many of the texts have slots */
 	struct arena arena;
 	unsigned char *secret;
 };
@@ -34,5 +35,8 @@ static inline struct text names_text(const struct names *names, uint32_t id)
 {
 	return names->texts.items[id];
 }
+
+/* For a text that is known to be new. names_find() misses it until the next names_intern(). */
+int names_append(struct names *names, struct text text, uint32_t *id, struct error *error);
 
 #endif

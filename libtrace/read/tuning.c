@@ -20,3 +20,10 @@ bool tuning_is_portable(void)
 
 	return given && !strcmp(given, "portable");
 }
+
+bool tuning_learns_shapes(void)
+{
+	const char *given = secure_getenv("MLTRACE_SHAPES");
+
+	return !given || strcmp(given, "off") != 0;
+}

@@ -16,4 +16,7 @@ size_t tuning_chunk_size(void);
 /* Whether MLTRACE_SIMD=portable asks for the scanner in plain C. */
 bool tuning_is_portable(void);
 
+/* False with MLTRACE_SHAPES=off, which leaves every JSON event to the full parser. */
+bool tuning_learns_shapes(void);
+
 #endif

@@ -1,5 +1,6 @@
 /* The session's selection, applied to the spans of a store. */
 #include "spans/autograd.h"
+#include "spans/scopes.h"
 #include "spans/store_loader.h"
 
 #define KINDS_WITHIN (KINDS_HOST | KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_OTHER))
@@ -10,6 +11,7 @@ struct choice {
 	struct verdicts names; /* by --name and --exclude */
 	/* For --within. */
 	struct verdicts named;
+	struct verdicts scopes;
 	struct cover by_track;   /* the spans that it names */
 	struct cover by_process; /* the same */
 	struct cover tasks;      /* by track: what autograd's threads do while one of those waits */
@@ -22,7 +24,7 @@ static int is_named(const struct choice *choice, const struct span *span)
 	int64_t scope = store_fact(choice->loader->store, span, FACT_SCOPE);
 
 	if (scope != NO_NUMBER)
-		return verdict_of(&choice->named, (uint32_t)scope);
+		return verdict_of(&choice->scopes, (uint32_t)scope);
 	return span_is(span, KINDS_WITHIN) && !span->is_point
 		       ? verdict_of(&choice->named, span->name)
 		       : 0;
@@ -104,11 +106,28 @@ static uint32_t if_it_is_inside(const void *context, const struct span *span, ui
 	return is_covered || is_named(choice, span) ? index : INHERITS;
 }
 
+/* As it is recorded, or as the key `layer` shows it. */
+static int judge_scope(const void *pattern, struct text scope, struct error *error)
+{
+	struct buffer layer = { 0 };
+	int matches = pattern_match(pattern, scope, error);
+
+	if (matches)
+		return matches;
+	scope_add_layer(&layer, scope);
+	matches = layer.failed ? fail_memory(error)
+			       : pattern_match(pattern, buffer_text(&layer), error);
+	buffer_release(&layer);
+	return matches;
+}
+
 static int prepare_within(struct choice *choice)
 {
 	const struct store *store = choice->loader->store;
 	struct autograd autograd = { 0 };
 	bool failed = verdicts_init(&choice->named, store, judge_by_pattern,
+				    choice->loader->selection->within) < 0 ||
+		      verdicts_init(&choice->scopes, store, judge_scope,
 				    choice->loader->selection->within) < 0 ||
 		      cover_named(choice) < 0 || autograd_init(&autograd, store) < 0 ||
 		      cover_tasks(choice, &autograd) < 0 ||
@@ -173,6 +192,7 @@ int loader_select(struct loader *loader)
 
 	verdicts_release(&choice.names);
 	verdicts_release(&choice.named);
+	verdicts_release(&choice.scopes);
 	cover_release(&choice.by_track);
 	cover_release(&choice.by_process);
 	cover_release(&choice.tasks);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "read/format.h"
 
 struct answer {
@@ -97,7 +98,7 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 {
 	struct mltrace_kernels_options by_all = {
 		.size = sizeof(by_all),
-		.by = "name,rank,device,stream,grid,block,step,op,module,class",
+		.by = "name,rank,device,stream,grid,block,step,op,module,class,shape,stack,layer,pass,marker,arg:name",
 		.columns = "+registers,bytes",
 		.short_names = true,
 	};
@@ -127,18 +128,47 @@ enum {
 	QUESTIONS = 9
 };
 
-static void print_answer(size_t question)
+static uint64_t hash_of_file(const char *path)
+{
+	FILE *file = fopen(path, "rb");
+	char bytes[4096];
+	uint64_t hash = 0;
+
+	for (size_t size; file && (size = fread(bytes, 1, sizeof(bytes), file));)
+		hash = hash_text((struct text){ bytes, size }, hash);
+	if (file)
+		fclose(file);
+	return hash;
+}
+
+/* It gives a hash of the table and the warnings. */
+static uint64_t print_answer(size_t question)
 {
 	struct mltrace_print_options print = { .size = sizeof(print),
-					       .path = "/dev/null",
+					       .path = output,
+					       .format = question % 2 ? "table" : "csv",
 					       .width = 80 };
 	struct mltrace *handle = open_file(input);
 	struct mltrace_table *table = NULL;
+	uint64_t hash = 0;
 
-	if (ask(handle, question, &table) == MLTRACE_OK)
-		mltrace_table_print(handle, table, &print);
+	if (ask(handle, question, &table) == MLTRACE_OK &&
+	    mltrace_table_print(handle, table, &print) == MLTRACE_OK)
+		hash = hash_of_file(output);
+	for (size_t i = 0; mltrace_warning(handle, i); i++)
+		hash = hash_text(text_of(mltrace_warning(handle, i)), hash);
 	mltrace_table_free(table);
 	mltrace_free(handle);
+	return hash;
+}
+
+static void ask_with_and_without_shapes(size_t question)
+{
+	uint64_t answer = print_answer(question);
+
+	setenv("MLTRACE_SHAPES", "off", 1);
+	require(print_answer(question) == answer, "shapes read what the full parser does");
+	unsetenv("MLTRACE_SHAPES");
 }
 
 static void convert(const char *format, struct answer original)
@@ -188,7 +218,9 @@ void fuzz_trace(const char *format, struct text bytes)
 
 	size_t choice = bytes.size % (QUESTIONS + COUNT_OF(targets));
 
-	if (choice < QUESTIONS)
+	if (choice < QUESTIONS && !strcmp(format, "chrome"))
+		ask_with_and_without_shapes(choice);
+	else if (choice < QUESTIONS)
 		print_answer(choice);
 	else
 		convert(targets[choice - QUESTIONS], whole);

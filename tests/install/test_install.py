@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, DAMAGED, RECORDED, ROOT, rows, run
+from support import BUILD, DAMAGED, RECORDED, ROOT, chrome, rows, run
 
 TOOLS = sorted(path.stem for path in ROOT.glob("tools/*.c"))
 XPLANE = RECORDED / "jax-h200-gpt.xplane.pb"
@@ -87,6 +87,25 @@ def test_the_example_builds_against_the_installed_library(prefix, linking, tmp_p
         [str(row["total_ns"]), "ns", str(row["count"]), "calls", row["name"]]
         for row in rows("kstats", "--top", 5, XPLANE)
     ]
+
+
+def test_the_example_of_events_lists_long_kernels(prefix, tmp_path):
+    query = ["pkg-config", "--cflags", "--libs", "mltrace"]
+    flags = shlex.split(output(*query, PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig")))
+    program, path = tmp_path / "long_kernels", tmp_path / "trace.json"
+    output("cc", "-Wall", "-Werror", "-o", program, "examples/long_kernels.c", *flags)
+    events = [chrome.kernel("a\x1b", 1, 2000, grid=[1, 2, 3]), chrome.kernel("b", 3000, 999)]
+    path.write_bytes(chrome.trace([*events, chrome.kernel("c", 5000, 1000)]))
+    printed = output(program, path, LD_LIBRARY_PATH=str(prefix / "lib"))
+    assert printed.splitlines() == ["2000 us  grid [1,2,3]  a?", "1000 us  grid -  c"]
+
+
+def test_every_public_function_is_exported(prefix):
+    headers = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
+    symbols = output("nm", "--dynamic", "--defined-only", prefix / "lib/libmltrace.so")
+    assert set(re.findall(r"\bmltrace_\w+", symbols)) == set(
+        re.findall(r"(mltrace_\w+)\(", headers)
+    )
 
 
 @pytest.mark.parametrize("language", ["c", "c++"])

@@ -131,6 +131,15 @@ def kill_a_worker_that_holds_results(client, killed):
         time.sleep(0.01)
 
 
+def test_modes_and_compiles_spread_too(mltrace, client):
+    traces = sorted(RECORDED.glob("torch-h200-ddp.*.trace.json.gz"))
+    logs = [ROOT / "testdata/compile/train.log.gz"] * 2
+    for tool, paths, by in ("modestats", traces, "op"), ("compilestats", logs, "frame,phase"):
+        spread = mltrace.cluster.gather(client, tool, paths, by=by)
+        assert len(spread) >= 4
+        pd.testing.assert_frame_equal(spread, getattr(mltrace, tool)(*paths, by=by))
+
+
 @pytest.mark.parametrize("tool", ["kstats", "opstats", "stepstats"])
 def test_a_cluster_that_loses_a_worker_equals_one_process(mltrace, client, save, tool):
     paths = [save(rank_trace(rank), f"rank{rank}.json") for rank in range(RANKS)]

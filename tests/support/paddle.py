@@ -13,6 +13,9 @@ TYPES = {
     "Kernel": 4,
     "Memcpy": 5,
     "UserDefined": 7,
+    "Forward": 9,
+    "Backward": 10,
+    "Optimization": 11,
     "DygraphKernelLaunch": 15,
     "StaticKernelLaunch": 16,
 }

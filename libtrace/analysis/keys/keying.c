@@ -5,6 +5,7 @@ struct folding {
 	const struct keying *keying;
 	struct groups *totals;
 	struct buffer spelt;
+	bool has_only_new_texts; /* so that none needs to be looked up */
 };
 
 static unsigned aids_of(const struct grouping *grouping)
@@ -122,8 +123,16 @@ static int spell_text(struct folding *folding, const struct key *key, int64_t ra
 	} else if (raw != NO_NUMBER) {
 		text = names_text(&keying->trace->names.names, (uint32_t)raw);
 	}
-	return folding->spelt.failed ? fail_memory(error)
-				     : groups_number(folding->totals, text, value, error);
+	if (folding->spelt.failed)
+		return fail_memory(error);
+	if (!folding->has_only_new_texts || !text.size)
+		return groups_number(folding->totals, text, value, error);
+
+	uint32_t number = 0;
+	int status = names_append(&folding->totals->texts, text, &number, error);
+
+	*value = number;
+	return status;
 }
 
 static int spell_keys(void *context, const int64_t *raw, int64_t *values)
@@ -144,7 +153,13 @@ static int spell_keys(void *context, const int64_t *raw, int64_t *values)
 
 int keying_fold(const struct keying *keying, const struct groups *raw, struct groups *totals)
 {
-	struct folding folding = { .keying = keying, .totals = totals };
+	const struct grouping *grouping = keying->grouping;
+	struct folding folding = { .keying = keying,
+				   .totals = totals,
+				   .has_only_new_texts = !names_count(&totals->texts) &&
+							 grouping->count == 1 &&
+							 grouping->keys[0].is_verbatim &&
+							 !grouping->options.short_names };
 	int status = groups_merge(totals, raw, spell_keys, &folding, keying->trace->error);
 
 	buffer_release(&folding.spelt);

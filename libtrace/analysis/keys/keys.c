@@ -1,8 +1,8 @@
 #include "analysis/keys/keys.h"
 
-#include "analysis/keys/scopes.h"
 #include "analysis/short_name.h"
 #include "analysis/work_class.h"
+#include "spans/scopes.h"
 
 /* Set in the raw number of a name, to ask for its other spelling. */
 #define RAW_FLAG ((int64_t)1 << 32)
@@ -238,7 +238,7 @@ KEY_OF(its_arg)
 /* A name is in saved states, so it can never change. New keys go last, as their columns do. */
 static const struct key keys[] = {
 	KEY("name", TEXT, WORK, "the kernel's name", .of = its_name, .spell = spell_name,
-	    .null_text = ""),
+	    .is_verbatim = true, .null_text = ""),
 	KEY("name", TEXT, ROWS_OF_CALLS, "the call's name", .of = its_call_name,
 	    .spell = spell_call_name, .null_text = ""),
 	KEY("file", TEXT, ROWS_OF_WORK | ROWS_OF_CALLS, "the trace that it is in", .of = its_file,

@@ -70,6 +70,7 @@ struct key {
 	int (*spell)(const struct keying *keying, int64_t raw, struct buffer *out);
 	/* Optional: the value of a key that is a number. Without it, that is the raw one. */
 	int64_t (*number)(const struct keying *keying, int64_t raw);
+	bool is_verbatim;      /* no two raw numbers are spelt alike, unless names are shortened */
 	const char *null_text; /* what stands for null, if anything does */
 	const char *advice;    /* for a table in which it is always null */
 };

@@ -1,6 +1,6 @@
 #include "analysis/keys/model.h"
 
-#include "analysis/keys/scopes.h"
+#include "spans/scopes.h"
 
 #define KINDS_CALLS (KINDS_HOST | KIND_BIT(KIND_PYTHON))
 /* Deeper layers count as the one around them. */

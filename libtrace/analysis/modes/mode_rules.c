@@ -1,6 +1,6 @@
 #include "analysis/modes/mode_rules.h"
 
-#include "analysis/keys/scopes.h"
+#include "spans/scopes.h"
 
 #define EAGER_CALL "EagerLocalExecute: "
 

@@ -1,10 +1,10 @@
 /* The stacks of `mltrace-stacks`. */
 #include "analysis/ask.h"
 #include "analysis/keys/python_stacks.h"
-#include "analysis/keys/scopes.h"
 #include "analysis/short_name.h"
 #include "base/human.h"
 #include "base/options.h"
+#include "spans/scopes.h"
 #include "trace/session.h"
 
 #define NO_LAUNCH "(no launch)"

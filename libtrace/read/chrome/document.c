@@ -20,7 +20,8 @@ void document_init(struct document *document, struct trace *trace, struct feed *
 			    .checks_args = sink->reads_args,
 			    .skims_torch_args = sink->skims_torch_args,
 			    .facts = sink->facts,
-			    .learns_shapes = !trace->session->input.strict,
+			    .learns_shapes =
+				    !trace->session->input.strict && tuning_learns_shapes(),
 			    .skip = sink->checks_all ? NULL
 						     : json_skipper_for(tuning_is_portable()) },
 	};

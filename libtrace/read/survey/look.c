@@ -248,13 +248,14 @@ int look_identify(struct look *look, struct mltrace *session, const struct found
 		  bool is_trusted)
 {
 	struct text head = stream_head(file->stream);
+	bool is_foreign = foreign_is_known(head);
 	int bid;
 
 	look->rank = look->base_ns = look->pid = look->first_step = NO_NUMBER;
 	look->first_launch = NO_NUMBER;
-	look->is_companion = foreign_is_companion(head);
+	look->is_companion = is_foreign && foreign_is_companion(head);
 	look->is_blank = is_all_zeros(head) || stream_ending(file->stream) >= STREAM_CUT;
-	look->format = foreign_is_known(head) ? NULL : format_find(head, &bid);
+	look->format = is_foreign ? NULL : format_find(head, &bid);
 	if (!look->format)
 		return 0;
 	if (bid < SURE_BID && !is_trusted)

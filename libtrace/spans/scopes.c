@@ -1,4 +1,4 @@
-#include "analysis/keys/scopes.h"
+#include "spans/scopes.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
  * 	jit(step)/transpose(jvp(Block))/Dense_0/dot_general	JAX
  * 	gradient_tape/block/dense/MatMul:MatMul			TensorFlow
  */
-#ifndef ANALYSIS_KEYS_SCOPES_H
-#define ANALYSIS_KEYS_SCOPES_H
+#ifndef SPANS_SCOPES_H
+#define SPANS_SCOPES_H
 
 #include "base/buffer.h"
 
