@@ -48,7 +48,7 @@ static union header *map_anonymous(struct budget *budget, union header *old, siz
 	int64_t more = (int64_t)(size - (old ? old->size : 0));
 	union header *made = MAP_FAILED;
 
-	if ((budget->left -= more) >= 0)
+	if (atomic_fetch_sub(&budget->left, more) >= more)
 		made = old ? mremap(old, old->size, size, MREMAP_MAYMOVE)
 			   : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				  NO_FILE, 0);
