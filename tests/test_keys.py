@@ -1,6 +1,7 @@
 """The keys that say where in a model, a step or a trace's own terms some time belongs."""
 
 import pytest
+
 from support import RECORDED, paddle, rows, run
 from support import xplane as x
 from support.chrome import annotation, frame, kernel, launch, op, step, trace

@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+
 from support import PADDLE, RECORDED, ROOT, run, unpacked
 from support import xplane as x
 from support.chrome import kernel, launch, op, trace

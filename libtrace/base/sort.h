@@ -59,11 +59,11 @@ SORT_INLINE bool sort_merge(struct sorting how, char *left, char *right, char *e
 		left += stays ? (half + 1) * size : 0;
 		count = stays ? count - half - 1 : half;
 	}
-	if (left == right)
+	if (left >= right)
 		return true;
 	if (end - right < right - left)
 		return sort_merge_backward(how, left, right, end, spare);
-	if (!bulk_reserve(how.bulk, spare, (size_t)(right - left)))
+	if (!bulk_reserve(how.bulk, spare, (size_t)(right - left)) || !spare->items)
 		return false;
 
 	const char *from = memcpy(spare->items, left, (size_t)(right - left));

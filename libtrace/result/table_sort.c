@@ -186,26 +186,26 @@ static int sort_entries(const struct order *order, struct entry *entries, size_t
 	return status;
 }
 
-static int sort_rows(struct mltrace_table *table, struct order *order, struct error *error)
+static int sort_rows(struct mltrace_table *table, struct order order, struct error *error)
 {
 	size_t *rows = table->rows.items;
 	size_t count = table->rows.count;
 
-	if (count < 2 || !order->count)
+	if (count < 2 || !order.count)
 		return 0;
 
 	struct budget unlimited = { INT64_MAX };
 
-	order->bulk = (struct bulk){ &unlimited, error };
+	order.bulk = (struct bulk){ &unlimited, error };
 
-	struct entry *entries = bulk_new(order->bulk, count, sizeof(*entries));
+	struct entry *entries = bulk_new(order.bulk, count, sizeof(*entries));
 
 	if (!entries)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		entries[i].row_start = rows[i];
 
-	int status = sort_entries(order, entries, count, (struct depth){ 0 });
+	int status = sort_entries(&order, entries, count, (struct depth){ 0 });
 
 	for (size_t i = 0; i < count && !status; i++)
 		rows[i] = entries[i].row_start;
@@ -225,7 +225,7 @@ int table_sort(struct mltrace_table *table, const char *order, bool ties_by_keys
 	table->sorted_by = parsed.columns;
 	for (size_t i = 0; ties_by_keys && i < table->choice.key_count; i++)
 		add_criterion(&parsed, i, false);
-	return sort_rows(table, &parsed, error);
+	return sort_rows(table, parsed, error);
 }
 
 int mltrace_table_sort(struct mltrace *handle, struct mltrace_table *table, const char *column)

@@ -262,11 +262,12 @@ static int take_as_sorted(struct ordering *ordering)
 	size_t count = (store->spans.count + trace->grain - 1) / trace->grain;
 
 	ordering->sorted = store->spans.items;
-	if (!array_extend(&ordering->buckets, count + 1))
-		return fail_memory(trace->error);
 	for (size_t i = 0; i <= count; i++)
-		ordering->buckets.items[i].first =
-			(uint32_t)(i < count ? i * trace->grain : store->spans.count);
+		if (!array_push(
+			    &ordering->buckets,
+			    (struct bucket){ .first = (uint32_t)(i < count ? i * trace->grain
+									   : store->spans.count) }))
+			return fail_memory(trace->error);
 	return sweep_run(
 		&(struct sweep){
 			.context = ordering, .count = count, .step = 1, .work = sort_bucket },

@@ -251,7 +251,7 @@ int clues_add_rows(void *clues, const struct rows *rows)
 
 	int status = intern(&collector, TEXT(""), &none);
 
-	for (size_t i = 0; i < rows->count && !status; i++)
+	for (size_t i = 0; rows->spans && i < rows->count && !status; i++)
 		if (span_is(&rows->spans[i], KINDS_CLUES))
 			status = take_span(&collector, &rows->spans[i]);
 	buffer_release(&collector.text);

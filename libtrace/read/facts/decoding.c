@@ -58,7 +58,8 @@ bool decoding_begin(struct decoding *decoding, struct facts *facts, const struct
 	decoding->wanted = wanted;
 	decoding->has_failed = decoding->is_done = false;
 	decoding->grid_counts_threads = event->flags & EVENT_GRID_IN_THREADS;
-	decoding->is_device_memory = false;
+	decoding->is_device_memory = decoding->has_one_size = false;
+	memset(decoding->dimensions, 0, sizeof(decoding->dimensions));
 	decoding->scratch = event->trace->thread_memory[event->thread].scratch;
 	if (wanted & FACTS_FROM_SCRATCH) {
 		for (size_t i = 0; i <= SCRATCH_SIZE; i++)
