@@ -72,6 +72,11 @@ def kineto() -> bytes:
     return recording("torch-h200-gpt12.trace.json.xz")
 
 
+def detailed() -> bytes:
+    """It has shapes, memory events and Python frames."""
+    return recording("torch-h200-detailed.trace.json.gz")
+
+
 def minified() -> bytes:
     return re.sub(rb'("(?:[^"\\]|\\.)*")|\s+', rb"\1", kineto())
 
@@ -165,6 +170,8 @@ JSON = Input("torch-x12.json", grown_json(kineto, 12))
 JSON_GZIP = Input("torch-x12.json.gz", gzipped(JSON))
 JSON_TENFOLD = Input("torch-x120.json", grown_json(kineto, 120))
 JSON_5GB = Input("torch-x184.json", grown_json(kineto, 184))
+ONE_RECORDING = Input("torch-x1.json", grown_json(kineto, 1))
+DETAILED = Input("detailed-x120.json", grown_json(detailed, 120))
 MINIFIED = Input("minified-x12.json", grown_json(minified, 12))
 FRAMES = Input("frames-x240.json", grown_json(python_frames, 240))
 SMALL = Input("small.json", grown_json(hundred_kilobytes, 1))

@@ -99,6 +99,11 @@ HTA = Command(
     f"python {shlex.quote(str(HERE / 'peers/hta_breakdown.py'))} {{input}}",
     requirements=HERE / "peers/hta.txt",
 )
+HTA_PATH = Command(
+    "HTA, one step",
+    f"python {shlex.quote(str(HERE / 'peers/hta_path.py'))} {{input}}",
+    requirements=HERE / "peers/hta-path.txt",
+)
 KERNEL_STATS = "get_kernel_stats {input} --limit=100000 --include_summary"
 XPROF = Command("XProf", f"xprof {KERNEL_STATS} --bypass_cache", xprof_table, FRAMEWORKS)
 XPROF_RS = Command("xprof-rs", f"xprof-rs {KERNEL_STATS}", xprof_table, HERE / "peers/xprof-rs.txt")
@@ -140,6 +145,16 @@ def capped(line: str) -> Job:
     return Job(job_name("capped", line), inputs.JSON_TENFOLD, ours, peers, on_request=True)
 
 
+def advising(line: str) -> Job:
+    """Against the released opstats, on a trace with all that the question needs, under one cap."""
+    ours, theirs = (
+        replace(command, line=f"prlimit --data={256 << 20} {command.line}")
+        for command in (tool(line), tool("opstats"))
+    )
+    name = "-".join(["advice", *(word.lstrip("-") for word in line.split())])
+    return Job(name, inputs.DETAILED, ours, [released(theirs, 1)])
+
+
 def tenfold(line: str, usual: Input = inputs.JSON, large: Input = inputs.JSON_TENFOLD) -> Job:
     return scaled(job_name("tenfold", line), Command(line.split()[0], line), usual, large, 10)
 
@@ -174,6 +189,12 @@ JOBS = [
     linked("owners", tool("kstats --by step,op"), inputs.JSON, 3),
     linked("steps-xplane", STEPSTATS, inputs.XPLANE, 4),
     linked("ops-xplane", tool("opstats"), inputs.XPLANE, 4),
+    advising("roofstats"),
+    advising("commstats"),
+    advising("pathstats"),
+    advising("pathstats --gains"),
+    advising("memstats --at-peak"),
+    Job("path", inputs.ONE_RECORDING, tool("pathstats"), [Peer(HTA_PATH, 30)]),
     Job("modes", inputs.JSON, Command("modestats", "modestats {input}"), [Peer(SIMDJSON, 1)], 200),
     Job(
         "key-averages", key_averages.RECORDING, key_averages.OURS, [Peer(key_averages.PYTORCH, 50)]
@@ -193,6 +214,7 @@ JOBS = [
     capped("stepstats"),
     capped("compilestats"),
     capped("mltrace-info"),
+    capped("pathstats --gains"),
     capped("kstats --by layer,pass"),
     tenfold("mltrace-filter --min-dur=10us {input}"),
     tenfold("mltrace-convert --to chrome {input}"),

@@ -147,6 +147,12 @@ def test_the_readme_shows_what_its_commands_print(folder):
     assert (folder / "step1.csv").read_text().startswith("class,count,total_ns")
 
 
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS if "testdata" in page(tool)])
+def test_a_page_shows_what_its_commands_print(folder, tool):
+    for command, shown in re.findall(r"^\$ (.*testdata.*)\n((?s:.*?))^\.Ed", page(tool), re.M):
+        assert shell(command, folder) == shown.replace("\\[u2026]", "…")
+
+
 def test_what_the_docs_point_to_exists():
     rules = "".join(each.read_text() for each in (ROOT / "mk").glob("*.mk"))
     known = set(" ".join(re.findall(r"^\.PHONY:(.*)", rules, re.M)).split())

@@ -21,6 +21,7 @@ EVENTS = [
 ]
 SMALL = trace(EVENTS)
 TABLES = ["kstats", "opstats", "stepstats", "modestats", "compilestats", "mltrace-info"]
+TABLES += ["roofstats", "commstats", "pathstats", "memstats"]
 WRITERS = ["xplane2json", *(f"mltrace-{name}" for name in ("filter", "convert", "merge", "stacks"))]
 ALL = [*TABLES, "mltrace-diff", *WRITERS, "mltrace-report"]
 FOREIGN = ["x.svg", "x.parquet", "x.tar.gz", "x.json.zip", "x.lz4", "x.gz.gz", "x.state", "x.MD"]

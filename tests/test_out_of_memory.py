@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import DAMAGED, PADDLE, ROOT, chrome, run, xplane
+from support import DAMAGED, PADDLE, ROOT, chrome, hlo, run, xplane
 
 pytestmark = pytest.mark.unsanitized
 
@@ -16,7 +16,9 @@ KINETO = chrome.trace(
         chrome.step(1, 1, 100),
         chrome.frame("train.py(3): main", 1, 90),
         chrome.annotation("compile_fx (dynamo_timed)", 60, 9),
-        chrome.op("aten::mm", 2, 9, **{"Input Dims": [[2, 3], [3, 4]]}),
+        chrome.op(
+            "aten::mm", 2, 9, **{"Input Dims": [[2, 3], [3, 4]], "Input type": ["float"] * 2}
+        ),
         chrome.launch(1, 3),
         chrome.launch(2, 5),
         chrome.kernel("void gemm<é>(int)", 10, 8, correlation=1, grid=[1, 2, 3]),
@@ -39,6 +41,7 @@ INPUTS = {
     "kineto": KINETO,
     "gzip": gzip.compress(KINETO),
     "xplane": XPLANE,
+    "program": hlo.recording(),
     "damaged": (DAMAGED / "D01-quote-in-kernel.json").read_bytes(),
     "paddle": (PADDLE / "mixed.paddle_trace.pb").read_bytes(),
 }
@@ -52,6 +55,14 @@ CASES = [
     ("opstats --by=shape,stack", "kineto"),
     ("stepstats", "kineto"),
     ("stepstats --save-state=-", "kineto"),
+    ("roofstats", "kineto"),
+    ("roofstats --save-state=-", "program"),
+    ("commstats --each", "kineto"),
+    ("pathstats --gains", "kineto"),
+    ("pathstats --by=part,name", "xplane"),
+    ("pathstats --what-if=name:gemm=0.5", "kineto"),
+    ("memstats --at-peak", "program"),
+    ("mltrace-convert --critical-path", "kineto"),
     ("mltrace-info", "xplane"),
     ("mltrace-diff {}", "kineto"),
     ("mltrace-stacks --to=pprof", "kineto"),

@@ -124,7 +124,7 @@ def test_the_timeline_shows_where_the_work_is():
 
 def test_sections_without_data_are_left_out_quietly():
     report = Report(stdin=trace([op("aten::mm", 1, 50)]))
-    assert report.data.keys() == {"files", "ops", "modes"}
+    assert report.data.keys() == {"files", "ops", "modes", "path", "pieces", "hostLayers"}
     assert not report.result.stderr
     assert "aten::mm" in report.findings[0].text
 

@@ -25,6 +25,15 @@ QUESTIONS = [
     "stepstats --total",
     "stepstats --gaps=25",
     "stepstats --stragglers",
+    "roofstats --by=name,shape,dtype,kernel,rank --columns=+mfu_pct,floor_ns,peak_gb_per_s",
+    "commstats",
+    "commstats --each --by=step,rank,collective,bytes",
+    "pathstats",
+    "pathstats --by=part,name",
+    "pathstats --syncs",
+    "memstats",
+    "memstats --by=layer,op",
+    "memstats --timeline --points=9",
 ]
 
 

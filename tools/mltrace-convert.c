@@ -3,10 +3,14 @@
 int main(int argc, char **argv)
 {
 	struct mltrace_convert_options options = { .size = sizeof(options) };
+	bool critical_path = false;
 	const struct cli_option own[] = {
 		{ "to", "chrome|perfetto|xplane|csv|jsonl",
 		  "the format to write (default: by the suffix of -o, else chrome)",
 		  .choice = &options.format, .last_wins = true },
+		{ "critical-path", NULL,
+		  "chrome, perfetto: add each step's critical path as a track",
+		  .flag = &critical_path },
 		{ "no-lanes", NULL, "chrome: leave slices that partly overlap on one track",
 		  .flag = &options.no_lanes },
 		{ "keep-times", NULL, "chrome: do not move the clock's zero near the first event",
@@ -28,5 +32,6 @@ int main(int argc, char **argv)
 
 	cli_start(&cli, &tool, argc, argv);
 	options.path = cli.output;
+	options.critical_path = critical_path;
 	return cli_finish(&cli, mltrace_convert(cli.handle, &options));
 }

@@ -56,6 +56,7 @@ static void join_needs(struct needs *all, const struct needs *own)
 	all->self_times |= own->self_times;
 	all->selects |= own->selects;
 	all->checks_all |= own->checks_all;
+	all->reads_setting |= own->reads_setting;
 	all->again |= own->again;
 	all->audits |= own->audits;
 	all->watched_kinds |= own->watched_kinds;

@@ -74,6 +74,15 @@ struct question *modes_question(struct mltrace *session,
 				const struct mltrace_modes_options *options);
 struct question *compiles_question(struct mltrace *session,
 				   const struct mltrace_compiles_options *options);
+struct question *roofline_question(struct mltrace *session,
+				   const struct mltrace_roofline_options *options);
+struct question *collectives_question(struct mltrace *session,
+				      const struct mltrace_collectives_options *options);
+struct question *memory_question(struct mltrace *session,
+				 const struct mltrace_memory_options *options);
+struct question *path_question(struct mltrace *session, const struct mltrace_path_options *options);
+/* Lets one that does not replay use the graph of another, which is asked with it. */
+void path_question_follow(struct question *follower, struct question *leader);
 struct question *stacks_question(struct mltrace *session,
 				 const struct mltrace_stacks_options *options);
 /* The answer to that last. */

@@ -133,4 +133,41 @@ static inline __attribute__((always_inline)) bool wire_next(struct wire *wire,
 	return false;
 }
 
+/* For messages that only add to what is known, so that whatever is broken in them is passed over.
+ */
+static inline bool wire_next_member(struct wire *wire, uint32_t tag, struct text *bytes)
+{
+	struct wire_field field;
+
+	while (!wire->broken && wire_next(wire, &field)) {
+		if (field.tag == tag) {
+			*bytes = field.bytes;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The first such field; empty if there is none. */
+static inline struct text wire_member(struct text message, uint32_t tag)
+{
+	struct wire wire = wire_over(message);
+	struct text bytes = TEXT("");
+
+	wire_next_member(&wire, tag, &bytes);
+	return bytes;
+}
+
+/* The first such field; 0 if there is none. */
+static inline uint64_t wire_number(struct text message, uint32_t tag)
+{
+	struct wire wire = wire_over(message);
+	struct wire_field field;
+
+	while (wire_next(&wire, &field))
+		if (field.tag == tag)
+			return field.value;
+	return 0;
+}
+
 #endif

@@ -1,5 +1,6 @@
 #include <mltrace/convert.h>
 
+#include "analysis/path/path_track.h"
 #include "base/options.h"
 #include "edit/filter/filter.h"
 #include "trace/session.h"
@@ -46,6 +47,8 @@ static int choose_target(struct conversion *conversion, struct error *error)
 		return -1;
 	if ((options->no_lanes || options->keep_times) && conversion->target->lanes != LANES_JSON)
 		return fail_usage(error, "--no-lanes and --keep-times are for --to chrome only");
+	if (options->critical_path && conversion->target->lanes == LANES_NONE)
+		return fail_usage(error, "--critical-path is for --to chrome and --to perfetto");
 	if (options->derived && conversion->target->lanes != LANES_JSON)
 		return fail_usage(error, "derived lines are for Chrome JSON only");
 	return 0;
@@ -58,6 +61,8 @@ static int prepare(const struct conversion *conversion, struct export *export)
 
 	export->raw = options->raw;
 	if (options->derived && derived_load(&export->derived, export->trace) < 0)
+		return -1;
+	if (options->critical_path && path_track_load(&export->derived, export->trace) < 0)
 		return -1;
 	if (export_survey(export, rule) < 0)
 		return -1;

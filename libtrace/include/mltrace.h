@@ -12,6 +12,7 @@
 #define MLTRACE_H
 
 #include <mltrace/collect.h>
+#include <mltrace/collectives.h>
 #include <mltrace/compiles.h>
 #include <mltrace/convert.h>
 #include <mltrace/diff.h>
@@ -20,10 +21,13 @@
 #include <mltrace/handle.h>
 #include <mltrace/info.h>
 #include <mltrace/kernels.h>
+#include <mltrace/memory.h>
 #include <mltrace/merge.h>
 #include <mltrace/modes.h>
 #include <mltrace/ops.h>
+#include <mltrace/path.h>
 #include <mltrace/report.h>
+#include <mltrace/roofline.h>
 #include <mltrace/serve.h>
 #include <mltrace/stacks.h>
 #include <mltrace/steps.h>

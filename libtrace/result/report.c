@@ -9,8 +9,8 @@ static bool any_text(struct mltrace_report *report, buffer_visitor *visit)
 
 	for (size_t i = 0; i < report->finding_count; i++) {
 		struct finding *finding = &report->findings[i];
-		struct buffer *texts[] = { &finding->before, &finding->name, &finding->after,
-					   &finding->detail, &finding->commands };
+		struct buffer *texts[] = { &finding->before, &finding->name,     &finding->after,
+					   &finding->detail, &finding->commands, &finding->saving };
 
 		for (size_t text = 0; text < COUNT_OF(texts); text++)
 			any |= visit(texts[text]);

@@ -7,7 +7,8 @@
 #include "result/stack_tree.h"
 #include "result/table.h"
 
-#define FINDINGS_MAX 12
+#define GAINS_SHOWN 8
+#define FINDINGS_MAX 20
 #define TIMELINE_LANES_MAX 64
 #define TIMELINE_BINS 1000
 /* For each bin: compute, then with communication, then with copies, then with lost time. */
@@ -29,6 +30,18 @@ enum part_id {
 	PART_EAGER_OPS,
 	PART_COMPILE,
 	PART_FRAMES,
+	PART_GAINS,
+	PART_PATH,
+	PART_PIECES,
+	PART_SYNCS,
+	PART_ROOF,
+	PART_COMMS,
+	PART_POOLS,
+	PART_LEVELS,
+	PART_OWNERS,
+	PART_LAYER_OWNERS,
+	PART_LAYERS,
+	PART_HOST_LAYERS,
 	PART_WARNINGS,
 	PART_COUNT,
 };
@@ -52,12 +65,16 @@ struct finding {
 	struct buffer commands; /* each with a NUL after it */
 	double weight;          /* roughly the percentage of time at stake */
 	bool is_problem;
+	/* Of a change that would save time: how much, in words. Such findings come first. Else
+	 * empty. */
+	struct buffer saving;
 };
 
 struct mltrace_report {
 	struct buffer title;
-	struct finding findings[FINDINGS_MAX]; /* heaviest first */
+	struct finding findings[FINDINGS_MAX]; /* the gains, then the rest; heaviest first */
 	size_t finding_count;
+	bool is_unsound; /* so much was lost that the findings, which say so, precede the gains */
 	struct part parts[PART_COUNT];
 	struct flame flames[2]; /* the device's time, and the host's */
 };

@@ -192,7 +192,10 @@ static int take_field(const struct loading *loading, size_t index, struct loaded
 		row->has_histogram = true;
 		row->needs_histogram |= target != UNUSED && !distribution_is_uniform(&value.times);
 	} else {
-		value.number = (int64_t)state_take_count(reader);
+		/* Only what is summed could overflow. */
+		value.number =
+			(int64_t)(field->type == RULE_MOST ? state_take_number(reader, INT64_MAX)
+							   : state_take_count(reader));
 	}
 	if (target != UNUSED)
 		memcpy(field->type >= FIELD_NUMBER_KEY ? (char *)&row->key[target]

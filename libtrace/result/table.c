@@ -257,3 +257,16 @@ const struct table_look *table_look(const struct mltrace_table *table)
 {
 	return &table->look;
 }
+
+void table_take_footer(struct mltrace_table *table, struct buffer *line)
+{
+	table_add_footer(table, buffer_text(line));
+	table->footer.failed |= line->failed;
+	buffer_release(line);
+}
+
+void table_set_number(struct mltrace_table *table, size_t column, wide_picos value)
+{
+	if (value > INT64_MIN && value <= INT64_MAX)
+		table_set_integer(table, column, (int64_t)value);
+}

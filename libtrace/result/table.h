@@ -10,6 +10,19 @@
 
 #define TABLE_COLUMNS_MAX 64
 
+#define KEY_COLUMN(name, type, help)                                                               \
+	{                                                                                          \
+		name, MLTRACE_##type, MLTRACE_COLUMN_KEY, help, NULL, 0                            \
+	}
+#define FIGURE_COLUMN(name, type, title, drop_order, help)                                         \
+	{                                                                                          \
+		name, MLTRACE_##type, 0, help, title, drop_order                                   \
+	}
+#define EXTRA_COLUMN(name, type, help)                                                             \
+	{                                                                                          \
+		name, MLTRACE_##type, MLTRACE_COLUMN_ON_REQUEST, help, NULL, 0                     \
+	}
+
 /* The columns of a table, as indexes into its question's static list, in order. */
 struct column_choice {
 	uint8_t index[TABLE_COLUMNS_MAX];
@@ -41,6 +54,8 @@ struct mltrace_table *table_new(const struct mltrace_column *all,
 void table_add_row(struct mltrace_table *table);
 void table_set_text(struct mltrace_table *table, size_t column, struct text text);
 void table_set_integer(struct mltrace_table *table, size_t column, int64_t value);
+/* Leaves the cell null for NO_NUMBER, and for a sum that does not fit. */
+void table_set_number(struct mltrace_table *table, size_t column, wide_picos value);
 void table_set_real(struct mltrace_table *table, size_t column, double value);
 /* Rounds to nanoseconds, and checks that they fit. */
 void table_set_time(struct mltrace_table *table, size_t column, wide_picos time);
@@ -49,6 +64,8 @@ void table_set_share(struct mltrace_table *table, size_t column, wide_picos part
 
 /* Adds a line under the "table" format. Machine formats leave it out. */
 void table_add_footer(struct mltrace_table *table, struct text line);
+/* The same, and it releases the line. */
+void table_take_footer(struct mltrace_table *table, struct buffer *line);
 /* Text that the "table" format prints instead of the rows, where a producer has its own. */
 void table_set_report(struct mltrace_table *table, struct text report);
 

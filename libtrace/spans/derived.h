@@ -28,7 +28,6 @@ struct derived {
 int derived_load(struct derived *derived, struct trace *trace);
 void derived_release(struct derived *derived);
 
-/* A slice as an event that no reader made: it has no arguments to ask for. */
 struct event derived_event(const struct derived *derived, size_t index);
 
 #endif

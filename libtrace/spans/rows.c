@@ -82,7 +82,7 @@ static bool serves_store(const struct event *event, const struct facts *facts)
 	if (event->phase != 'X')
 		return false;
 	if (event->kind == KIND_OTHER)
-		return (event->flags & EVENT_OVERHEAD) ||
+		return (event->flags & EVENT_OVERHEAD) || facts_have(facts, FACT_AWAITED) ||
 		       text_is(event->name, DROPPED_EVENTS_MARKER);
 	return event->kind == KIND_DERIVED &&
 	       ((event->flags & (EVENT_PROGRAM_RUN | EVENT_DEVICE_STEP)) ||
@@ -268,6 +268,7 @@ static struct sink sink_for(struct scan *scan)
 			     .skims_torch_args = !needs->checks_all,
 			     .orders_ties = needs->orders_ties,
 			     .checks_all = needs->checks_all,
+			     .reads_setting = needs->reads_setting,
 			     .again = needs->again,
 			     .take = take,
 			     .commit = commit,

@@ -15,6 +15,7 @@ struct needs {
 	bool selects;                       /* sets `selected` */
 	bool checks_all;                    /* as in struct sink */
 	bool orders_ties;                   /* likewise */
+	bool reads_setting;                 /* likewise */
 	bool again;                         /* likewise */
 	unsigned audits;                    /* enum audit_checks */
 	unsigned watched_kinds;             /* warn if one of these is listed twice */

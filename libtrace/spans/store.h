@@ -64,6 +64,16 @@ static inline bool store_has(const struct store *store, const struct span *span,
 	return span_has_any(store->facts.items, span, facts);
 }
 
+/* Copies a record. False if the span has none. */
+static inline bool store_record(const struct store *store, const struct span *span, enum fact fact,
+				void *record)
+{
+	struct text bytes = store_text(store, store_fact(store, span, fact));
+
+	memcpy(record, bytes.data, bytes.size);
+	return bytes.size;
+}
+
 static inline const struct track *store_track(const struct store *store, const struct span *span)
 {
 	return store->trace->tracks.items[span->track];

@@ -7,7 +7,9 @@ int event_each_arg(const struct event *event, arg_visitor *visit, void *context)
 	static const struct arg in_threads = { .key = TEXT_INIT("grid_unit"),
 					       .type = ARG_STRING,
 					       .text = TEXT_INIT("threads") };
-	int status = event->trace->format->each_arg(event, visit, context);
+	int status = event->flags & EVENT_MADE_UP
+			     ? 0
+			     : event->trace->format->each_arg(event, visit, context);
 
 	return status || !(event->flags & EVENT_GRID_IN_THREADS) ? status
 								 : visit(context, &in_threads);

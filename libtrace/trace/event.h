@@ -43,6 +43,8 @@ enum event_flags {
 	EVENT_BAD_UTF8 = 1 << 16,
 	/* event_each_extra() is known to find nothing. */
 	EVENT_NO_EXTRAS = 1 << 17,
+	/* No reader made it, so it has no arguments. */
+	EVENT_MADE_UP = 1 << 18,
 };
 
 /* Where a text that recurs keeps its number in trace->names, plus 1. */

@@ -45,6 +45,9 @@ enum fact {
 	FACT_COMPILE_MARK,  /* an enum compile_mark */
 	FACT_UNFINISHED,    /* a phase of a compile that was still running when its log ended */
 
+	FACT_LEVEL, /* these three go with FACT_MEMORY_CHANGE: the pool's bytes in use after it, */
+	FACT_RESERVED, /* those that the pool holds, */
+	FACT_ADDRESS,  /* and the block */
 	/* Texts, as their numbers in trace->names. None is empty. */
 	FACT_GRID, /* "8x4x1" */
 	FACT_BLOCK,
@@ -59,6 +62,11 @@ enum fact {
 	FACT_COMM_SIZE,
 	FACT_COMPILE_ID, /* "0/1" of PyTorch, or XLA's module */
 	FACT_COMPILE_DETAIL,
+	/* Records; see trace/records.h. */
+	FACT_COST,
+	FACT_TRANSFER,
+	FACT_MEMORY_CHANGE,
+	FACT_AWAITED,
 	FACT_ARG, /* the first of ARG_KEYS_MAX: the arguments that trace->arg_keys names */
 
 	/* No reader gives these; see spans/span.h. */
@@ -67,6 +75,8 @@ enum fact {
 	FACT_SELF_TIME,
 	FACT_COUNT,
 };
+
+_Static_assert(FACT_COUNT < 64, "a set of facts is one word");
 
 enum pass {
 	PASS_FORWARD,
@@ -89,6 +99,7 @@ enum compile_mark {
 #define FACTS_FINE (FACT(FINE_START) | FACT(FINE_END))
 #define FACTS_COMM (FACT(COMM_GROUP) | FACT(COMM_SIZE) | FACT(COMM_SEQUENCE))
 #define FACTS_MEMORY (FACT(HOST_BYTES) | FACT(DEVICE_BYTES))
+#define FACTS_CHANGE (FACT(MEMORY_CHANGE) | FACT(LEVEL) | FACT(RESERVED) | FACT(ADDRESS))
 #define FACTS_RESOURCES (FACT(REGISTERS) | FACT(SHARED_MEMORY) | FACT(OCCUPANCY) | FACT(BYTES))
 #define FACTS_COMPILE                                                                              \
 	(FACT(COMPILE_MARK) | FACT(UNFINISHED) | FACT(COMPILE_ID) | FACT(COMPILE_DETAIL))

@@ -66,6 +66,13 @@ int selection_lend_marker(struct selection *selection, struct marker_loan *loan,
 			  struct error *error);
 void selection_end_loan(struct selection *selection, const struct marker_loan *loan);
 
+/* Whether it takes some of a step's spans and leaves others, on one device. */
+static inline bool selection_splits_steps(const struct selection *selection)
+{
+	return selection->kinds || selection->name || selection->exclude || selection->within ||
+	       selection->min_duration;
+}
+
 /* Whether it takes a store to apply it. */
 static inline bool selection_needs_links(const struct selection *selection)
 {

@@ -39,6 +39,8 @@ int trace_scan(struct trace *trace, const struct sink *sink)
 	struct sink pass = *sink;
 
 	pass.checks_all |= trace->session->input.strict && !trace->passes;
+	if (pass.reads_setting)
+		setting_release(&trace->setting);
 	for (size_t i = 0; i < trace->notes.count; i++)
 		trace->notes.items[i].count_in_pass = 0;
 	if (trace_glance(trace, &pass) < 0)

@@ -20,6 +20,7 @@ struct sink {
 	uint64_t facts; /* those that it will ask for often, which readers can then prepare */
 	/* XLA's kernels get "framework_op" from the file's programs, which costs time. */
 	bool reads_ops;
+	bool reads_setting; /* trace->setting is filled, and a `header` hears of the programs */
 	/* Spans of a track with the same times come in file order, which says how they nest. */
 	bool orders_ties;
 	bool checks_all; /* check every byte, even if the session is not strict */

@@ -43,6 +43,7 @@ void trace_release(struct trace *trace)
 	array_release(&trace->tracks);
 	array_release(&trace->notes);
 	amendments_release(&trace->amendments);
+	setting_release(&trace->setting);
 	names_release(&trace->process_keys);
 	names_release(&trace->track_keys);
 	names_release(&trace->texts);

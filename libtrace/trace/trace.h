@@ -9,6 +9,7 @@
 #include "trace/event.h"
 #include "trace/format.h"
 #include "trace/origin.h"
+#include "trace/setting.h"
 
 #define NO_NUMBER INT64_MIN
 /* A device or stream that a copy says is unknown, so that no id may stand in for it. */
@@ -87,7 +88,7 @@ struct note {
 /* What one thread of a pass keeps for itself. */
 struct thread_memory {
 	struct name_cache names;
-	struct buffer scratch[4]; /* the readers' own */
+	struct buffer scratch[8]; /* the readers' own */
 };
 
 struct trace {
@@ -120,6 +121,7 @@ struct trace {
 	ARRAY(struct track *) tracks;
 	ARRAY(struct note) notes;
 	struct amendments amendments;
+	struct setting setting;
 	struct dictionary names;     /* of events, and the texts of facts */
 	const struct text *arg_keys; /* see FACT_ARG */
 	unsigned passes;             /* finished so far */

@@ -149,6 +149,7 @@ int export_scan(struct export *export, const struct sink *sink)
 			       .reads_args = true,
 			       .facts = sink->facts,
 			       .reads_ops = true,
+			       .reads_setting = true,
 			       .orders_ties = true,
 			       .event = sink->take ? NULL : take_in_order,
 			       .take = sink->take ? take : NULL,

@@ -94,6 +94,12 @@ static bool same_total(struct answer a, struct answer b)
 	       b.total_ns - a.total_ns <= slack;
 }
 
+enum {
+	FIRST_OF_PATH = 11,
+	FIRST_OF_MEMORY = 15,
+	QUESTIONS = 19,
+};
+
 static int ask(struct mltrace *handle, size_t question, struct mltrace_table **table)
 {
 	struct mltrace_kernels_options by_all = {
@@ -108,6 +114,12 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 	struct mltrace_compiles_options compiles = { .size = sizeof(compiles),
 						     .by = "frame,phase" };
 
+	struct mltrace_path_options path = { .size = sizeof(path), .view = question % 4 };
+	struct mltrace_memory_options memory = { .size = sizeof(memory), .view = question % 4 };
+
+	if (question >= FIRST_OF_PATH)
+		return question < FIRST_OF_MEMORY ? mltrace_path(handle, &path, table)
+						  : mltrace_memory(handle, &memory, table);
 	switch (question) {
 	case 0:
 		return mltrace_kernels(handle, &by_all, table);
@@ -119,14 +131,14 @@ static int ask(struct mltrace *handle, size_t question, struct mltrace_table **t
 		return mltrace_ops(handle, NULL, table);
 	case 8:
 		return mltrace_compiles(handle, &compiles, table);
+	case 9:
+		return mltrace_roofline(handle, NULL, table);
+	case 10:
+		return mltrace_collectives(handle, NULL, table);
 	default:
 		return mltrace_steps(handle, &steps, table);
 	}
 }
-
-enum {
-	QUESTIONS = 9
-};
 
 static uint64_t hash_of_file(const char *path)
 {

@@ -131,6 +131,15 @@ def kill_a_worker_that_holds_results(client, killed):
         time.sleep(0.01)
 
 
+@pytest.mark.parametrize("tool", ["roofstats", "commstats", "pathstats", "memstats"])
+def test_the_advising_tools_spread(mltrace, client, tool):
+    name = "torch-h200-detailed*.json.gz" if tool == "memstats" else "torch-h200-ddp*.json.gz"
+    traces = sorted(RECORDED.glob(name.replace("*", "*.trace")))
+    spread = mltrace.cluster.gather(client, tool, traces)
+    assert len(spread) >= 2
+    pd.testing.assert_frame_equal(spread, getattr(mltrace, tool)(*traces))
+
+
 def test_modes_and_compiles_spread_too(mltrace, client):
     traces = sorted(RECORDED.glob("torch-h200-ddp.*.trace.json.gz"))
     logs = [ROOT / "testdata/compile/train.log.gz"] * 2

@@ -8,6 +8,7 @@ from support.chrome import kernel, op, trace
 from support.report import HOSTILE, compiling, named_everywhere
 
 PLAIN = RECORDED / "torch-h200-plain.trace.json.gz"
+DETAILED = RECORDED / "torch-h200-detailed.trace.json.gz"
 WATCH = """window.faults = [];
 addEventListener("error", event => faults.push(event.message));
 addEventListener("securitypolicyviolation", event => faults.push(event.blockedURI));"""
@@ -44,28 +45,52 @@ def click(page, selector, text):
     page.evaluate(f"{found}.click()")
 
 
-ONE_DEVICE = "findings steps timeline idle kernels ops modes flames inputs"
+def sections(after_idle, after_flames="unrecorded", before_idle=""):
+    return f"""gains findings path steps timeline {before_idle} idle {after_idle}
+        kernels ops modes flames {after_flames} inputs"""
+
+
 INPUTS = {
-    "pytorch": ([PLAIN], ONE_DEVICE),
-    "jax": ([RECORDED / "jax-h200-gpt.xplane.pb"], ONE_DEVICE),
-    "paddle": ([PADDLE / "mixed.paddle_trace.pb"], ONE_DEVICE),
+    "pytorch": ([PLAIN], sections("layers")),
+    "detailed": ([DETAILED], sections("roofline memory layers", "")),
+    "jax": ([RECORDED / "jax-h200-gpt.xplane.pb"], sections("roofline memory layers", "")),
+    "paddle": ([PADDLE / "mixed.paddle_trace.pb"], sections("")),
     "ranks": (
         sorted(RECORDED.glob("torch-h200-ddp.*.trace.json.gz")),
-        ONE_DEVICE.replace("idle", "ranks idle"),
+        sections("roofline layers", before_idle="ranks collectives"),
     ),
 }
 
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_sections(page, show, name):
-    paths, sections = INPUTS[name]
+    paths, ids = INPUTS[name]
     show(*paths)
-    assert each(page, "section", "id") == sections.split()
-    assert each(page, "nav a", "hash") == [f"#{section}" for section in sections.split()]
+    assert each(page, "section", "id") == ids.split()
+    assert each(page, "nav a", "hash") == [f"#{section}" for section in ids.split()]
     assert each(page, ".flame-frames div")
     text = page.evaluate("document.body.innerText")
     assert not [word for word in ("NaN", "undefined", "null", "Infinity") if word in text.split()]
     page.screenshot(BUILD / f"screenshots/report-{name}.png")
+
+
+def test_a_narrow_window_holds_all_the_pictures(page, show):
+    size = {"width": 380, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    page.call("Emulation.setDeviceMetricsOverride", **size)
+    try:
+        show(DETAILED)
+        assert min(each(page, ".plot, .bar", "offsetWidth")) > 100
+    finally:
+        page.call("Emulation.clearDeviceMetricsOverride")
+
+
+def test_the_plots_have_a_dot_for_each_product_and_for_the_peak(page, show):
+    show(DETAILED)
+    dots = each(page, "#roofline .plot i", "title")
+    assert len(dots) == sum(bool(row["flops"]) for row in rows("roofstats", DETAILED))
+    places = each(page, ".plot i", "style.left") + each(page, ".plot i", "style.bottom")
+    assert all(0 <= float(place.rstrip("%")) <= 100 for place in places)
+    assert each(page, "#memory .plot i", "title")[0].startswith("peak: 110.11 MiB")
 
 
 def test_bars_are_as_long_as_their_steps(page, show):

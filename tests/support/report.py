@@ -35,14 +35,20 @@ class Report:
         self.data = json.loads(
             re.search('<script id="data"[^>]*>(.*?)</script>', self.page, re.S)[1]
         )
-        self.findings = [
+        self.gains = self._listed("gains")
+        self.findings = self._listed("findings")
+
+    def _listed(self, section):
+        found = re.search(f'<section id="{section}">.*?</section>', self.page, re.S)
+        return [
             Finding(
                 kind == "problem",
-                plain(f"{headline} {detail}"),
+                " ".join(plain(part) for part in (headline, saving, detail) if part),
                 [plain(command) for command in re.findall("<kbd>(.*?)</kbd>", commands)],
             )
-            for kind, headline, detail, commands in re.findall(
-                r'<li class="(\w+)">(<h3>.*?</h3>)(<p>.*?</p>)(.*?)</li>', self.page
+            for kind, headline, saving, detail, commands in re.findall(
+                r'<li class="(\w+)">(<h3>.*?</h3>)(<strong>.*?</strong>)?(<p>.*?</p>)(.*?)</li>',
+                found[0] if found else "",
             )
         ]
 

@@ -35,11 +35,11 @@ struct clue {
 	bool is_unfinished;
 };
 
-#define NO_TEXT 0
+#define EMPTY_TEXT 0
 
 /* Of one trace. All zeros is empty. */
 struct clues {
-	struct names names;    /* NO_TEXT is "" */
+	struct names names;    /* EMPTY_TEXT is "" */
 	struct sorter *sorter; /* by process, then start, then longest first */
 };
 

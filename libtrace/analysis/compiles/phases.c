@@ -120,14 +120,14 @@ static uint32_t frame_of(const struct phase_sweep *sweep, const struct clue *clu
 {
 	const struct clue *jit = &sweep->threads[clue->track].jit;
 	bool is_xla = clue->type >= CLUE_JIT;
-	uint32_t outer = parent ? parent->frame : NO_TEXT;
+	uint32_t outer = parent ? parent->frame : EMPTY_TEXT;
 
 	if (is_xla && !parent && jit->type == CLUE_JIT && clue_end(jit) >= clue_end(clue))
 		outer = jit->frame;
 	/* XLA makes small modules of its own while it compiles the user's. */
 	if (is_xla)
-		return outer != NO_TEXT ? outer : clue->frame;
-	return clue->frame != NO_TEXT ? clue->frame : outer;
+		return outer != EMPTY_TEXT ? outer : clue->frame;
+	return clue->frame != EMPTY_TEXT ? clue->frame : outer;
 }
 
 static enum compile_role role_of(struct text name, const struct clue *clue,

@@ -86,7 +86,8 @@ struct change {
 
 const struct mltrace_column *mltrace_diff_column(size_t index)
 {
-	return tool_column((struct tool_columns){ columns, COLUMN_COUNT, ROWS_OF_CHANGES }, index);
+	return tool_column((struct tool_columns){ columns, COLUMN_COUNT, ROWS_OF_CHANGES, NULL },
+			   index);
 }
 
 /* One run may lack a rank that the other has. */
@@ -350,7 +351,7 @@ int mltrace_diff(struct mltrace *before, struct mltrace *after,
 			     .per_step = given.per_step,
 			     .gate = given.gate };
 	struct tool_columns tool = { given.per_step ? per_step_columns : columns, COLUMN_COUNT,
-				     ROWS_OF_CHANGES };
+				     ROWS_OF_CHANGES, NULL };
 	int status = grouping_choose(&diff.grouping, tool, given.by ? given.by : "name", NULL,
 				     &before->error) < 0
 			     ? -1

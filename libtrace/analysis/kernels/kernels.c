@@ -68,7 +68,7 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	[BANDWIDTH] = EXTRA("gb_per_s", REAL, "those bytes over their time, in GB/s", "GB/s"),
 };
 
-static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_WORK };
+static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_WORK, NULL };
 
 struct kernels {
 	struct question question;

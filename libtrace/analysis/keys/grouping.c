@@ -3,6 +3,8 @@
 #include "analysis/keys/keys.h"
 
 #define ARG_PREFIX "arg:"
+/* A question may add keys of its own. */
+#define CHOSEN_KEYS_MAX (GROUP_KEYS_MAX - 6)
 
 static const struct key *key_named(unsigned subject, const char *name)
 {
@@ -60,13 +62,32 @@ static int add_arg_columns(struct grouping *grouping, struct text by, size_t *co
 	return 0;
 }
 
-static struct key key_of_column(const struct grouping *grouping, unsigned subject,
+static int64_t left_to_the_tool(const struct keying *keying, const struct key *key,
+				const int64_t *facts, const struct span *span)
+{
+	(void)keying;
+	(void)key;
+	(void)facts;
+	(void)span;
+	return NO_NUMBER;
+}
+
+static struct key key_of_column(const struct grouping *grouping, struct tool_columns tool,
 				const struct mltrace_column *column)
 {
 	bool is_arg = text_starts(text_of(column->name), ARG_PREFIX);
-	struct key key = *key_named(subject, is_arg ? ARG_PREFIX "KEY" : column->name);
+	const struct key *given = tool.given;
+
+	while (given && given->column.name && strcmp(given->column.name, column->name) != 0)
+		given++;
+
+	struct key key =
+		given && given->column.name
+			? *given
+			: *key_named(tool.subject, is_arg ? ARG_PREFIX "KEY" : column->name);
 
 	key.column = *column;
+	key.of = key.of ? key.of : left_to_the_tool;
 	for (size_t i = 0; is_arg && strcmp(grouping->arg_names[i], column->name) != 0; i++)
 		key.facts = key.outer_facts <<= 1;
 	return key;
@@ -82,9 +103,11 @@ int grouping_choose(struct grouping *grouping, struct tool_columns tool, const c
 	if (add_arg_columns(grouping, text_of(by ? by : ""), &count, error) < 0 ||
 	    columns_choose(&grouping->choice, grouping->columns, count, by, columns, error) < 0)
 		return -1;
+	if (grouping->choice.key_count > CHOSEN_KEYS_MAX)
+		return fail_usage(error, "--by: give at most %d keys", CHOSEN_KEYS_MAX);
 	for (size_t i = 0; i < grouping->choice.key_count; i++)
 		grouping->keys[grouping->count++] = key_of_column(
-			grouping, tool.subject, &grouping->columns[grouping->choice.index[i]]);
+			grouping, tool, &grouping->columns[grouping->choice.index[i]]);
 	return 0;
 }
 
@@ -158,7 +181,7 @@ void grouping_set_cells(const struct grouping *grouping, const struct groups *gr
 int grouping_warn_of_nulls(const struct grouping *grouping, const struct groups *groups,
 			   struct mltrace *session)
 {
-	for (size_t i = 0; i < groups->key_count && groups->count; i++) {
+	for (size_t i = 0; i < groups->key_count && i < grouping->count && groups->count; i++) {
 		const struct key *key = &grouping->keys[i];
 		size_t row = 0;
 
@@ -199,7 +222,8 @@ int grouping_check_saved(const struct grouping *grouping, struct key_options sav
 {
 	struct key_options own = grouping->options;
 
-	if (grouping_place(grouping, "name") >= 0 && own.short_names != saved.short_names)
+	if ((grouping_place(grouping, "name") >= 0 || grouping_place(grouping, "kernel") >= 0) &&
+	    own.short_names != saved.short_names)
 		return state_refuse(reader, own.short_names ? "without --short" : "with --short");
 	if (grouping_place(grouping, "stack") >= 0 && stack_depth_of(own) != stack_depth_of(saved))
 		return state_refuse(reader, "with another --stack-depth");

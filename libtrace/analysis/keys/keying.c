@@ -135,20 +135,38 @@ static int spell_text(struct folding *folding, const struct key *key, int64_t ra
 	return status;
 }
 
+static int spell_key(struct folding *folding, const struct key *key, int64_t raw, int64_t *value)
+{
+	if (key->column.type == MLTRACE_TEXT)
+		return spell_text(folding, key, raw, value);
+	*value = key->number && raw != NO_NUMBER ? key->number(folding->keying, raw) : raw;
+	return 0;
+}
+
 static int spell_keys(void *context, const int64_t *raw, int64_t *values)
 {
 	struct folding *folding = context;
 	const struct grouping *grouping = folding->keying->grouping;
 
-	for (size_t i = 0; i < grouping->count; i++) {
-		const struct key *key = &grouping->keys[i];
-
-		if (key->column.type != MLTRACE_TEXT)
-			values[i] = key->number ? key->number(folding->keying, raw[i]) : raw[i];
-		else if (spell_text(folding, key, raw[i], &values[i]) < 0)
+	for (size_t i = 0; i < grouping->count; i++)
+		if (spell_key(folding, &grouping->keys[i], raw[i], &values[i]) < 0)
 			return -1;
-	}
 	return 0;
+}
+
+int keying_value(const struct keying *keying, size_t place, const struct span *span, uint32_t scope,
+		 struct groups *totals, int64_t *value)
+{
+	const struct key *key = &keying->grouping->keys[place];
+	struct folding folding = { .keying = keying, .totals = totals };
+	int64_t raw = !span ? NO_NUMBER
+		      : scope != NO_TEXT && key->of_scope
+			      ? key->of_scope(keying, span, scope)
+			      : key->of(keying, key, keying->store->facts.items, span);
+	int status = spell_key(&folding, key, raw, value);
+
+	buffer_release(&folding.spelt);
+	return status;
 }
 
 int keying_fold(const struct keying *keying, const struct groups *raw, struct groups *totals)

@@ -46,7 +46,7 @@ KEY_OF(its_name)
 				      : span_kernel_name(facts, span);
 }
 
-static int spell_name(const struct keying *keying, int64_t raw, struct buffer *out)
+int key_spell_kernel(const struct keying *keying, int64_t raw, struct buffer *out)
 {
 	if (keying->grouping->options.short_names)
 		short_name(out, text_of_raw(keying, raw));
@@ -194,6 +194,13 @@ KEY_OF(its_layer)
 	return model_layer(&keying->model, span);
 }
 
+static int64_t layer_of_scope(const struct keying *keying, const struct span *span, uint32_t scope)
+{
+	(void)keying;
+	(void)span;
+	return model_scope_layer(scope);
+}
+
 static int spell_layer(const struct keying *keying, int64_t raw, struct buffer *out)
 {
 	model_spell_layer(&keying->model, raw, keying->grouping->options.layer_depth, out);
@@ -203,6 +210,11 @@ static int spell_layer(const struct keying *keying, int64_t raw, struct buffer *
 KEY_OF(its_pass)
 {
 	return model_pass(&keying->model, span);
+}
+
+static int64_t pass_of_scope(const struct keying *keying, const struct span *span, uint32_t scope)
+{
+	return model_scope_pass(&keying->model, span, scope);
 }
 
 static int spell_pass(const struct keying *keying, int64_t raw, struct buffer *out)
@@ -237,7 +249,7 @@ KEY_OF(its_arg)
 
 /* A name is in saved states, so it can never change. New keys go last, as their columns do. */
 static const struct key keys[] = {
-	KEY("name", TEXT, WORK, "the kernel's name", .of = its_name, .spell = spell_name,
+	KEY("name", TEXT, WORK, "the kernel's name", .of = its_name, .spell = key_spell_kernel,
 	    .is_verbatim = true, .null_text = ""),
 	KEY("name", TEXT, ROWS_OF_CALLS, "the call's name", .of = its_call_name,
 	    .spell = spell_call_name, .null_text = ""),
@@ -268,11 +280,11 @@ static const struct key keys[] = {
 	    .advice = "PyTorch records stacks with with_stack=True"),
 	KEY("layer", TEXT, ANY,
 	    "its nn.Module or name scope; for backward work, that of its forward op",
-	    .aids = AID_MODEL, .of = its_layer, .spell = spell_layer,
+	    .aids = AID_MODEL, .of = its_layer, .of_scope = layer_of_scope, .spell = spell_layer,
 	    .advice =
 		    "PyTorch records modules with with_stack=True, and JAX names layers by jax.named_scope"),
 	KEY("pass", TEXT, ANY, "forward, backward or optimizer", .aids = AID_MODEL, .of = its_pass,
-	    .spell = spell_pass),
+	    .of_scope = pass_of_scope, .spell = spell_pass),
 	KEY("marker", TEXT, ANY, "the text of its step's marker", .aids = AID_MARKERS,
 	    .of = its_marker, .advice = "--step-marker names the spans that are steps"),
 	KEY("arg:KEY", TEXT, ANY, "any argument of the event, else of its launch, else of its op",

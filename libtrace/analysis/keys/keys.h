@@ -65,6 +65,9 @@ struct key {
 	/* The raw number; NO_NUMBER is null. `facts` is the list that has the span's. */
 	int64_t (*of)(const struct keying *keying, const struct key *key, const int64_t *facts,
 		      const struct span *span);
+	/* Optional: the same for something that XLA's path to an op, a text of the trace, stands
+	 * for. */
+	int64_t (*of_scope)(const struct keying *keying, const struct span *span, uint32_t scope);
 	/* Optional: the value of a text key. Without it, the raw number is that of a text of the
 	 * trace. */
 	int (*spell)(const struct keying *keying, int64_t raw, struct buffer *out);
@@ -98,7 +101,17 @@ struct tool_columns {
 	const struct mltrace_column *own;
 	size_t count;
 	unsigned subject;
+	/* Optional, and ended by zeros: the keys whose values the tool gives itself. */
+	const struct key *given;
 };
+
+#define GIVEN_KEY(key_name, ...)                                                                   \
+	{                                                                                          \
+		.column.name = key_name, .subjects = 0, __VA_ARGS__                                \
+	}
+
+/* A `spell` for the names of kernels, which heeds --short. */
+int key_spell_kernel(const struct keying *keying, int64_t raw, struct buffer *out);
 
 /* For mltrace_*_column(). */
 const struct mltrace_column *tool_column(struct tool_columns tool, size_t index);
@@ -147,6 +160,19 @@ static inline void keying_read(const struct keying *keying, const int64_t *facts
 		raw[i] = grouping->keys[i].of(keying, &grouping->keys[i], facts, span);
 }
 
+/* Sets a given key among a row's, if its column was chosen. */
+static inline void grouping_give(const struct grouping *grouping, int64_t *key, size_t column,
+				 int64_t value)
+{
+	for (size_t i = 0; i < grouping->choice.key_count; i++)
+		if (grouping->choice.index[i] == column)
+			key[i] = value;
+}
+
+/* Where rows are few: one key of a span, as its value in `totals`. `span` may be NULL, and `scope`
+ * NO_TEXT. */
+int keying_value(const struct keying *keying, size_t place, const struct span *span, uint32_t scope,
+		 struct groups *totals, int64_t *value);
 /* Adds a trace's groups, whose keys are raw, to totals from grouping_groups(). */
 int keying_fold(const struct keying *keying, const struct groups *raw, struct groups *totals);
 

@@ -136,7 +136,7 @@ void model_release(struct model *model)
 	map_release(&model->training_programs);
 }
 
-static int64_t pass_of_scope(const struct model *model, const struct span *span, uint32_t scope)
+int64_t model_scope_pass(const struct model *model, const struct span *span, uint32_t scope)
 {
 	switch (verdict_of(&model->scope_passes, scope)) {
 	case SCOPE_BACKWARD:
@@ -172,8 +172,13 @@ int64_t model_pass(const struct model *model, const struct span *span)
 	uint32_t call = call_of(model, span);
 
 	if (scope != NO_NUMBER)
-		return pass_of_scope(model, span, (uint32_t)scope);
+		return model_scope_pass(model, span, (uint32_t)scope);
 	return call == NO_SPAN ? NO_NUMBER : autograd_pass(&model->autograd, call);
+}
+
+int64_t model_scope_layer(uint32_t scope)
+{
+	return IS_SCOPE + scope;
 }
 
 int64_t model_layer(const struct model *model, const struct span *span)
@@ -183,7 +188,7 @@ int64_t model_layer(const struct model *model, const struct span *span)
 	uint32_t call = call_of(model, span);
 
 	if (scope != NO_NUMBER)
-		return IS_SCOPE + scope;
+		return model_scope_layer((uint32_t)scope);
 	if (call != NO_SPAN && autograd_pass(&model->autograd, call) == PASS_BACKWARD)
 		call = autograd_last_forward(&model->autograd,
 					     &spans[inherited_of(&model->autograd.passes, call)]);

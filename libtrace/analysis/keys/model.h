@@ -30,6 +30,9 @@ void model_release(struct model *model);
 int64_t model_pass(const struct model *model, const struct span *span);
 /* A number for model_spell_layer(), or NO_NUMBER. */
 int64_t model_layer(const struct model *model, const struct span *span);
+/* The same two, for XLA's path to an op that is no fact of the span. */
+int64_t model_scope_pass(const struct model *model, const struct span *span, uint32_t scope);
+int64_t model_scope_layer(uint32_t scope);
 /* Appends the path, between slashes; with a `depth`, only that many of its parts. */
 void model_spell_layer(const struct model *model, int64_t layer, size_t depth, struct buffer *out);
 

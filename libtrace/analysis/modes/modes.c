@@ -47,7 +47,7 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 	{ "clock", MLTRACE_TEXT, 0, "whose time this is: host or device", NULL, 2 },
 };
 
-static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_WORK };
+static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_WORK, NULL };
 
 struct modes {
 	struct question question;

@@ -86,7 +86,7 @@ static const struct mltrace_column columns[COLUMN_COUNT] = {
 			 "PyTorch's estimate from the shapes of its inputs"),
 };
 
-static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_CALLS };
+static const struct tool_columns tool = { columns, COLUMN_COUNT, ROWS_OF_CALLS, NULL };
 
 struct ops {
 	struct question question;

@@ -1,8 +1,8 @@
 #include "analysis/report/findings.h"
 
+#include "analysis/report/wording.h"
 #include "analysis/short_name.h"
 #include "analysis/steps/step_totals.h"
-#include "base/human.h"
 #include "base/order.h"
 
 /* Below these percentages of the time, a cost is not called a problem. */
@@ -16,83 +16,9 @@
 #define WEIGHT_OF_LOSS 1000
 #define OF_THE_SPAN " of the time from first work to last"
 
-static size_t part_rows(const struct part *part)
-{
-	return part->table ? mltrace_table_rows(part->table) : 0;
-}
-
-double part_number(const struct part *part, size_t row, const char *column)
-{
-	int found = part->table ? mltrace_table_find(part->table, column) : -1;
-
-	if (found < 0)
-		return 0;
-	if (column_is_real(mltrace_table_column(part->table, (size_t)found)))
-		return mltrace_table_real(part->table, row, (size_t)found);
-	return (double)mltrace_table_integer(part->table, row, (size_t)found);
-}
-
-static struct text part_text(const struct part *part, size_t row, const char *column)
-{
-	return table_text(part->table, row, (size_t)mltrace_table_find(part->table, column));
-}
-
-static bool part_has(const struct part *part, size_t row, const char *column)
-{
-	return !mltrace_table_is_null(part->table, row,
-				      (size_t)mltrace_table_find(part->table, column));
-}
-
-static double part_sum(const struct part *part, const char *column)
-{
-	double sum = 0;
-
-	for (size_t row = 0; row < part_rows(part); row++)
-		sum += part_number(part, row, column);
-	return sum;
-}
-
 static double overall(const struct mltrace_report *report, const char *column)
 {
 	return part_number(&report->parts[PART_OVERALL], 0, column);
-}
-
-static double percent(double part, double whole)
-{
-	return whole > 0 ? part / whole * 100 : 0;
-}
-
-/* Near either end, whole numbers would claim none or all. */
-static void add_percent(struct buffer *out, const char *before, double share, const char *after)
-{
-	bool is_near_end = (share > 0 && share < 9.5) || (share > 99 && share < 100);
-
-	if (is_near_end && (share < 0.1 || share > 99.9))
-		buffer_printf(out, "%s%s%s", before, share < 0.1 ? "under 0.1%" : "over 99.9%",
-			      after);
-	else
-		buffer_printf(out, "%s%.*f%%%s", before, is_near_end, share, after);
-}
-
-static void add_time(struct buffer *out, const char *before, double ns, const char *after)
-{
-	buffer_add_string(out, before);
-	human_time(out, (wide_picos)(ns * PICOS_PER_NS));
-	buffer_add_string(out, after);
-}
-
-static void add_count(struct buffer *out, const char *before, double count, const char *one,
-		      const char *many)
-{
-	buffer_add_string(out, before);
-	human_count(out, count < (double)INT64_MAX ? (int64_t)count : INT64_MAX);
-	buffer_add_string(out, count == 1 ? one : many);
-}
-
-static void cite(struct finding *finding, const struct part *part)
-{
-	buffer_add_text(&finding->commands, buffer_text(&part->command));
-	buffer_add_byte(&finding->commands, '\0');
 }
 
 /* Each rule below calls this at most once. */
@@ -480,9 +406,14 @@ void findings_make(struct mltrace_report *report, bool is_partial, bool is_lossy
 		find_static_share, find_compiling,
 	};
 
-	_Static_assert(COUNT_OF(rules) + 1 <= FINDINGS_MAX, "each rule needs a place");
+	size_t gains = report->finding_count;
+
+	_Static_assert(COUNT_OF(rules) + 1 + GAINS_SHOWN <= FINDINGS_MAX,
+		       "each rule needs a place");
+	report->is_unsound = is_partial || is_lossy;
 	find_damage(report, is_partial, is_lossy);
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
 		rules[i](report);
-	qsort(report->findings, report->finding_count, sizeof(struct finding), compare_findings);
+	qsort(report->findings + gains, report->finding_count - gains, sizeof(struct finding),
+	      compare_findings);
 }

@@ -4,9 +4,6 @@
 
 #include "result/report.h"
 
-/* A cell of a part, by its column's name. 0 if the part, the row or the value is missing. */
-double part_number(const struct part *part, size_t row, const char *column);
-
 /*
  * Fills in the findings from the parts. Each figure is a cell that its command prints, or a ratio
  * of such cells. report_has_failed() tells whether memory ran short.

@@ -2,8 +2,10 @@
 #include <mltrace.h>
 
 #include "analysis/ask.h"
+#include "analysis/report/advice.h"
 #include "analysis/report/findings.h"
 #include "analysis/report/timeline.h"
+#include "analysis/report/wording.h"
 #include "analysis/steps/step_tables.h"
 #include "analysis/steps/stragglers.h"
 #include "base/options.h"
@@ -11,6 +13,7 @@
 #include "trace/session.h"
 
 #define GAPS_SHOWN 20
+#define LEVELS_SHOWN 200
 #define STRING(number) #number
 #define SPELL(number) STRING(number)
 /* Longer lists of inputs, and longer selections, would bury the command. */
@@ -26,6 +29,7 @@ struct gatherer {
 	struct buffer operands;
 	struct step_totals steps;
 	struct timeline timeline;
+	bool lacks_graph;
 };
 
 static void spell_operands(struct buffer *out, const struct mltrace_input_options *input)
@@ -45,6 +49,17 @@ static void spell_operands(struct buffer *out, const struct mltrace_input_option
 	}
 }
 
+static bool heeds_steps(struct text command)
+{
+	static const char *const tools[] = { "stepstats", "pathstats", "roofstats", "commstats",
+					     "memstats" };
+
+	for (size_t i = 0; i < COUNT_OF(tools); i++)
+		if (text_starts(command, tools[i]))
+			return true;
+	return false;
+}
+
 static void spell_command(const struct gatherer *gatherer, const char *start, struct buffer *out)
 {
 	struct step_marker *marker = &gatherer->session->selection.marker;
@@ -55,8 +70,8 @@ static void spell_command(const struct gatherer *gatherer, const char *start, st
 
 	size_t bare = out->size;
 
-	if (marker->pattern && (text_starts(text_of(start), "stepstats") ||
-				(selects && gatherer->session->selection.has_steps))) {
+	if (marker->pattern &&
+	    (heeds_steps(text_of(start)) || (selects && gatherer->session->selection.has_steps))) {
 		buffer_add_string(out, " --step-marker ");
 		shell_add_word(out, buffer_string(&marker->source));
 	}
@@ -158,6 +173,18 @@ enum section {
 	EAGER_OPS,
 	COMPILE,
 	FRAMES,
+	GAINS,
+	PATH,
+	PIECES,
+	SYNCS,
+	ROOF,
+	COMMS,
+	POOLS,
+	LEVELS,
+	OWNERS,
+	LAYER_OWNERS,
+	LAYERS,
+	HOST_LAYERS,
 	DEVICE_STACKS,
 	HOST_STACKS,
 	SECTIONS,
@@ -166,15 +193,28 @@ enum section {
 static const struct {
 	enum part_id part;
 	const char *command;
+	bool is_quiet; /* it only splits another in a new way, or the page has its caveats */
 } sections[SECTIONS] = {
 	[FILES] = { PART_FILES, "mltrace-info" },
 	[KERNELS] = { PART_KERNELS, "kstats --by name,class" },
-	[CLASSES] = { PART_CLASSES, "kstats --by class" },
+	[CLASSES] = { PART_CLASSES, "kstats --by class", true },
 	[OPS] = { PART_OPS, "opstats" },
 	[MODES] = { PART_MODES, "modestats" },
-	[EAGER_OPS] = { PART_EAGER_OPS, "modestats --by op" },
+	[EAGER_OPS] = { PART_EAGER_OPS, "modestats --by op", true },
 	[COMPILE] = { PART_COMPILE, "compilestats" },
-	[FRAMES] = { PART_FRAMES, "compilestats --by frame" },
+	[FRAMES] = { PART_FRAMES, "compilestats --by frame", true },
+	[GAINS] = { PART_GAINS, "pathstats --gains", true },
+	[PATH] = { PART_PATH, "pathstats", true },
+	[PIECES] = { PART_PIECES, "pathstats --by part,name", true },
+	[SYNCS] = { PART_SYNCS, "pathstats --syncs", true },
+	[ROOF] = { PART_ROOF, "roofstats", true },
+	[COMMS] = { PART_COMMS, "commstats", true },
+	[POOLS] = { PART_POOLS, "memstats" },
+	[LEVELS] = { PART_LEVELS, "memstats --timeline --points " SPELL(LEVELS_SHOWN), true },
+	[OWNERS] = { PART_OWNERS, "memstats --at-peak", true },
+	[LAYER_OWNERS] = { PART_LAYER_OWNERS, "memstats --at-peak --by layer", true },
+	[LAYERS] = { PART_LAYERS, "kstats --by layer,pass", true },
+	[HOST_LAYERS] = { PART_HOST_LAYERS, "opstats --total --by layer,pass", true },
 	[DEVICE_STACKS] = { .command = "mltrace-stacks --metric device --short" },
 	[HOST_STACKS] = { .command = "mltrace-stacks --metric cpu" },
 };
@@ -184,6 +224,49 @@ static const struct {
 	{                                                                                          \
 		.size = sizeof(struct mltrace_##tool##_options), __VA_ARGS__                       \
 	}
+
+/* A selection can leave a section with no meaning. */
+static bool applies(const struct selection *selection, enum section section)
+{
+	if (section >= GAINS && section <= SYNCS)
+		return !selection_splits_steps(selection);
+	return section < POOLS || section > LAYER_OWNERS ||
+	       !(selection->min_duration || selection->name || selection->exclude);
+}
+
+static void make_advising_questions(struct mltrace *session, struct question **questions)
+{
+	if (applies(&session->selection, GAINS)) {
+		questions[GAINS] =
+			path_question(session, OPTIONS(path, .view = MLTRACE_PATH_GAINS));
+		questions[PATH] = path_question(session, NULL);
+		questions[PIECES] =
+			path_question(session, OPTIONS(path, .view = MLTRACE_PATH_PIECES));
+		questions[SYNCS] =
+			path_question(session, OPTIONS(path, .view = MLTRACE_PATH_SYNCS));
+	}
+	for (enum section section = PATH; section <= SYNCS; section++)
+		if (questions[section] && questions[section - 1])
+			path_question_follow(questions[section], questions[section - 1]);
+	if (applies(&session->selection, POOLS)) {
+		questions[POOLS] = memory_question(session, NULL);
+		questions[LEVELS] =
+			memory_question(session, OPTIONS(memory, .view = MLTRACE_MEMORY_TIMELINE,
+							 .points = LEVELS_SHOWN));
+		questions[OWNERS] =
+			memory_question(session, OPTIONS(memory, .view = MLTRACE_MEMORY_AT_PEAK));
+		questions[LAYER_OWNERS] = memory_question(
+			session, OPTIONS(memory, .view = MLTRACE_MEMORY_AT_PEAK, .by = "layer"));
+	}
+	questions[ROOF] = roofline_question(
+		session,
+		OPTIONS(roofline,
+			.columns = "floor_ns,flops_per_byte,peak_tflop_per_s,peak_gb_per_s"));
+	questions[COMMS] = collectives_question(session, NULL);
+	questions[LAYERS] = kernels_question(session, OPTIONS(kernels, .by = "layer,pass"));
+	questions[HOST_LAYERS] =
+		ops_question(session, OPTIONS(ops, .by = "layer,pass", .total = true));
+}
 
 static int make_questions(struct gatherer *gatherer, struct question **questions)
 {
@@ -206,7 +289,10 @@ static int make_questions(struct gatherer *gatherer, struct question **questions
 		stacks_question(session, OPTIONS(stacks, .metric = "device", .short_names = true));
 	questions[HOST_STACKS] =
 		stacks_question(session, OPTIONS(stacks, .metric = "cpu", .short_names = true));
+	make_advising_questions(session, questions);
 	for (enum section section = 0; section < SECTIONS; section++) {
+		if (!applies(&session->selection, section))
+			continue;
 		if (!questions[section])
 			return -1;
 		/* The first checks the input, so the report cannot do without it. */
@@ -268,19 +354,20 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 {
 	struct mltrace *session = gatherer->session;
 	struct names kept = session->warnings;
-	/* A section that only splits the one before it in another way has nothing of its own to
-	 * say. */
-	bool repeats = section == CLASSES || section == EAGER_OPS || section == FRAMES;
 	int found = -1;
 
 	session->warnings = (struct names){ 0 };
-	if (question->failure.code)
+	/* Those that share the graph of the gains share its fate. */
+	if (section > GAINS && section <= SYNCS && gatherer->lacks_graph)
+		found = 0;
+	else if (question->failure.code)
 		error_copy(&session->error, &question->failure);
 	else if (section == STEPS)
 		found = answer_steps(gatherer);
 	else
 		found = (section >= DEVICE_STACKS ? answer_stacks
 						  : answer_table)(gatherer, question, section);
+	gatherer->lacks_graph |= section == GAINS && question->failure.code;
 	if (found < 0 && question->may_fail &&
 	    session_warn(session, "its section is left out: %s", session->error.message) == 0)
 		found = 1;
@@ -288,7 +375,9 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 	struct names raised = session->warnings;
 
 	session->warnings = kept;
-	for (uint32_t i = 0; i < names_count(&raised) && found > 0 && !repeats; i++)
+	for (uint32_t i = 0; i < names_count(&raised) && found > 0 &&
+			     (!sections[section].is_quiet || question->failure.code);
+	     i++)
 		if (session_warn(session, "%s: %s", question->type->tool,
 				 names_text(&raised, i).data) < 0)
 			found = -1;
@@ -298,13 +387,18 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 
 static int ask_all(struct gatherer *gatherer)
 {
-	struct question *questions[SECTIONS];
-	int status = make_questions(gatherer, questions) < 0
-			     ? -1
-			     : ask(gatherer->session, questions, SECTIONS, 0);
+	struct question *questions[SECTIONS] = { 0 };
+	struct question *asked[SECTIONS];
+	size_t count = 0;
+	int status = make_questions(gatherer, questions);
 
+	for (enum section section = 0; section < SECTIONS; section++)
+		if (questions[section])
+			asked[count++] = questions[section];
+	if (!status)
+		status = ask(gatherer->session, asked, count, 0);
 	for (enum section section = 0; section < SECTIONS; section++) {
-		if (!status)
+		if (!status && questions[section])
 			status = answer(gatherer, questions[section], section);
 		if (section != STEPS)
 			question_free(questions[section]);
@@ -378,6 +472,7 @@ static int gather(struct gatherer *gatherer)
 		buffer_add_string(&report->title, gatherer->options.title);
 	else
 		make_title(&report->title, &session->input);
+	advice_make(report);
 	findings_make(report, session->partial, gatherer->steps.lossy_files);
 	if (report_has_failed(report))
 		return fail_memory(&session->error);

@@ -4,7 +4,6 @@
 
 #include "base/order.h"
 
-#define NO_TEXT UINT32_MAX
 /* Numbered collectives form series of at most this many, so a ragged end loses only a few. */
 #define SEQUENCE_BLOCK 16
 /* How far outward from a launch the call of its collective may be. */
@@ -21,6 +20,7 @@ struct stay {
 	wide_picos order;
 	uint32_t span;
 	int64_t sequence;
+	size_t placement;
 	bool is_selected;
 	bool is_first; /* of its member's */
 };
@@ -29,6 +29,8 @@ struct matcher {
 	const struct device_work *work;
 	const struct store *store;
 	struct error *error;
+	struct collectives *collectives;
+	struct placements *placements;
 	struct map openings; /* by rank: the earliest host span that is no launch, plus 1 */
 	ARRAY(struct stay) stays;
 	bool has_sizes;
@@ -109,9 +111,20 @@ static int add_stay(struct matcher *matcher, struct exchange exchange)
 		.is_selected = exchange.is_selected,
 	};
 
+	if (matcher->placements) {
+		stay.placement = matcher->placements->list.count;
+		if (!array_push(&matcher->placements->list,
+				(struct placement){ exchange.span,
+						    { NO_SERIES, 0 },
+						    { NO_SERIES, 0 },
+						    exchange.is_selected }))
+			return fail_memory(matcher->error);
+	}
+	if (is_point_to_point(span->kind == KIND_KERNEL
+				      ? store_text(store, store_fact(store, span, FACT_COMM_GROUP))
+				      : text_from(store_name(store, span), strlen("gloo:"))))
+		return 0;
 	if (span->kind == KIND_KERNEL) {
-		if (is_point_to_point(store_text(store, store_fact(store, span, FACT_COMM_GROUP))))
-			return 0;
 		stay.group = text_of_fact(store, span, FACT_COMM_GROUP);
 		stay.sequence = store_fact(store, span, FACT_COMM_SEQUENCE);
 	}
@@ -151,8 +164,7 @@ static int list_stays(struct matcher *matcher)
 		if (!(KIND_BIT(span->kind) & KINDS_HOST) || (span->flags & EVENT_UNTIMED))
 			continue;
 		if (is_gloo_call(name)) {
-			if (!is_point_to_point(text_from(name, strlen("gloo:"))) &&
-			    add_stay(matcher, (struct exchange){ i, NO_SPAN, span->selected }) < 0)
+			if (add_stay(matcher, (struct exchange){ i, NO_SPAN, span->selected }) < 0)
 				return -1;
 		} else if (span->kind != KIND_LAUNCH && span->track != opened) {
 			opened = span->track;
@@ -245,6 +257,13 @@ static int add_series(struct matcher *matcher, struct matching *matching, const 
 	if (matching_merge_series(matching, buffer_text(&matcher->key), series, meetings,
 				  &attendance.series, matcher->error) < 0)
 		return -1;
+	for (uint32_t i = 0; i < count && matcher->placements; i++) {
+		struct placement *placement = &matcher->placements->list.items[stays[i].placement];
+
+		*(matching == &matcher->collectives->by_size ? &placement->by_size
+							     : &placement->by_order) =
+			(struct turn){ attendance.series, i };
+	}
 	for (uint32_t i = 0; i < count; i++)
 		if (!stays[i].is_selected &&
 		    !array_push(&matching->absences,
@@ -280,10 +299,20 @@ static int match_both_ways(struct matcher *matcher, struct collectives *collecti
 	return match(matcher, &collectives->by_order);
 }
 
-int collectives_add(struct collectives *collectives, const struct device_work *work)
+void collectives_add_needs(struct needs *needs)
+{
+	needs_add_facts(needs, KINDS_HOST | KIND_BIT(KIND_KERNEL), FACTS_COMM);
+}
+
+int collectives_add(struct collectives *collectives, const struct device_work *work,
+		    struct placements *placements)
 {
 	const struct trace *trace = work->store->trace;
-	struct matcher matcher = { .work = work, .store = work->store, .error = trace->error };
+	struct matcher matcher = { .work = work,
+				   .store = work->store,
+				   .error = trace->error,
+				   .collectives = collectives,
+				   .placements = placements };
 	int status = list_stays(&matcher);
 
 	if (trace->origin.world_size > collectives->world_size)
@@ -337,6 +366,32 @@ int matching_merge_series(struct matching *matching, struct text key, struct ser
 		return fail_memory(error);
 	memcpy(matching->meetings.items + series.first, meetings, series.count * sizeof(*meetings));
 	return 0;
+}
+
+static int compare_attendances(const void *left, const void *right)
+{
+	const struct attendance *a = left;
+	const struct attendance *b = right;
+	int order = member_compare(&a->member, &b->member);
+
+	return order ? order : ORDER(a->series, b->series);
+}
+
+uint32_t *matching_count_members(struct matching *matching)
+{
+	struct attendance *all = matching->attendances.items;
+	size_t count = matching->attendances.count;
+	uint32_t *members = calloc(matching->series.count + 1, sizeof(*members));
+
+	if (!members || !count)
+		return members;
+	qsort(all, count, sizeof(*all), compare_attendances);
+	for (size_t i = 0; i < count; i++)
+		members[all[i].series]++;
+	for (size_t i = 1; i < count; i++)
+		if (!compare_attendances(&all[i - 1], &all[i]))
+			members[all[i].series] = 0;
+	return members;
 }
 
 static void matching_release(struct matching *matching)

@@ -76,8 +76,39 @@ struct collectives {
 	int64_t world_size; /* the largest that an input records, or 0 */
 };
 
-int collectives_add(struct collectives *collectives, const struct device_work *work);
+#define NO_SERIES UINT32_MAX
+
+/* Where one stay went. A send or a receive is in no series. */
+struct placement {
+	uint32_t span;
+	struct turn {
+		uint32_t series;
+		uint32_t place;
+	} by_size, by_order;
+	bool is_selected;
+};
+
+struct placements {
+	ARRAY(struct placement) list;
+};
+
+void collectives_add_needs(struct needs *needs);
+/* `placements` may be NULL; else the trace's stays are appended to it. */
+int collectives_add(struct collectives *collectives, const struct device_work *work,
+		    struct placements *placements);
 void collectives_release(struct collectives *collectives);
+
+/* The matching that counts, once every input is in. */
+static inline struct matching *collectives_matching(struct collectives *collectives)
+{
+	return collectives->lacks_sizes ? &collectives->by_order : &collectives->by_size;
+}
+
+/*
+ * Sorts the attendances by member, and counts each series' members: 0 if one came twice, so that
+ * the inputs are not one job. The caller frees the result, which is NULL if memory is short.
+ */
+uint32_t *matching_count_members(struct matching *matching);
 
 /* Finds or adds a series, and merges `series.count` meetings into it. */
 int matching_merge_series(struct matching *matching, struct text key, struct series series,

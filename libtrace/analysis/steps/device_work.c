@@ -52,7 +52,7 @@ struct lister {
 	struct device_work *work;
 	const struct store *store;
 	struct bulk bulk;
-	bool with_exchanges;
+	unsigned extras;
 	struct role_judge judges[SAYINGS];
 	struct verdicts roles[SAYINGS];
 	struct verdicts sayings;      /* of categories */
@@ -221,11 +221,12 @@ static bool add_span(const struct lister *lister, struct part *part, uint32_t in
 	unsigned kinds = lister->store->trace->session->selection.kinds;
 	bool is_selected = span->selected && (!kinds || span_is(span, kinds));
 	int role = role_of(lister, span);
-	bool is_listed = is_selected || role == ROLE_HOLE;
+	bool is_whole = lister->extras & WORK_WHOLE;
+	bool is_listed = is_selected || is_whole || role == ROLE_HOLE;
 	struct piece piece = { .start = span->start,
 			       .duration = span->duration,
 			       .span = index,
-			       .launch = span->on_device
+			       .launch = span->on_device || is_whole
 						 ? inherited_of(&lister->launches, span_outer(span))
 						 : NO_SPAN,
 			       .device = (uint32_t)span->device,
@@ -233,7 +234,8 @@ static bool add_span(const struct lister *lister, struct part *part, uint32_t in
 			       .kind = span->kind,
 			       .role = (uint8_t)role };
 
-	if (role < 0 || (role == ROLE_COMM && span->kind == KIND_KERNEL && lister->with_exchanges &&
+	if (role < 0 || (role == ROLE_COMM && span->kind == KIND_KERNEL &&
+			 (lister->extras & WORK_WITH_EXCHANGES) &&
 			 !bulk_push(lister->bulk, &part->exchanges,
 				    (struct exchange){ index, piece.launch, is_selected })))
 		return false;
@@ -271,7 +273,8 @@ static int list_section(void *context, void *memory, uint32_t from, uint32_t to)
 {
 	const struct lister *lister = context;
 	const struct span *spans = lister->store->spans.items;
-	bool may_list_ops = !lister->store->trace->session->selection.kinds;
+	bool may_list_ops =
+		!lister->store->trace->session->selection.kinds && !(lister->extras & WORK_WHOLE);
 	const struct span *last_op = NULL;
 	struct part *part = memory;
 	bool has_room = true;
@@ -435,12 +438,11 @@ static int prepare(struct lister *lister)
 	return lister->has_work ? 0 : -1;
 }
 
-int device_work_list(struct device_work *work, const struct store *store, bool with_exchanges)
+int device_work_list(struct device_work *work, const struct store *store, unsigned extras)
 {
-	struct lister lister = { .work = work,
-				 .store = store,
-				 .bulk = store->trace->bulk,
-				 .with_exchanges = with_exchanges };
+	struct lister lister = {
+		.work = work, .store = store, .bulk = store->trace->bulk, .extras = extras
+	};
 	struct sweep sweep = { .context = &lister,
 			       .work = list_section,
 			       .part_size = sizeof(struct part),

@@ -56,9 +56,16 @@ struct device_work {
 	ARRAY(struct exchange) exchanges;
 };
 
+enum work_extras {
+	WORK_WITH_EXCHANGES = 1 << 0,
+	/* Every kernel, copy and fill, selected or not, and no op. Kernels on the host have
+	 * launches too. */
+	WORK_WHOLE = 1 << 1,
+};
+
 void device_work_add_needs(struct needs *needs);
 /* Release the work even if this fails. */
-int device_work_list(struct device_work *work, const struct store *store, bool with_exchanges);
+int device_work_list(struct device_work *work, const struct store *store, unsigned extras);
 void device_work_release(struct device_work *work);
 
 /* The last lone launch on the track of a span and before it, or NULL. */

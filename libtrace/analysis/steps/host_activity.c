@@ -2,7 +2,7 @@
 
 struct open_span {
 	wide_picos end;
-	uint32_t name;
+	uint32_t span;
 	bool is_final; /* what it encloses goes under its name */
 };
 
@@ -17,17 +17,10 @@ struct flattener {
 	ARRAY(struct open_span) open;
 };
 
-/* One question, as a list of the places to look in, each for what the one before left open. */
-struct question {
-	struct host_activity *activity;
-	uint32_t tracks[2];
-	size_t sources;
-};
-
 static bool list_until(struct flattener *flattener, const struct open_span *open, wide_picos until)
 {
 	struct stretch stretch = { flattener->done, (picos)(until - flattener->done),
-				   flattener->track, open->name };
+				   flattener->track, open->span };
 
 	if (until <= flattener->done)
 		return true;
@@ -52,7 +45,7 @@ static bool advance(struct flattener *flattener, wide_picos time)
 static bool enter(struct flattener *flattener, const struct span *span)
 {
 	int looks_inside = flattener->inside->known ? verdict_of(flattener->inside, span->name) : 0;
-	struct open_span open = { span_end(span), span->name,
+	struct open_span open = { span_end(span), (uint32_t)(span - flattener->activity->spans),
 				  (span->kind == KIND_OP || span->kind == KIND_LAUNCH) &&
 					  !looks_inside };
 
@@ -103,7 +96,8 @@ int host_activity_init(struct host_activity *activity, const struct store *store
 {
 	struct verdicts verdicts = { 0 };
 
-	*activity = (struct host_activity){ .name_count = names_count(&store->trace->names.names) };
+	*activity = (struct host_activity){ .spans = store->spans.items,
+					    .name_count = names_count(&store->trace->names.names) };
 	activity->places = calloc(activity->name_count + 1, sizeof(*activity->places));
 	if (!activity->places)
 		return fail_memory(store->trace->error);
@@ -165,13 +159,14 @@ static const struct stretch *stretch_after(const struct host_activity *activity,
 	return low < count && stretches[low].track == track ? &stretches[low] : NULL;
 }
 
-/* The name that holds at `time`. It lowers `until` to when that stops being so. */
-static uint32_t name_at(const struct question *question, wide_picos time, wide_picos *until)
+uint32_t host_activity_at(const struct host_activity *activity, uint32_t track, uint32_t fallback,
+			  wide_picos time, wide_picos *until)
 {
-	for (size_t source = 0; source < question->sources; source++) {
+	for (size_t source = 0; source < (track == fallback ? HOST_LAYERS : 2 * HOST_LAYERS);
+	     source++) {
 		const struct stretch *next =
-			stretch_after(question->activity, source % HOST_LAYERS,
-				      question->tracks[source / HOST_LAYERS], time);
+			stretch_after(activity, source % HOST_LAYERS,
+				      source < HOST_LAYERS ? track : fallback, time);
 
 		if (!next)
 			continue;
@@ -181,25 +176,23 @@ static uint32_t name_at(const struct question *question, wide_picos time, wide_p
 		if (change < *until)
 			*until = change;
 		if (next->start <= time)
-			return next->name;
+			return next->span;
 	}
-	return NO_NAME;
+	return NO_SPAN;
 }
 
 bool host_activity_split(struct host_activity *activity, uint32_t track, uint32_t fallback,
 			 wide_picos start, wide_picos end)
 {
-	struct question question = { activity,
-				     { track, fallback },
-				     track == fallback ? HOST_LAYERS : 2 * HOST_LAYERS };
 
 	for (; activity->shares.count; activity->shares.count--)
 		*place_of(activity, activity->shares.items[activity->shares.count - 1].name) = 0;
 	while (start < end) {
 		wide_picos until = end;
-		uint32_t name = name_at(&question, start, &until);
+		uint32_t span = host_activity_at(activity, track, fallback, start, &until);
 
-		if (!credit(activity, name, until - start))
+		if (!credit(activity, span == NO_SPAN ? NO_NAME : activity->spans[span].name,
+			    until - start))
 			return false;
 		start = until;
 	}

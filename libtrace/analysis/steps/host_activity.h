@@ -14,7 +14,7 @@ struct stretch {
 	wide_picos start;
 	picos duration;
 	uint32_t track;
-	uint32_t name; /* in the store's names */
+	uint32_t span;
 };
 
 struct host_share {
@@ -27,6 +27,7 @@ enum {
 };
 
 struct host_activity {
+	const struct span *spans;
 	/* Ops, calls and annotations, then Python frames: each by track, then time, and disjoint.
 	 */
 	ARRAY(struct stretch) layers[HOST_LAYERS];
@@ -42,6 +43,11 @@ struct host_activity {
 int host_activity_init(struct host_activity *activity, const struct store *store,
 		       const struct pattern *inside);
 void host_activity_release(struct host_activity *activity);
+
+/* The span that names a moment, or NO_SPAN. It lowers `until` to when that stops being so. See
+ * below for `fallback`. */
+uint32_t host_activity_at(const struct host_activity *activity, uint32_t track, uint32_t fallback,
+			  wide_picos time, wide_picos *until);
 
 /*
  * Fills `shares` with what a track did from `start` to `end`. Where it did nothing, it may have

@@ -162,8 +162,8 @@ static void add_row(struct mltrace_table *table, const struct step_totals *total
 	table_add_row(table);
 	table_set_text(table, FILE_NAME, names_text(&totals->names, row->file));
 	table_set_integer(table, RANK, row->rank);
-	step_table_set_number(table, DEVICE, row->device);
-	step_table_set_number(table, STEP, row->step);
+	table_set_number(table, DEVICE, row->device);
+	table_set_number(table, STEP, row->step);
 	if (names_text(&totals->names, row->marker).size)
 		table_set_text(table, MARKER, names_text(&totals->names, row->marker));
 	set_figures(table, &row->figures);
@@ -175,8 +175,7 @@ static void add_share(struct buffer *line, const char *label, wide_picos part, w
 		buffer_printf(line, ", %.1f%% %s", (double)part / (double)whole * 100, label);
 }
 
-static int add_footers(struct mltrace_table *table, const struct step_totals *totals,
-		       struct error *error)
+static void add_footers(struct mltrace_table *table, const struct step_totals *totals)
 {
 	struct step_figures all = { 0 };
 	struct buffer line = { 0 };
@@ -202,7 +201,7 @@ static int add_footers(struct mltrace_table *table, const struct step_totals *to
 		table_add_footer(
 			table,
 			TEXT("the profiler dropped device events and does not say where, so some idle time was not idle"));
-	return step_table_add_footer(table, &line, error);
+	table_take_footer(table, &line);
 }
 
 static int fill(struct mltrace_table *table, const struct column_choice *choice,
@@ -212,6 +211,7 @@ static int fill(struct mltrace_table *table, const struct column_choice *choice,
 	struct step_row *rows = totals->rows.items;
 	size_t count = totals->rows.count;
 
+	(void)error;
 	if (!count)
 		return 0;
 	qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
@@ -224,7 +224,8 @@ static int fill(struct mltrace_table *table, const struct column_choice *choice,
 		    (columns_include(choice, STEP) || columns_include(choice, MARKER)))
 			add_row(table, totals, &sum);
 	}
-	return add_footers(table, totals, error);
+	add_footers(table, totals);
+	return 0;
 }
 
 const struct step_view view_breakdown = { columns, COLUMN_COUNT, "rank,device,step", "", fill };

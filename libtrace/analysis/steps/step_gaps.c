@@ -43,8 +43,8 @@ static int fill_gaps(struct mltrace_table *table, const struct column_choice *ch
 
 		table_add_row(table);
 		table_set_integer(table, RANK, gap->rank);
-		step_table_set_number(table, DEVICE, gap->device);
-		step_table_set_number(table, STEP, gap->step);
+		table_set_number(table, DEVICE, gap->device);
+		table_set_number(table, STEP, gap->step);
 		table_set_time(table, START, gap->start);
 		table_set_time(table, DURATION, gap->duration);
 		table_set_text(table, CAUSE, text_of(causes[gap->cause]));
@@ -82,6 +82,7 @@ static int fill_waits(struct mltrace_table *table, const struct column_choice *c
 	wide_picos all = 0;
 
 	(void)choice;
+	(void)error;
 	for (size_t name = 0; name < totals->host_waits.count; name++)
 		all += waits[name].time;
 	for (uint32_t name = 0; name < totals->host_waits.count; name++) {
@@ -96,7 +97,8 @@ static int fill_waits(struct mltrace_table *table, const struct column_choice *c
 	buffer_add_string(&line, "total: devices waited ");
 	human_time(&line, all);
 	buffer_add_string(&line, " for the host");
-	return step_table_add_footer(table, &line, error);
+	table_take_footer(table, &line);
+	return 0;
 }
 
 const struct step_view view_idle_by_host = { wait_columns, WAIT_COLUMNS, "host", "idle_ns",

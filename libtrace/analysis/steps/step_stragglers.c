@@ -42,7 +42,7 @@ static void add_row(struct mltrace_table *table, const struct straggler *member,
 {
 	table_add_row(table);
 	table_set_integer(table, RANK, member->member.rank);
-	step_table_set_number(table, DEVICE, member->member.device);
+	table_set_number(table, DEVICE, member->member.device);
 	table_set_integer(table, MATCHED, (int64_t)member->matched);
 	table_set_time(table, COMM, member->total);
 	table_set_time(table, TRANSFER, member->transfer);
@@ -53,8 +53,7 @@ static void add_row(struct mltrace_table *table, const struct straggler *member,
 	table_set_integer(table, UNMATCHED, (int64_t)member->unmatched);
 }
 
-static int name_worst(struct mltrace_table *table, const struct straggler *worst, wide_picos all,
-		      struct error *error)
+static void name_worst(struct mltrace_table *table, const struct straggler *worst, wide_picos all)
 {
 	struct buffer line = { 0 };
 
@@ -65,16 +64,16 @@ static int name_worst(struct mltrace_table *table, const struct straggler *worst
 	human_time(&line, worst->caused_wait);
 	buffer_add_string(&line, " of ");
 	human_time(&line, all);
-	return step_table_add_footer(table, &line, error);
+	table_take_footer(table, &line);
 }
 
-static int note_excused(struct mltrace_table *table, wide_picos excused, struct error *error)
+static void note_excused(struct mltrace_table *table, wide_picos excused)
 {
 	struct buffer line = { 0 };
 
 	human_time(&line, excused);
 	buffer_add_string(&line, " of waiting is nobody's fault: a rank began to record late");
-	return step_table_add_footer(table, &line, error);
+	table_take_footer(table, &line);
 }
 
 static int fill(struct mltrace_table *table, const struct column_choice *choice,
@@ -88,9 +87,9 @@ static int fill(struct mltrace_table *table, const struct column_choice *choice,
 	for (size_t i = 0; i < stragglers.members.count; i++)
 		add_row(table, &stragglers.members.items[i], stragglers.blamed);
 	if (!status && worst)
-		status = name_worst(table, worst, stragglers.blamed, error);
+		name_worst(table, worst, stragglers.blamed);
 	if (!status && stragglers.excused)
-		status = note_excused(table, stragglers.excused, error);
+		note_excused(table, stragglers.excused);
 	array_release(&stragglers.members);
 	return status;
 }

@@ -18,19 +18,3 @@ int step_view_table(const struct step_view *view, struct step_totals *totals, co
 	mltrace_table_free(made);
 	return -1;
 }
-
-void step_table_set_number(struct mltrace_table *table, size_t column, int64_t number)
-{
-	if (number != NO_NUMBER)
-		table_set_integer(table, column, number);
-}
-
-int step_table_add_footer(struct mltrace_table *table, struct buffer *line, struct error *error)
-{
-	bool failed = line->failed;
-
-	if (!failed)
-		table_add_footer(table, buffer_text(line));
-	buffer_release(line);
-	return failed ? fail_memory(error) : 0;
-}

@@ -26,11 +26,6 @@ extern const struct step_view view_stragglers;
 int step_view_table(const struct step_view *view, struct step_totals *totals, const char *by,
 		    const char *columns, struct mltrace_table **table, struct error *error);
 
-/* Leaves the cell null for NO_NUMBER. */
-void step_table_set_number(struct mltrace_table *table, size_t column, int64_t number);
-/* Adds the line as a footer, and releases it. */
-int step_table_add_footer(struct mltrace_table *table, struct buffer *line, struct error *error);
-
 #define RANK_COLUMN                                                                                \
 	{                                                                                          \
 		"rank", MLTRACE_INTEGER, MLTRACE_COLUMN_KEY,                                       \

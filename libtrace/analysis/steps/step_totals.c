@@ -13,13 +13,14 @@ void step_totals_add_needs(const struct step_totals *totals, struct needs *needs
 	if (settings->gap_count || settings->with_host_waits)
 		needs->stored_kinds |= KIND_BIT(KIND_PYTHON);
 	if (settings->with_collectives)
-		needs_add_facts(needs, KINDS_HOST | KIND_BIT(KIND_KERNEL), FACTS_COMM);
+		collectives_add_needs(needs);
 }
 
 int step_totals_list_work(const struct step_totals *totals, const struct store *store,
 			  struct device_work *work)
 {
-	return device_work_list(work, store, totals->settings.with_collectives);
+	return device_work_list(work, store,
+				totals->settings.with_collectives ? WORK_WITH_EXCHANGES : 0);
 }
 
 int step_totals_add(struct step_totals *totals, const struct device_work *work)
@@ -29,7 +30,8 @@ int step_totals_add(struct step_totals *totals, const struct device_work *work)
 	totals->kinds_seen |= trace->kinds_seen;
 	for (size_t i = 0; i < trace->notes.count; i++)
 		totals->lossy_files += trace->notes.items[i].cause == &cause_dropped_events;
-	if (totals->settings.with_collectives && collectives_add(&totals->collectives, work) < 0)
+	if (totals->settings.with_collectives &&
+	    collectives_add(&totals->collectives, work, NULL) < 0)
 		return -1;
 	return step_sweep(totals, work);
 }

@@ -2,13 +2,11 @@
 
 #include <inttypes.h>
 
-#include "base/order.h"
 #include "trace/session.h"
 
 /* What is known of a series once every member is in. */
 struct turnout {
-	uint64_t members;
-	bool has_double; /* one member came twice, so the inputs are not one job */
+	uint64_t members; /* see matching_count_members() */
 	uint64_t selected;
 	wide_picos transfer;
 	/* The attendance that came last to the first meeting, if its recording opens with that. */
@@ -23,18 +21,9 @@ struct judge {
 	wide_picos clock_skew; /* the least by which the ends of any meeting differ */
 };
 
-static int compare_attendances(const void *left, const void *right)
-{
-	const struct attendance *a = left;
-	const struct attendance *b = right;
-	int order = member_compare(&a->member, &b->member);
-
-	return order ? order : ORDER(a->series, b->series);
-}
-
 static bool is_matched(const struct turnout *turnout)
 {
-	return turnout->members > 1 && !turnout->has_double;
+	return turnout->members > 1;
 }
 
 static const struct meeting *meetings_of(const struct matching *matching, size_t series)
@@ -42,7 +31,7 @@ static const struct meeting *meetings_of(const struct matching *matching, size_t
 	return matching->meetings.items + matching->series.items[series].first;
 }
 
-static bool count_members(struct judge *judge)
+static bool list_members(struct judge *judge, const uint32_t *counts)
 {
 	const struct attendance *all = judge->matching->attendances.items;
 	struct stragglers *result = judge->result;
@@ -51,8 +40,7 @@ static bool count_members(struct judge *judge)
 		struct turnout *turnout = &judge->turnouts[all[i].series];
 		const struct meeting *first = meetings_of(judge->matching, all[i].series);
 
-		turnout->members++;
-		turnout->has_double |= i && !compare_attendances(&all[i - 1], &all[i]);
+		turnout->members = counts[all[i].series];
 		if (all[i].opens_recording && all[i].recorded &&
 		    !member_compare(&first->last, &all[i].member))
 			turnout->newcomer = &all[i];
@@ -186,17 +174,15 @@ static void drop_unselected(struct stragglers *result)
 
 int stragglers_find(struct stragglers *result, struct collectives *collectives, struct error *error)
 {
-	struct matching *matching =
-		collectives->lacks_sizes ? &collectives->by_order : &collectives->by_size;
+	struct matching *matching = collectives_matching(collectives);
 	struct judge judge = { .matching = matching, .result = result };
 
 	if (!matching->attendances.count)
 		return 0;
-	qsort(matching->attendances.items, matching->attendances.count, sizeof(struct attendance),
-	      compare_attendances);
 	judge.turnouts = calloc(matching->series.count, sizeof(*judge.turnouts));
 
-	bool has_room = judge.turnouts && count_members(&judge);
+	uint32_t *counts = matching_count_members(matching);
+	bool has_room = counts && judge.turnouts && list_members(&judge, counts);
 
 	if (has_room) {
 		measure_late_starts(&judge);
@@ -206,6 +192,7 @@ int stragglers_find(struct stragglers *result, struct collectives *collectives, 
 		credit(&judge);
 		drop_unselected(result);
 	}
+	free(counts);
 	free(judge.turnouts);
 	return has_room ? 0 : fail_memory(error);
 }

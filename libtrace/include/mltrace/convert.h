@@ -17,6 +17,8 @@ struct mltrace_convert_options {
 	bool keep_times; /* for "chrome": do not move the clock's zero near the first event */
 	bool raw;        /* for "csv": do not guard cells against being read as formulas */
 	bool derived; /* for "chrome": add lines of steps, modules, ops and scopes to XLA's GPUs */
+	size_t critical_path; /* for "chrome" and "perfetto": if not 0, add that of pathstats(1) as
+				 a track */
 };
 
 /* Writes the selected events of the handle's one trace. */

@@ -4,6 +4,7 @@
 #include "read/chrome/held.h"
 #include "read/chrome/metadata.h"
 #include "read/dialect_paddle.h"
+#include "read/facts/setting.h"
 #include "read/json/lex.h"
 #include "read/json/mend.h"
 #include "read/tuning.h"
@@ -187,6 +188,13 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 	return feed_event(delivery->feed, &event);
 }
 
+static int see_process_stat(void *context, const struct arg *arg)
+{
+	const struct event *event = context;
+
+	return setting_see(event->trace, event->track->process, arg);
+}
+
 int deliver_other(struct delivery *delivery, const struct record *record, struct track *track)
 {
 	struct arg_places places;
@@ -199,6 +207,10 @@ int deliver_other(struct delivery *delivery, const struct record *record, struct
 		event.flags |= EVENT_UNTIMED;
 		event.start = 0;
 	}
+	if (event.kind == KIND_METADATA && delivery->feed->sink->reads_setting &&
+	    text_is(event.name, "process_stats") &&
+	    chrome_each_arg(&event, see_process_stat, &event) < 0)
+		return -1;
 	trace_see_kinds(delivery->trace, KIND_BIT(event.kind));
 	if (!event_is_wanted(&event, delivery->feed->sink->kinds))
 		return 0;

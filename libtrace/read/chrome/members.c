@@ -3,6 +3,7 @@
 #include "read/chrome/document_steps.h"
 #include "read/chrome/header.h"
 #include "read/chrome/log.h"
+#include "read/facts/setting.h"
 #include "read/json/lex.h"
 #include "read/tuning.h"
 
@@ -46,6 +47,10 @@ static int take_member(struct document *document, struct text key, struct text v
 		return -1;
 	header_apply(document->trace, key, value);
 	log_note_losses(document->trace, key, value);
+	if (document->delivery.feed->sink->reads_setting &&
+	    setting_see(document->trace, NULL,
+			&(struct arg){ .key = key, .type = ARG_JSON, .text = value }) < 0)
+		return -1;
 	if (!document->delivery.feed->sink->header)
 		return 0;
 	if (document->is_trace || early->size + value.size > EARLY_MEMBERS_MAX)

@@ -1,19 +1,23 @@
 #include "read/facts/decoding.h"
 
 #include "read/facts/input_shapes.h"
+#include "read/facts/op_costs.h"
 #include "trace/compile_marks.h"
 
 #define FACTS_FROM_NO_ARG (FACT(BINDS_NEXT) | FACT(PASS) | FACT(LAYER) | FACT(COMPILE_MARK))
-#define FACTS_FROM_SCRATCH (FACT(SHAPE) | FACTS_OF_FEW_OPS)
+#define FACTS_FROM_SCRATCH (FACT(SHAPE) | FACTS_OF_FEW_OPS | FACTS_RECORDS)
 #define LAYER_PREFIX "nn.Module: "
 
 uint64_t facts_of_op(struct text name, uint64_t wanted)
 {
 	uint64_t facts = (wanted & FACT(FLOPS)) && shapes_give_flops(name) ? FACT(FLOPS) : 0;
 
-	if ((wanted & FACTS_COMM) && (text_starts(name, "nccl:") || text_starts(name, "gloo:") ||
-				      text_is(name, "record_param_comms")))
-		facts |= wanted & FACTS_COMM;
+	if ((wanted & FACT(COST)) && op_has_formula(name))
+		facts |= FACT(COST);
+	if ((wanted & (FACTS_COMM | FACT(TRANSFER))) &&
+	    (text_starts(name, "nccl:") || text_starts(name, "gloo:") ||
+	     text_is(name, "record_param_comms")))
+		facts |= wanted & (FACTS_COMM | FACT(TRANSFER));
 	return facts;
 }
 
@@ -34,9 +38,17 @@ static uint64_t narrow(struct facts *facts, const struct event *event, uint64_t 
 	if ((wanted & FACTS_OF_FEW_OPS) && event->kind != KIND_KERNEL)
 		wanted = (wanted & ~FACTS_OF_FEW_OPS) | facts_of_op(event->name, wanted);
 	/* Paddle also records what its pool takes from the system, which is no op's own. */
-	if ((wanted & FACTS_MEMORY) &&
-	    (!text_is(event->name, "[memory]") || text_starts(event->category, "Reserved")))
+	bool is_instant =
+		text_is(event->name, "[memory]") && !text_starts(event->category, "Reserved");
+
+	if (!is_instant)
 		wanted &= ~FACTS_MEMORY;
+	if ((wanted & FACTS_CHANGE) && !is_instant && !text_is(event->name, "[OutOfMemory]") &&
+	    !text_is(event->name, "MemoryAllocation") &&
+	    !text_is(event->name, "MemoryDeallocation"))
+		wanted &= ~FACTS_CHANGE;
+	if (!text_is(event->category, "cuda_sync"))
+		wanted &= ~FACT(AWAITED);
 	if (!(wanted & FACTS_COMPILE))
 		return wanted;
 	if (text_is(event->category, PHASE_CATEGORY))
@@ -51,7 +63,7 @@ static uint64_t narrow(struct facts *facts, const struct event *event, uint64_t 
 bool decoding_begin(struct decoding *decoding, struct facts *facts, const struct event *event,
 		    uint64_t wanted)
 {
-	if (wanted & (FACTS_OF_FEW_OPS | FACTS_MEMORY | FACTS_COMPILE))
+	if (wanted & (FACTS_OF_FEW_OPS | FACTS_MEMORY | FACTS_RECORDS | FACTS_COMPILE))
 		wanted = narrow(facts, event, wanted);
 	decoding->facts = facts;
 	decoding->event = event;
@@ -62,7 +74,8 @@ bool decoding_begin(struct decoding *decoding, struct facts *facts, const struct
 	memset(decoding->dimensions, 0, sizeof(decoding->dimensions));
 	decoding->scratch = event->trace->thread_memory[event->thread].scratch;
 	if (wanted & FACTS_FROM_SCRATCH) {
-		for (size_t i = 0; i <= SCRATCH_SIZE; i++)
+		decoding->jotted = 0;
+		for (size_t i = 0; i < SCRATCHES; i++)
 			decoding->scratch[i].size = 0;
 		decoding->has_one_size =
 			(wanted & FACTS_COMM) && collective_has_one_size(event->name);
@@ -229,6 +242,8 @@ int decoding_end(struct decoding *decoding)
 		fall_back_on_name(facts, event->name);
 	if (event->kind == KIND_FLOW && event->phase != 'X')
 		read_flow(decoding);
+	if (decoding->wanted & FACTS_RECORDS)
+		decoding_make_records(decoding);
 	if (decoding->wanted & FACTS_FROM_SCRATCH)
 		finish_ops(decoding);
 	if (facts->found & (FACT(GRID) | FACT(BLOCK)))

@@ -17,7 +17,8 @@
 	(FACT(DEVICE) | FACT(STREAM) | FACT(STEP) | FACTS_ARROW | FACT(BINDS_NEXT) | FACT(PASS) |  \
 	 FACT(LAYER) | FACT(COMPILE_MARK))
 /* An op's arguments give these only under a few names; see facts_of_op(). */
-#define FACTS_OF_FEW_OPS (FACT(FLOPS) | FACTS_COMM)
+#define FACTS_OF_FEW_OPS (FACT(FLOPS) | FACT(COST) | FACTS_COMM | FACT(TRANSFER))
+#define FACTS_RECORDS (FACT(COST) | FACT(TRANSFER) | FACT(MEMORY_CHANGE) | FACT(AWAITED))
 
 /* The buffers of struct thread_memory. */
 enum scratch {
@@ -25,6 +26,26 @@ enum scratch {
 	SCRATCH_VALUES,
 	SCRATCH_GROUP,
 	SCRATCH_SIZE,
+	SCRATCH_TYPES,
+	SCRATCH_STRIDES, /* or the name of a collective's group */
+	SCRATCH_WORD,    /* the name of a collective, pool or category */
+	SCRATCH_DETAIL,  /* a collective's type, an allocation's owner, or an instruction's text */
+	SCRATCHES,
+};
+
+/* Numbers that go into a record. */
+enum jotting {
+	JOTTED_FLOPS,
+	JOTTED_BYTES,
+	JOTTED_INPUT,
+	JOTTED_OUTPUT,
+	JOTTED_RANKS,
+	JOTTED_REQUESTED,
+	JOTTED_AVAILABLE,
+	JOTTED_DEVICE,
+	JOTTED_AWAITED_STREAM,
+	JOTTED_RECORD,
+	JOTTINGS,
 };
 
 struct decoding {
@@ -36,6 +57,8 @@ struct decoding {
 	bool is_done; /* no later argument can matter */
 	bool grid_counts_threads;
 	bool is_device_memory;
+	unsigned jotted; /* a bit for each that is set */
+	int64_t jottings[JOTTINGS];
 	bool has_one_size;         /* all members of its collective bring the same */
 	uint64_t dimensions[2][3]; /* the grid's and the block's, once their facts are found */
 };
@@ -47,7 +70,7 @@ struct spelling {
 	void (*read)(struct decoding *decoding, const struct spelling *spelling,
 		     const struct arg *arg);
 	enum fact fact;
-	unsigned dimension;
+	unsigned place; /* a dimension, an enum jotting or an enum scratch */
 };
 
 /* NULL if the key tells nothing. */
@@ -66,6 +89,15 @@ static inline void decoding_see(struct decoding *decoding, const struct spelling
 	if (spelling->facts & decoding->wanted)
 		spelling->read(decoding, spelling, arg);
 }
+
+static inline void decoding_jot(struct decoding *decoding, enum jotting jotting, int64_t number)
+{
+	decoding->jottings[jotting] = number;
+	decoding->jotted |= 1U << jotting;
+}
+
+/* Makes the FACTS_RECORDS that are wanted out of the jottings and the scratch. */
+void decoding_make_records(struct decoding *decoding);
 
 /* Empty text sets nothing. `known` may be NULL. */
 void decoding_set_text(struct decoding *decoding, enum fact fact, struct text text,

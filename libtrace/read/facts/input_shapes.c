@@ -1,20 +1,9 @@
 #include "read/facts/input_shapes.h"
 
 #include "base/array.h"
+#include "read/facts/op_inputs.h"
 
 #define UNKNOWN (-1)
-
-enum {
-	INPUTS_MAX = 7,
-	RANK_MAX = 64,
-};
-
-/* One input's dimensions, or its value if it is a number or a list of them. */
-struct numbers {
-	int64_t item[RANK_MAX];
-	size_t count;
-	bool is_known;
-};
 
 void shapes_spell(struct buffer *out, struct text dims)
 {
@@ -33,106 +22,11 @@ void shapes_spell(struct buffer *out, struct text dims)
 		out->size = start;
 }
 
-/* Takes the digits at the start of `rest`, and adds their number. */
-static bool take_number(struct text *rest, struct numbers *numbers)
-{
-	size_t size = 0;
-
-	while (size < rest->size && rest->data[size] >= '0' && rest->data[size] <= '9')
-		size++;
-
-	struct text digits = { rest->data, size };
-
-	*rest = text_from(*rest, size);
-	return numbers->count < RANK_MAX && text_to_i64(digits, &numbers->item[numbers->count++]);
-}
-
-/* Reads [[8, 16], []] and ["", "[1, 1]", "2"] alike. An input with anything else stays unknown. */
-static void read_inputs(struct text list, struct numbers inputs[INPUTS_MAX])
-{
-	size_t depth = 0;
-	size_t index = 0;
-	bool is_plain = true;
-
-	for (size_t i = 0; i < INPUTS_MAX; i++) {
-		inputs[i].count = 0;
-		inputs[i].is_known = false;
-	}
-	while (list.size && index < INPUTS_MAX) {
-		char c = list.data[0];
-
-		if (c >= '0' && c <= '9') {
-			is_plain &= take_number(&list, &inputs[index]);
-			continue;
-		}
-		list = text_from(list, 1);
-		if (depth == 1 && (c == ',' || c == ']')) {
-			inputs[index++].is_known = is_plain;
-			is_plain = true;
-		}
-		depth += c == '[';
-		depth -= c == ']' && depth;
-		is_plain &= depth <= 2 && c && strchr("[],\" \t\r\n", c);
-	}
-}
-
-static int64_t times(int64_t a, int64_t b)
-{
-	int64_t product;
-
-	return a < 0 || b < 0 || __builtin_mul_overflow(a, b, &product) ? UNKNOWN : product;
-}
-
-static int64_t elements(const struct numbers *shape)
-{
-	int64_t count = shape->is_known ? 1 : UNKNOWN;
-
-	for (size_t i = 0; i < shape->count; i++)
-		count = times(count, shape->item[i]);
-	return count;
-}
-
-static bool has_rank(const struct numbers *shape, size_t rank)
-{
-	return shape->is_known && shape->count == rank;
-}
-
 static int64_t product_flops(const struct numbers factors[2], size_t rank)
 {
 	if (!has_rank(&factors[0], rank) || !has_rank(&factors[1], rank))
 		return UNKNOWN;
-	return times(times(2, elements(&factors[0])), factors[1].item[rank - 1]);
-}
-
-/* A convolution's setting for one axis; a single number serves both. */
-static int64_t along(const struct numbers *setting, size_t axis)
-{
-	if (has_rank(setting, 1))
-		return setting->item[0];
-	return has_rank(setting, 2) ? setting->item[axis] : UNKNOWN;
-}
-
-enum {
-	CONV_INPUT,
-	CONV_WEIGHT,
-	CONV_STRIDE = 3,
-	CONV_PADDING,
-	CONV_DILATION,
-};
-
-static int64_t output_size(const struct numbers *dims, const struct numbers *values, size_t axis)
-{
-	int64_t stride = along(&values[CONV_STRIDE], axis);
-	int64_t padding = times(2, along(&values[CONV_PADDING], axis));
-	int64_t reach =
-		times(along(&values[CONV_DILATION], axis), dims[CONV_WEIGHT].item[2 + axis] - 1);
-	int64_t padded;
-
-	if (stride <= 0 || padding < 0 || reach < 0 ||
-	    __builtin_add_overflow(dims[CONV_INPUT].item[2 + axis], padding, &padded) ||
-	    padded <= reach)
-		return UNKNOWN;
-	return (padded - reach - 1) / stride + 1;
+	return size_times(size_times(2, shape_elements(&factors[0])), factors[1].item[rank - 1]);
 }
 
 /* The weight's shape already divides the input's channels among the groups. */
@@ -142,12 +36,12 @@ static int64_t convolution_flops(const struct numbers *dims, struct text concret
 
 	if (!has_rank(&dims[CONV_INPUT], 4) || !has_rank(&dims[CONV_WEIGHT], 4))
 		return UNKNOWN;
-	read_inputs(concrete, values);
+	inputs_read(concrete, values);
 
-	int64_t places = times(output_size(dims, values, 0), output_size(dims, values, 1));
+	int64_t places = convolution_places(dims, values, false);
 
-	return times(times(2, dims[CONV_INPUT].item[0]),
-		     times(places, elements(&dims[CONV_WEIGHT])));
+	return size_times(size_times(2, dims[CONV_INPUT].item[0]),
+			  size_times(places, shape_elements(&dims[CONV_WEIGHT])));
 }
 
 static const struct formula {
@@ -189,10 +83,10 @@ int64_t shapes_flops(struct text op, struct text dims, struct text values)
 
 	if (!formula)
 		return UNKNOWN;
-	read_inputs(dims, inputs);
+	inputs_read(dims, inputs);
 	if (formula->type == CONVOLUTION)
 		return convolution_flops(inputs, values);
 	if (formula->type == PRODUCT)
 		return product_flops(&inputs[formula->first_factor], formula->rank);
-	return elements(&inputs[0]);
+	return shape_elements(&inputs[0]);
 }

@@ -5,6 +5,7 @@
 #include "trace/compile_marks.h"
 
 #define MILLIONTHS 6
+#define FACTS_OF_INPUTS (FACT(COST) | FACT(TRANSFER))
 #define FACTS_DIMENSIONS (FACT(GRID) | FACT(BLOCK))
 #define FACTS_OF_LAUNCH (FACTS_DIMENSIONS | FACT(REGISTERS) | FACT(SHARED_MEMORY) | FACT(OCCUPANCY))
 
@@ -123,7 +124,7 @@ static void read_dimension(struct decoding *decoding, const struct spelling *spe
 	uint64_t value;
 
 	if (arg_to_u64(arg, &value))
-		dimensions_of(decoding, spelling->fact)[spelling->dimension] = value;
+		dimensions_of(decoding, spelling->fact)[spelling->place] = value;
 }
 
 static void read_grid_unit(struct decoding *decoding, const struct spelling *spelling,
@@ -214,6 +215,15 @@ static void replace(struct buffer *scratch, const struct arg *arg)
 	buffer_add_text(scratch, arg->text);
 }
 
+static void jot_number(struct decoding *decoding, const struct spelling *spelling,
+		       const struct arg *arg)
+{
+	int64_t value;
+
+	if (arg_to_i64(arg, &value))
+		decoding_jot(decoding, spelling->place, value);
+}
+
 /* A copy may spell a number or a list in another way, so only the digits and commas count. */
 static void read_message_size(struct decoding *decoding, const struct spelling *spelling,
 			      const struct arg *arg)
@@ -231,6 +241,13 @@ static void read_message_size(struct decoding *decoding, const struct spelling *
 				buffer_add_byte(size, *at);
 }
 
+static void read_input_size(struct decoding *decoding, const struct spelling *spelling,
+			    const struct arg *arg)
+{
+	read_message_size(decoding, spelling, arg);
+	jot_number(decoding, &(struct spelling){ .place = JOTTED_INPUT }, arg);
+}
+
 static void read_dims(struct decoding *decoding, const struct spelling *spelling,
 		      const struct arg *arg)
 {
@@ -240,11 +257,27 @@ static void read_dims(struct decoding *decoding, const struct spelling *spelling
 		read_message_size(decoding, spelling, arg);
 }
 
-static void read_values(struct decoding *decoding, const struct spelling *spelling,
-			const struct arg *arg)
+static void jot_text(struct decoding *decoding, const struct spelling *spelling,
+		     const struct arg *arg)
 {
-	(void)spelling;
-	replace(&decoding->scratch[SCRATCH_VALUES], arg);
+	replace(&decoding->scratch[spelling->place], arg);
+}
+
+static void read_category(struct decoding *decoding, const struct spelling *spelling,
+			  const struct arg *arg)
+{
+	read_text(decoding, spelling, arg);
+	if (decoding->wanted & FACTS_RECORDS)
+		replace(&decoding->scratch[SCRATCH_WORD], arg);
+}
+
+static void read_op(struct decoding *decoding, const struct spelling *spelling,
+		    const struct arg *arg)
+{
+	if (decoding->wanted & FACT(SCOPE))
+		read_scope(decoding, spelling, arg);
+	if (decoding->wanted & FACT(MEMORY_CHANGE))
+		replace(&decoding->scratch[SCRATCH_DETAIL], arg);
 }
 
 static void read_group(struct decoding *decoding, const struct spelling *spelling,
@@ -252,10 +285,19 @@ static void read_group(struct decoding *decoding, const struct spelling *spellin
 {
 	if (!is_text(arg))
 		return;
-	if (spelling->fact == FACT_COMM_SIZE)
+	if (spelling->fact == FACT_COMM_SIZE) {
 		decoding->has_one_size = collective_has_one_size(arg->text);
+		replace(&decoding->scratch[SCRATCH_WORD], arg);
+	}
 	buffer_add_text(&decoding->scratch[SCRATCH_GROUP], arg->text);
 	buffer_add_byte(&decoding->scratch[SCRATCH_GROUP], '\n');
+}
+
+static void read_group_name(struct decoding *decoding, const struct spelling *spelling,
+			    const struct arg *arg)
+{
+	read_group(decoding, spelling, arg);
+	replace(&decoding->scratch[SCRATCH_STRIDES], arg);
 }
 
 static void read_memory_place(struct decoding *decoding, const struct spelling *spelling,
@@ -275,6 +317,8 @@ static void read_memory_place(struct decoding *decoding, const struct spelling *
 	else if (text_is(spelling->key, "place") && arg->type == ARG_STRING)
 		decoding->is_device_memory =
 			!text_find(arg->text, "cpu") && !text_find(arg->text, "pinned");
+	if (text_is(spelling->key, "place") && (decoding->wanted & FACT(MEMORY_CHANGE)))
+		replace(&decoding->scratch[SCRATCH_WORD], arg);
 }
 
 /*
@@ -303,6 +347,11 @@ static void read_compile_id(struct decoding *decoding, const struct spelling *sp
 	{                                                                                          \
 		TEXT_INIT(key), facts, read, FACT_##fact, 0                                        \
 	}
+/* One that only goes into records. */
+#define JOT(key, read, facts, place)                                                               \
+	{                                                                                          \
+		TEXT_INIT(key), facts, read, FACT_COUNT, place                                     \
+	}
 #define DIMENSION(key, fact, dimension)                                                            \
 	{                                                                                          \
 		TEXT_INIT(key), FACTS_DIMENSIONS, read_dimension, FACT_##fact, dimension           \
@@ -314,7 +363,6 @@ static const struct spelling spellings[] = {
 	SPELLING("correlation_id", read_number, CORRELATION),
 	SPELLING("connection_id", read_spare_number, CORRELATION),
 	SPELLING("device", read_number, DEVICE),
-	SPELLING("stream", read_number, STREAM),
 	SPELLING("Stream Id", read_number, STREAM),
 	SPELLING("step_num", read_number, STEP),
 	SPELLING("iter_num", read_spare_number, STEP),
@@ -345,31 +393,59 @@ static const struct spelling spellings[] = {
 	SPELLING("scope_range_id", read_number, RANGE),
 	SPELLING("hlo_module", read_text, MODULE),
 	SPELLING("hlo_op", read_text, HLO_OP),
-	SPELLING("hlo_category", read_text, CATEGORY),
 	SPELLING("name", read_scope, SCOPE),
-	SPELLING("tf_op", read_scope, SCOPE),
 	SPELLING("level 0", read_scope, SCOPE),
 	SPELLING("memcpy_details", read_tokens, BYTES),
 	SPELLING("Memset_details", read_tokens, BYTES),
 	SPELLING("memset_details", read_tokens, BYTES),
-	SPELLING("Concrete Inputs", read_values, FLOPS),
 	SPELLING("Seq", read_signed, COMM_SEQUENCE),
-	SPELLING("In msg nelems", read_message_size, COMM_SIZE),
-	SPELLING("Process Group Name", read_group, COMM_GROUP),
 	SPELLING("Process Group Ranks", read_group, COMM_GROUP),
+	SPELLING("Total Allocated", read_signed, LEVEL),
+	SPELLING("current_allocated", read_signed, LEVEL),
+	SPELLING("Total Reserved", read_signed, RESERVED),
+	SPELLING("current_reserved", read_signed, RESERVED),
+	SPELLING("bytes_reserved", read_signed, RESERVED),
+	SPELLING("Addr", read_number, ADDRESS),
+	SPELLING("addr", read_number, ADDRESS),
 	SPELLING("module", read_compile_id, COMPILE_ID),
 	SPELLING(COMPILE_ID_KEY, read_compile_id, COMPILE_ID),
 	SPELLING(PHASE_UNFINISHED, read_presence, UNFINISHED),
 	SPELLING(REMARK_DETAIL, read_text, COMPILE_DETAIL),
 	SHARED("framework_op", read_program_scope, SCOPE, FACT(SCOPE) | FACT(SCOPE_IS_CERTAIN)),
 	SHARED("kernel_details", read_tokens, GRID, FACTS_OF_LAUNCH),
-	SHARED("Collective name", read_group, COMM_SIZE, FACTS_COMM),
-	SHARED("Input Dims", read_dims, SHAPE, FACT(SHAPE) | FACT(FLOPS) | FACT(COMM_SIZE)),
-	SHARED("Input dims", read_dims, SHAPE, FACT(SHAPE) | FACT(FLOPS)),
-	SHARED("Bytes", read_signed, HOST_BYTES, FACTS_MEMORY),
-	SHARED("increase_bytes", read_signed, HOST_BYTES, FACTS_MEMORY),
-	SHARED("Device Type", read_memory_place, HOST_BYTES, FACTS_MEMORY),
-	SHARED("place", read_memory_place, HOST_BYTES, FACTS_MEMORY),
+	SHARED("Collective name", read_group, COMM_SIZE, FACTS_COMM | FACT(TRANSFER)),
+	SHARED("Process Group Name", read_group_name, COMM_GROUP,
+	       FACT(COMM_GROUP) | FACT(TRANSFER)),
+	SHARED("Input Dims", read_dims, SHAPE,
+	       FACT(SHAPE) | FACT(FLOPS) | FACT(COMM_SIZE) | FACTS_OF_INPUTS),
+	SHARED("Input dims", read_dims, SHAPE, FACT(SHAPE) | FACT(FLOPS) | FACTS_OF_INPUTS),
+	SHARED("Bytes", read_signed, HOST_BYTES, FACTS_MEMORY | FACT(MEMORY_CHANGE)),
+	SHARED("increase_bytes", read_signed, HOST_BYTES, FACTS_MEMORY | FACT(MEMORY_CHANGE)),
+	SHARED("Device Type", read_memory_place, HOST_BYTES, FACTS_MEMORY | FACT(MEMORY_CHANGE)),
+	SHARED("place", read_memory_place, HOST_BYTES, FACTS_MEMORY | FACT(MEMORY_CHANGE)),
+	SHARED("bytes_allocated", read_signed, LEVEL, FACT(LEVEL) | FACT(MEMORY_CHANGE)),
+	SHARED("hlo_category", read_category, CATEGORY, FACT(CATEGORY) | FACTS_OF_INPUTS),
+	SHARED("tf_op", read_op, SCOPE, FACT(SCOPE) | FACT(MEMORY_CHANGE)),
+	SHARED("In msg nelems", read_input_size, COMM_SIZE, FACT(COMM_SIZE) | FACT(TRANSFER)),
+	SHARED("stream", read_number, STREAM, FACT(STREAM) | FACT(AWAITED)),
+	JOT("Concrete Inputs", jot_text, FACT(FLOPS) | FACT(COST), SCRATCH_VALUES),
+	JOT("Input type", jot_text, FACTS_OF_INPUTS, SCRATCH_TYPES),
+	JOT("Input Strides", jot_text, FACT(COST), SCRATCH_STRIDES),
+	JOT("shape_with_layout", jot_text, FACTS_OF_INPUTS, SCRATCH_TYPES),
+	JOT("flops", jot_number, FACT(COST), JOTTED_FLOPS),
+	JOT("bytes_accessed", jot_number, FACT(COST), JOTTED_BYTES),
+	JOT("long_name", jot_text, FACT(TRANSFER), SCRATCH_DETAIL),
+	JOT("dtype", jot_text, FACT(TRANSFER), SCRATCH_DETAIL),
+	JOT("Out msg nelems", jot_number, FACT(TRANSFER), JOTTED_OUTPUT),
+	JOT("Group size", jot_number, FACT(TRANSFER), JOTTED_RANKS),
+	JOT("allocator_name", jot_text, FACT(MEMORY_CHANGE), SCRATCH_WORD),
+	JOT("allocation_bytes", jot_number, FACT(MEMORY_CHANGE), JOTTED_BYTES),
+	JOT("requested_bytes", jot_number, FACT(MEMORY_CHANGE), JOTTED_REQUESTED),
+	JOT("bytes_available", jot_number, FACT(MEMORY_CHANGE), JOTTED_AVAILABLE),
+	JOT("Device Id", jot_number, FACT(MEMORY_CHANGE), JOTTED_DEVICE),
+	JOT("index_on_host", jot_number, FACT(MEMORY_CHANGE), JOTTED_DEVICE),
+	JOT("wait_on_stream", jot_number, FACT(AWAITED), JOTTED_AWAITED_STREAM),
+	JOT("wait_on_cuda_event_record_corr_id", jot_number, FACT(AWAITED), JOTTED_RECORD),
 	SHARED("grid_unit", read_grid_unit, GRID, FACT(GRID)),
 	SHARED("grid", read_dimensions, GRID, FACTS_DIMENSIONS),
 	SHARED("block", read_dimensions, BLOCK, FACTS_DIMENSIONS),

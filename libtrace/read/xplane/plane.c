@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "base/xplane_tags.h"
+#include "read/facts/setting.h"
 #include "read/xplane/stats.h"
 
 struct loader {
@@ -131,9 +132,13 @@ static int report_stat(const struct loader *loader, const struct located_field *
 		xplane_note_broken(trace, located->offset);
 	if (status <= 0)
 		return 0;
+	if (loader->sink->reads_setting && setting_see(trace, process, &arg) < 0)
+		return -1;
 	/* Our converter keeps facts of the model in these; they are no part of the header. */
 	if (arg.type == ARG_STRING && text_is(arg.key, "producer"))
 		return dialect_name_producer(trace, process, arg.text);
+	if (text_is(arg.key, PROGRAMS_KEY))
+		return 0;
 	if (arg.type == ARG_STRING && text_is(arg.key, "line_processes"))
 		return trace_keep(trace, arg.text, &loader->plane->line_processes);
 	if (text_is(arg.key, "profile_start_time") && trace->base_ns == NO_NUMBER)

@@ -23,35 +23,16 @@ static struct instruction *next_twin(struct programs *programs, const struct ins
 	return &all[named->first_twin];
 }
 
-/* "fusion.1" of "while::fusion.1" */
-static struct text innermost(struct text hlo_op)
-{
-	const char *colon = memrchr(hlo_op.data, ':', hlo_op.size);
-
-	return colon ? text_between(colon + 1, text_end(hlo_op)) : hlo_op;
-}
-
 static int look_up(const struct programs *programs, struct buffer *key, const struct facts *facts,
 		   const struct event *work, struct kernel_place *place)
 {
-	struct text name = innermost(facts_text(facts, work, FACT_HLO_OP));
+	struct text name = facts_text(facts, work, FACT_HLO_OP);
 	uint32_t index;
 
 	*place = (struct kernel_place){ .module = NO_MODULE,
-					.is_in_graph = text_starts(name, "command_buffer") };
-	/* In a graph, a kernel names only its command buffer, but is itself named after its fusion.
-	 */
-	if (place->is_in_graph) {
-		name = work->name;
-		name.size -= text_ends(name, ".kd") ? strlen(".kd") : 0;
-	}
-	key->size = 0;
-	buffer_add_text(key, facts_text(facts, work, FACT_MODULE));
-	if (facts_have(facts, FACT_PROGRAM)) {
-		buffer_add_byte(key, '(');
-		buffer_add_u64(key, (uint64_t)facts->values[FACT_PROGRAM]);
-		buffer_add_byte(key, ')');
-	}
+					.is_in_graph = instruction_of_kernel(&name, work->name) };
+	program_key_begin(key, facts_text(facts, work, FACT_MODULE),
+			  facts_number(facts, FACT_PROGRAM));
 	if (names_find(&programs->modules, buffer_text(key), &place->module)) {
 		programs_spell_key(key, place->module, name);
 		if (names_find(&programs->keys, buffer_text(key), &index))

@@ -3,6 +3,7 @@
 #include "base/hlo_tags.h"
 #include "base/order.h"
 #include "base/xplane_tags.h"
+#include "read/xplane/hlo.h"
 
 struct twin {
 	uint32_t name; /* of the fusion that they all equal */
@@ -18,48 +19,15 @@ struct module_loader {
 	ARRAY(struct twin) twins;
 };
 
-/* A program only adds names to events, so whatever is broken in it is passed over. */
-static bool next_member(struct wire *wire, uint32_t tag, struct text *bytes)
-{
-	struct wire_field field;
-
-	while (!wire->broken && wire_next(wire, &field)) {
-		if (field.tag == tag) {
-			*bytes = field.bytes;
-			return true;
-		}
-	}
-	return false;
-}
-
-static struct text member(struct text message, uint32_t tag)
-{
-	struct wire wire = wire_over(message);
-	struct text bytes = TEXT("");
-
-	next_member(&wire, tag, &bytes);
-	return bytes;
-}
-
-static uint64_t id_of(struct text instruction)
-{
-	struct wire wire = wire_over(instruction);
-	struct wire_field field;
-
-	while (wire_next(&wire, &field))
-		if (field.tag == INSTRUCTION_ID)
-			return field.value;
-	return 0;
-}
-
 static int load_schedule(struct module_loader *loader, struct text schedule)
 {
 	struct wire entries = wire_over(schedule);
 	struct text entry;
 	uint64_t id;
 
-	while (next_member(&entries, SCHEDULE_ENTRY, &entry)) {
-		struct wire ids = wire_over(member(member(entry, XENTRY_VALUE), SEQUENCE_IDS));
+	while (wire_next_member(&entries, SCHEDULE_ENTRY, &entry)) {
+		struct wire ids =
+			wire_over(wire_member(wire_member(entry, XENTRY_VALUE), SEQUENCE_IDS));
 
 		while (wire_varint(&ids, &id)) {
 			uint64_t *position = map_insert(&loader->positions, id);
@@ -86,11 +54,12 @@ void programs_spell_key(struct buffer *key, uint32_t module, struct text name)
 static int load_instruction(struct module_loader *loader, struct text message)
 {
 	struct programs *programs = loader->programs;
-	struct text name = member(message, INSTRUCTION_NAME);
-	struct text metadata = member(message, INSTRUCTION_METADATA);
-	struct text path = member(metadata, METADATA_OP_NAME);
-	struct text twin_name = member(metadata, METADATA_TWIN_NAME);
-	const uint64_t *position = map_find(&loader->positions, id_of(message));
+	struct text name = wire_member(message, INSTRUCTION_NAME);
+	struct text metadata = wire_member(message, INSTRUCTION_METADATA);
+	struct text path = wire_member(metadata, METADATA_OP_NAME);
+	struct text twin_name = wire_member(metadata, METADATA_TWIN_NAME);
+	const uint64_t *position =
+		map_find(&loader->positions, wire_number(message, INSTRUCTION_ID));
 	struct instruction instruction = { .has_path = path.size,
 					   .position = position ? (uint32_t)*position : 0,
 					   .next_twin = NO_INSTRUCTION };
@@ -152,12 +121,12 @@ static int load_module(struct module_loader *loader, struct text module)
 	struct text computation;
 	struct text instruction;
 
-	if (load_schedule(loader, member(module, MODULE_SCHEDULE)) < 0)
+	if (load_schedule(loader, wire_member(module, MODULE_SCHEDULE)) < 0)
 		return -1;
-	while (next_member(&computations, MODULE_COMPUTATION, &computation)) {
+	while (wire_next_member(&computations, MODULE_COMPUTATION, &computation)) {
 		struct wire instructions = wire_over(computation);
 
-		while (next_member(&instructions, COMPUTATION_INSTRUCTION, &instruction))
+		while (wire_next_member(&instructions, COMPUTATION_INSTRUCTION, &instruction))
 			if (load_instruction(loader, instruction) < 0)
 				return -1;
 	}
@@ -165,29 +134,32 @@ static int load_module(struct module_loader *loader, struct text module)
 	return 0;
 }
 
-/* The program is the one stat that holds bytes. */
-static int load_program(struct programs *programs, struct text metadata, struct error *error)
+static int load_program(struct programs *programs, struct text metadata, struct trace *trace,
+			const struct sink *sink)
 {
-	struct module_loader loader = { .programs = programs, .error = error };
+	struct module_loader loader = { .programs = programs, .error = trace->error };
 	struct wire stats = wire_over(metadata);
+	struct text name = wire_member(metadata, XMETADATA_NAME);
 	struct text stat;
 	struct text proto = TEXT("");
 
-	while (!proto.size && next_member(&stats, XMETADATA_STAT, &stat))
-		proto = member(stat, XSTAT_BYTES);
+	/* The program is the one stat that holds bytes. */
+	while (!proto.size && wire_next_member(&stats, XMETADATA_STAT, &stat))
+		proto = wire_member(stat, XSTAT_BYTES);
 
-	int status = names_intern(&programs->modules, member(metadata, XMETADATA_NAME),
-				  &loader.module, error);
+	int is_new = names_intern(&programs->modules, name, &loader.module, trace->error);
+	bool failed = is_new < 0 ||
+		      (is_new && sink->reads_ops &&
+		       load_module(&loader, wire_member(proto, PROTO_MODULE)) < 0) ||
+		      (is_new && sink->reads_setting && hlo_describe(trace, name, proto) < 0);
 
-	if (status > 0)
-		status = load_module(&loader, member(proto, PROTO_MODULE));
 	map_release(&loader.positions);
 	array_release(&loader.twins);
-	return status;
+	return -failed;
 }
 
 int programs_load(struct programs *programs, const struct plane_outline *outline,
-		  struct window *window, struct trace *trace)
+		  struct window *window, struct trace *trace, const struct sink *sink)
 {
 	struct extent rest = outline->extent;
 	struct located_field field;
@@ -201,7 +173,7 @@ int programs_load(struct programs *programs, const struct plane_outline *outline
 		    extent_size(field.payload) > XPLANE_TEXT_LIMIT)
 			continue;
 		if (window_payload(window, &field, XPLANE_TEXT_LIMIT, &entry, trace->error) < 0 ||
-		    load_program(programs, member(entry, XENTRY_VALUE), trace->error) < 0)
+		    load_program(programs, wire_member(entry, XENTRY_VALUE), trace, sink) < 0)
 			return -1;
 	}
 	return status;

@@ -4,6 +4,7 @@
 
 #include "read/xplane/outline.h"
 #include "trace/facts.h"
+#include "trace/sink.h"
 
 #define NO_INSTRUCTION UINT32_MAX
 #define NO_MODULE UINT32_MAX
@@ -37,7 +38,7 @@ struct programs {
 
 /* It ignores a plane that holds no programs. */
 int programs_load(struct programs *programs, const struct plane_outline *outline,
-		  struct window *window, struct trace *trace);
+		  struct window *window, struct trace *trace, const struct sink *sink);
 void programs_release(struct programs *programs);
 
 /* What the arguments of a kernel say of its place in a program. */

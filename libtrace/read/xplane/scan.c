@@ -13,8 +13,8 @@ static int read_plane(const struct plane_outline *outline, struct window *window
 	struct stretches stretches = { 0 };
 	int status = plane_load(&plane, outline, window, trace, sink);
 
-	if (!status && sink->reads_ops)
-		status = programs_load(programs, outline, window, trace);
+	if (!status && (sink->reads_ops || sink->reads_setting))
+		status = programs_load(programs, outline, window, trace, sink);
 	if (!status)
 		status = lines_divide(&stretches, &plane, outline, window, trace, sink);
 	if (!status)
@@ -38,6 +38,12 @@ static int xplane_scan(struct trace *trace, struct stream *stream, const struct 
 			if (!outline.planes.items[i].lines == !with_lines)
 				status = read_plane(&outline.planes.items[i], &window, &programs,
 						    trace, sink);
+	if (!status && sink->reads_setting && sink->header && trace->setting.programs.size)
+		status = sink->header(
+			sink->context, NULL,
+			&(struct arg){ .key = TEXT(PROGRAMS_KEY),
+				       .type = ARG_JSON,
+				       .text = buffer_text(&trace->setting.programs) });
 	array_release(&outline.planes);
 	window_release(&window);
 	programs_release(&programs);

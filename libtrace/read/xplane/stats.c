@@ -206,9 +206,12 @@ int xplane_read_facts(struct facts *facts, const struct event *event, uint64_t w
 		decoding_set_text(&decoding, FACT_SCOPE, source->op->op, &source->op->op_number);
 		facts_set(facts, FACT_SCOPE_IS_CERTAIN, true);
 	}
-	if (entry->facts & wanted)
+	if (entry->long_name.size && (decoding.wanted & entry->facts & FACT(TRANSFER)))
+		decoding_see(&decoding, spelling_find(TEXT("long_name")),
+			     &(struct arg){ .type = ARG_STRING, .text = entry->long_name });
+	if (entry->facts & decoding.wanted)
 		see_shared_stats(&decoding, entry);
-	if (source->facts & wanted)
+	if (source->facts & decoding.wanted)
 		see_own_stats(&decoding, entry->plane, source->stats);
 	return decoding_end(&decoding);
 }

@@ -269,6 +269,23 @@ static int keep_event(void *context, const struct event *event)
 	return output_flush_if_full(perfetto->export->output);
 }
 
+/* Those that Perfetto's format takes never overlap, so they need no lanes. */
+static int keep_derived(struct perfetto *perfetto)
+{
+	const struct derived *derived = &perfetto->export->derived;
+	int status = 0;
+
+	perfetto->links = (struct links){ 0 };
+	for (size_t i = 0; i < derived->slices.count && !status; i++) {
+		struct event event = derived_event(derived, i);
+
+		perfetto->event = &event;
+		status = keep_on_track(perfetto, 0);
+	}
+	perfetto->event = NULL;
+	return status;
+}
+
 static int write_event(struct perfetto *perfetto, wide_picos time_ns, enum track_event_type type,
 		       struct text fields, struct text flows)
 {
@@ -383,6 +400,7 @@ static int write_trace(struct perfetto *perfetto)
 		return -1;
 	write_start(&export->output->buffer, export_base_ns(export));
 	if (export_scan(export, &(struct sink){ .context = perfetto, .event = keep_event }) < 0 ||
+	    keep_derived(perfetto) < 0 ||
 	    launches_each_pair(&perfetto->launches, keep_launch_flow, perfetto, perfetto->error) <
 		    0)
 		return -1;

@@ -2,6 +2,7 @@
 
 const BARS_HEIGHT_PX = 420;
 const LABEL_HEIGHT_PX = 16;
+const LABEL_CHARS = 48;
 // As in timeline.c.
 const LAYERS = [["compute", "Compute"], ["comm", "Exposed communication"], ["copy", "Exposed copy"], ["lost", "Not recorded"]];
 const LEVELS = 25;
@@ -17,8 +18,13 @@ function addLegend(parent, entries) {
 	}
 }
 
+// Paths differ at their ends.
+function elided(label) {
+	return label.length > LABEL_CHARS && label.includes("/") ? `…${label.slice(1 - LABEL_CHARS)}` : label;
+}
+
 // `series` lists [colour, label, column]. A bar is { label, row }, and may have a `divisor`.
-function addBars(parent, series, bars) {
+function addBars(parent, series, bars, format = formatTime) {
 	const value = ({ row, divisor = 1 }, column) => row[column] / divisor;
 	const totals = bars.map(bar => series.reduce((sum, [, , column]) => sum + value(bar, column), 0));
 	const longest = Math.max(...totals);
@@ -33,7 +39,7 @@ function addBars(parent, series, bars) {
 
 	chart.style.cssText = `--height:${pitch - 2 * margin}px;--margin:${margin}px`;
 	bars.forEach((bar, i) => {
-		add(chart, "span", "", i % labelEvery ? "" : bar.label);
+		add(chart, "span", labelEvery > 1 ? "" : "label", i % labelEvery ? "" : elided(bar.label)).title = bar.label;
 
 		const line = add(chart, "div", "bar");
 
@@ -41,10 +47,10 @@ function addBars(parent, series, bars) {
 			const time = value(bar, column);
 			const segment = add(line, "div");
 
-			segment.title = `${bar.label}\n${label}: ${formatTime(time)} (${(100 * time / totals[i]).toFixed(1)}%)`;
+			segment.title = `${bar.label}\n${label}: ${format(time)} (${(100 * time / totals[i]).toFixed(1)}%)`;
 			segment.style.cssText = `width:${100 * time / longest}%;background:var(--${colour})`;
 		}
-		add(chart, "span", "", i % labelEvery ? "" : formatTime(totals[i]));
+		add(chart, "span", "", i % labelEvery ? "" : format(totals[i]));
 	});
 }
 

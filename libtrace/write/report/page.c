@@ -4,7 +4,9 @@
 #include "base/options.h"
 #include "embedded/write/report/charts.js.h"
 #include "embedded/write/report/head.html.h"
+#include "embedded/write/report/limits.js.h"
 #include "embedded/write/report/page.css.h"
+#include "embedded/write/report/plots.js.h"
 #include "embedded/write/report/sections.js.h"
 #include "embedded/write/report/tables.js.h"
 #include "result/report.h"
@@ -18,6 +20,8 @@
 #define CELL_BYTES_MAX 1000
 #define FINDING_NAME_BYTES_MAX 120
 #define PART_ROWS_MAX 2000
+#define NOTES_MAX 6
+#define NOTE_BYTES_MAX 200
 #define FLAME_KB 400
 
 static const struct {
@@ -33,12 +37,24 @@ static const struct {
 	[PART_GAPS] = { "gaps", 100 },
 	[PART_STRAGGLERS] = { "stragglers", 100 },
 	[PART_CLASSES] = { "classes", 10 },
-	[PART_KERNELS] = { "kernels", 700 },
+	[PART_KERNELS] = { "kernels", 600 },
 	[PART_OPS] = { "ops", 400 },
 	[PART_MODES] = { "modes", 10 },
 	[PART_EAGER_OPS] = { "eagerOps", 100 },
 	[PART_COMPILE] = { "compile", 100 },
 	[PART_FRAMES] = { "frames", 100 },
+	[PART_GAINS] = { "gains", 20 },
+	[PART_PATH] = { "path", 100 },
+	[PART_PIECES] = { "pieces", 80 },
+	[PART_SYNCS] = { "syncs", 40 },
+	[PART_ROOF] = { "roof", 160 },
+	[PART_COMMS] = { "comms", 40 },
+	[PART_POOLS] = { "pools", 40 },
+	[PART_LEVELS] = { "levels", 200 },
+	[PART_OWNERS] = { "owners", 60 },
+	[PART_LAYER_OWNERS] = { "layerOwners", 80 },
+	[PART_LAYERS] = { "layers", 100 },
+	[PART_HOST_LAYERS] = { "hostLayers", 80 },
 	[PART_WARNINGS] = { "warnings", 100 },
 };
 
@@ -76,15 +92,15 @@ static void add_commands(struct page *page, struct text commands)
 		add_element(page, "kbd", command, SIZE_MAX);
 }
 
-static void add_findings(struct page *page, const struct mltrace_report *report)
+static void add_findings(struct page *page, const struct finding *first, const struct finding *end,
+			 const char *opening)
 {
 	struct buffer *out = page->out;
 
-	if (!report->finding_count)
+	if (first == end)
 		return;
-	buffer_add_string(out, "<section id=\"findings\"><h2>Findings</h2><ol>\n");
-	for (size_t i = 0; i < report->finding_count; i++) {
-		const struct finding *finding = &report->findings[i];
+	buffer_printf(out, "%s<ol>\n", opening);
+	for (const struct finding *finding = first; finding < end; finding++) {
 
 		buffer_printf(out, "<li class=\"%s\"><h3>",
 			      finding->is_problem ? "problem" : "fact");
@@ -92,11 +108,29 @@ static void add_findings(struct page *page, const struct mltrace_report *report)
 		add_element(page, "code", buffer_text(&finding->name), FINDING_NAME_BYTES_MAX);
 		escape_html(out, buffer_text(&finding->after));
 		buffer_add_string(out, "</h3>");
+		add_element(page, "strong", buffer_text(&finding->saving), SIZE_MAX);
 		add_element(page, "p", buffer_text(&finding->detail), SIZE_MAX);
 		add_commands(page, buffer_text(&finding->commands));
 		buffer_add_string(out, "</li>\n");
 	}
 	buffer_add_string(out, "</ol></section>\n");
+}
+
+static void add_verdicts(struct page *page, const struct mltrace_report *report)
+{
+	const struct finding *end = report->findings + report->finding_count;
+	const struct finding *rest = report->findings;
+
+	while (rest < end && rest->saving.size)
+		rest++;
+	for (int turn = 0; turn < 2; turn++) {
+		if (turn == report->is_unsound)
+			add_findings(
+				page, report->findings, rest,
+				"<section id=\"gains\"><h2>What to change</h2><p class=\"note\">Each saving is from a replay of the trace with that one change, so they do not add up.</p>");
+		else
+			add_findings(page, rest, end, "<section id=\"findings\"><h2>Findings</h2>");
+	}
 }
 
 static int add_flames(struct page *page, const struct mltrace_report *report, struct error *error)
@@ -168,6 +202,16 @@ static void add_rows(struct page *page, const struct mltrace_table *table, enum 
 	}
 }
 
+static void add_notes(struct page *page, struct text footer)
+{
+	struct text line;
+
+	for (int i = 0; i < NOTES_MAX && text_split(&footer, '\n', &line) && line.size; i++) {
+		buffer_add_string(page->out, i ? "," : "");
+		escape_json_in_html(page->out, shown(page, line, NOTE_BYTES_MAX));
+	}
+}
+
 static void add_data(struct page *page, const struct mltrace_report *report)
 {
 	struct buffer *out = page->out;
@@ -182,7 +226,9 @@ static void add_data(struct page *page, const struct mltrace_report *report)
 		buffer_printf(out, "%s\n\"%s\":{\"count\":%zu,\"command\":", comma, parts[id].name,
 			      mltrace_table_rows(part->table));
 		escape_json_in_html(out, shown(page, buffer_text(&part->command), SIZE_MAX));
-		buffer_add_string(out, ",\"columns\":[");
+		buffer_add_string(out, ",\"notes\":[");
+		add_notes(page, table_footer(part->table));
+		buffer_add_string(out, "],\"columns\":[");
 		add_columns(out, part->table);
 		buffer_add_string(out, "],\"rows\":[");
 		add_rows(page, part->table, id);
@@ -203,16 +249,21 @@ static int add_page(struct page *page, const struct mltrace_report *report, stru
 	buffer_add_string(out, "</style>\n<body>\n<header>");
 	add_element(page, "h1", buffer_text(&report->title), CELL_BYTES_MAX);
 	buffer_add_string(out, "</header>\n<main>\n");
-	add_findings(page, report);
+	add_verdicts(page, report);
 	buffer_add_string(out, "<noscript>The charts and tables need JavaScript.</noscript>\n");
 	if (add_flames(page, report, error) < 0)
 		return -1;
 	buffer_printf(out, "</main>\n<footer>Made by mltrace-report %s</footer>\n",
 		      mltrace_version());
+	buffer_add_string(
+		out,
+		"<template><svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"></svg></template>\n");
 	add_data(page, report);
 	buffer_add_string(out, "<script type=\"module\">\n");
 	buffer_add_text(out, embedded_tables_js());
 	buffer_add_text(out, embedded_charts_js());
+	buffer_add_text(out, embedded_plots_js());
+	buffer_add_text(out, embedded_limits_js());
 	buffer_add_text(out, embedded_sections_js());
 	buffer_add_string(out, "</script>\n");
 	flame_graph_add_assets(out);

@@ -244,6 +244,6 @@ function addContents() {
 		add(nav, "a", "", section.firstElementChild.textContent).href = `#${section.id}`;
 }
 
-for (const make of [addSummary, addSteps, addLanes, addRanks, addIdle, addKernels, addOps, addModes,
-	addFlames, addCompiling, addWarnings, addFiles, addContents])
+for (const make of [addSummary, addPath, addSteps, addLanes, addRanks, addCollectives, addIdle, addRoofline, addMemory,
+	addLayers, addKernels, addOps, addModes, addFlames, addCompiling, addUnrecorded, addWarnings, addFiles, addContents])
 	make(parts);

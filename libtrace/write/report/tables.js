@@ -2,17 +2,23 @@
 // textContent and title alone.
 
 const FIRST_ROWS = 12;
-const ID_COLUMNS = new Set(["rank", "device", "step"]);
-const NAME_COLUMNS = new Set(["name", "op", "host", "next", "file", "phase", "frame", "source", "recompile_reason", "failure"]);
+const ID_COLUMNS = new Set(["rank", "device", "step", "last_rank"]);
+const NAME_COLUMNS = new Set(["name", "op", "host", "next", "file", "phase", "frame", "source", "recompile_reason", "failure", "shape", "stack", "owner"]);
 
 function add(parent, tag, className = "", textContent = "") {
 	return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent }));
 }
 
 function formatTime(ns, digits = 2) {
-	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([size]) => ns >= size) ?? [];
+	const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]].find(([size]) => Math.abs(ns) >= size) ?? [];
 
 	return unit ? `${(Math.round(ns * 10 ** digits / size) / 10 ** digits).toFixed(digits)} ${unit}` : `${Math.round(ns)} ns`;
+}
+
+function formatBytes(bytes) {
+	const power = Math.min(4, Math.floor(Math.log2(Math.abs(bytes) || 1) / 10));
+
+	return power ? `${(bytes / 1024 ** power).toFixed(2)} ${"KMGT"[power - 1]}iB` : `${Math.round(bytes)} B`;
 }
 
 function formatCell(column, value) {
@@ -20,6 +26,10 @@ function formatCell(column, value) {
 		return "–";
 	if (column.endsWith("_ns"))
 		return formatTime(value);
+	if (column.endsWith("bytes"))
+		return formatBytes(value);
+	if (column.endsWith("_per_s"))
+		return value.toLocaleString("en", { maximumSignificantDigits: 3 });
 	if (column.endsWith("pct"))
 		return `${value.toFixed(1)}%`;
 	return ID_COLUMNS.has(column) ? `${value}` : value.toLocaleString("en");

@@ -2,9 +2,12 @@
  * An XPlane from the events of another format. Planes and lines are preceded by their sizes, so
  * events and metadata are encoded, sorted into their order in the file, and then written.
  */
+#include <inttypes.h>
+
 #include "base/sorter.h"
 #include "base/xplane_tags.h"
 #include "trace/losses.h"
+#include "write/escape.h"
 #include "write/proto_string.h"
 #include "write/xplane/xplane_layout.h"
 #include "write/xplane/xplane_stats.h"
@@ -342,24 +345,66 @@ static int write_planes(struct xplane_writer *writer)
 	return status;
 }
 
+static void spell_devices(struct buffer *out, const struct setting *setting)
+{
+	for (size_t i = 0; i < setting->devices.count; i++) {
+		const struct hardware *known = &setting->devices.items[i];
+		int64_t rank = known->process ? known->process->rank : known->rank;
+
+		buffer_add_string(out, i ? ",{\"name\":" : "[{\"name\":");
+		escape_json(out, known->name);
+		if (rank != NO_NUMBER)
+			buffer_printf(out, ",\"rank\":%" PRId64, rank);
+		buffer_printf(out,
+			      ",\"id\":%" PRId64 ",\"computeMajor\":%" PRId64
+			      ",\"computeMinor\":%" PRId64 ",\"numSms\":%" PRId64
+			      ",\"totalGlobalMem\":%" PRId64 ",\"bytesPerSecond\":%" PRId64
+			      ",\"flopsPerSecond\":%" PRId64 "}%s",
+			      known->process ? known->process->device : known->device, known->major,
+			      known->minor, known->cores, known->memory_bytes, known->bytes_per_s,
+			      known->flops_per_s, i + 1 < setting->devices.count ? "" : "]");
+	}
+}
+
 /* It is always there, since a file of no bytes would look like a profiler's failure. */
 static void write_environment(const struct export *export)
 {
-	static const char *const names[] = { "profile_start_time", "profile_stop_time" };
+	const struct trace *trace = export->trace;
 	struct buffer *out = &export->output->buffer;
+	struct buffer devices = { 0 };
 	int64_t base_ns = export_base_ns(export);
-	uint64_t times[] = { 0, (uint64_t)picos_round_ns(export->period.end + export->shift) };
+	uint64_t end_ns =
+		(uint64_t)base_ns + (uint64_t)picos_round_ns(export->period.end + export->shift);
+
+	spell_devices(&devices, &trace->setting);
+
+	const struct {
+		bool is_known;
+		struct arg arg;
+	} stats[] = {
+		{ base_ns >= 0,
+		  { TEXT("profile_start_time"), ARG_UINT, .natural = (uint64_t)base_ns } },
+		{ base_ns >= 0, { TEXT("profile_stop_time"), ARG_UINT, .natural = end_ns } },
+		{ trace->origin.world_size > 0,
+		  { TEXT("world_size"), ARG_INT, .integer = trace->origin.world_size } },
+		{ devices.size, { TEXT(DEVICES_KEY), ARG_STRING, .text = buffer_text(&devices) } },
+		{ trace->setting.programs.size,
+		  { TEXT(PROGRAMS_KEY), ARG_STRING,
+		    .text = buffer_text(&trace->setting.programs) } },
+	};
 	size_t plane = wire_open(out, FIELD(XSPACE_PLANE));
 
 	proto_put_string(out, FIELD(XPLANE_NAME), TEXT("Task Environment"));
-	for (size_t i = 0; i < COUNT_OF(names) && base_ns >= 0; i++) {
-		put_metadata(out, FIELD(XPLANE_STAT_METADATA), i + 1, text_of(names[i]), 0,
+	for (size_t i = 0; i < COUNT_OF(stats); i++) {
+		if (!stats[i].is_known)
+			continue;
+		put_metadata(out, FIELD(XPLANE_STAT_METADATA), i + 1, stats[i].arg.key, 0,
 			     TEXT(""));
-		put_stat(
-			out, FIELD(XPLANE_STAT), i + 1,
-			&(struct arg){ .type = ARG_UINT, .natural = (uint64_t)base_ns + times[i] });
+		put_stat(out, FIELD(XPLANE_STAT), i + 1, &stats[i].arg);
 	}
 	wire_close(out, plane);
+	out->failed |= devices.failed;
+	buffer_release(&devices);
 }
 
 static int write_space(struct xplane_writer *writer)

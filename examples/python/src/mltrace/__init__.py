@@ -10,7 +10,19 @@ from mltrace.errors import (
     TraceWarning,
     UsageError,
 )
-from mltrace.tables import compilestats, diff, info, kstats, modestats, opstats, stepstats
+from mltrace.tables import (
+    commstats,
+    compilestats,
+    diff,
+    info,
+    kstats,
+    memstats,
+    modestats,
+    opstats,
+    pathstats,
+    roofstats,
+    stepstats,
+)
 
 __all__ = [
     "PartialResultWarning",
@@ -18,11 +30,15 @@ __all__ = [
     "ToolError",
     "TraceWarning",
     "UsageError",
+    "commstats",
     "compilestats",
     "diff",
     "info",
     "kstats",
+    "memstats",
     "modestats",
     "opstats",
+    "pathstats",
+    "roofstats",
     "stepstats",
 ]

@@ -20,7 +20,17 @@ from mltrace.tables import table
 if TYPE_CHECKING:
     from distributed import Client
 
-Tool = Literal["kstats", "opstats", "stepstats", "modestats", "compilestats"]
+Tool = Literal[
+    "kstats",
+    "opstats",
+    "stepstats",
+    "modestats",
+    "compilestats",
+    "pathstats",
+    "roofstats",
+    "commstats",
+    "memstats",
+]
 
 # How many states one task merges.
 _FAN_IN = 16

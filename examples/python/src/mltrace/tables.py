@@ -61,6 +61,26 @@ def stepstats(*traces: Trace, **flags: Flag) -> pd.DataFrame:
     return table("stepstats", traces, flags)
 
 
+def pathstats(*traces: Trace, **flags: Flag) -> pd.DataFrame:
+    """What bounds a step, and what would a change gain? See pathstats(1)."""
+    return table("pathstats", traces, flags)
+
+
+def roofstats(*traces: Trace, **flags: Flag) -> pd.DataFrame:
+    """How far is each op from the hardware's limit? See roofstats(1)."""
+    return table("roofstats", traces, flags)
+
+
+def commstats(*traces: Trace, **flags: Flag) -> pd.DataFrame:
+    """Are the collectives slow, or waiting? See commstats(1)."""
+    return table("commstats", traces, flags)
+
+
+def memstats(*traces: Trace, **flags: Flag) -> pd.DataFrame:
+    """How high does memory go, and who holds it? See memstats(1)."""
+    return table("memstats", traces, flags)
+
+
 def compilestats(*traces: Trace, **flags: Flag) -> pd.DataFrame:
     """Why is compiling slow? See compilestats(1)."""
     return table("compilestats", traces, flags)
