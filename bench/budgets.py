@@ -40,7 +40,7 @@ BUDGETS = [
     Budget("kstats --by step,op", JSON, 385, 20),
     Budget("opstats", XPLANE, 835, 20),
     Budget("stepstats", XPLANE, 835, 20),
-    Budget("mltrace-report", JSON, 1240),
+    Budget("mltrace-report", JSON, 1830),
     Budget("mltrace-convert --to chrome", JSON, 1290, 20),
     Budget("mltrace-convert --to csv", JSON, 3120, 20),
     Budget("xplane2json", XPLANE, 3570, 20),

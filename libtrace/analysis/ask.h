@@ -47,6 +47,7 @@ struct question_type {
 struct question {
 	const struct question_type *type;
 	struct mltrace *session;
+	unsigned unless_kinds; /* it passes over a trace that has any of these */
 	bool may_fail; /* then a failure in `end` stops only this question, and is kept here */
 	struct error failure;
 };
@@ -81,7 +82,9 @@ struct question *collectives_question(struct mltrace *session,
 struct question *memory_question(struct mltrace *session,
 				 const struct mltrace_memory_options *options);
 struct question *path_question(struct mltrace *session, const struct mltrace_path_options *options);
-/* Lets one that does not replay use the graph of another, which is asked with it. */
+/* Each lets a question share the work of another that is asked with it. A path that replays cannot
+ * follow. */
+void memory_question_follow(struct question *follower, struct question *leader);
 void path_question_follow(struct question *follower, struct question *leader);
 struct question *stacks_question(struct mltrace *session,
 				 const struct mltrace_stacks_options *options);

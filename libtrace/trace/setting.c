@@ -23,7 +23,7 @@ const struct hardware *setting_hardware(const struct trace *trace, const struct 
 		int64_t rank = known->process ? known->process->rank : known->rank;
 		int64_t number = known->process ? known->process->device : known->device;
 		/* A rank's devices are nearly always alike, and some traces describe only one. */
-		int score = known->process == process                    ? 3
+		int score = known->process && known->process == process  ? 3
 			    : rank != NO_NUMBER && rank != process->rank ? 0
 									 : 1 + (number == device);
 

@@ -54,7 +54,10 @@ INPUTS = {
     "pytorch": ([PLAIN], sections("layers")),
     "detailed": ([DETAILED], sections("roofline memory layers", "")),
     "jax": ([RECORDED / "jax-h200-gpt.xplane.pb"], sections("roofline memory layers", "")),
-    "paddle": ([PADDLE / "mixed.paddle_trace.pb"], sections("")),
+    "paddle": (
+        [PADDLE / "mixed.paddle_trace.pb"],
+        "findings steps timeline idle kernels ops modes flames unrecorded inputs",
+    ),
     "ranks": (
         sorted(RECORDED.glob("torch-h200-ddp.*.trace.json.gz")),
         sections("roofline layers", before_idle="ranks collectives"),
@@ -146,11 +149,11 @@ def test_damage_is_shown(page, show):
 @pytest.mark.parametrize(
     ("events", "sections"),
     [
-        ([op("aten::mm", 1, 5)], "findings ops modes flames inputs"),
+        ([op("aten::mm", 1, 5)], "findings ops modes flames unrecorded inputs"),
         ([kernel("k", 1, 0)], "steps kernels modes inputs"),
         (
             [kernel("k", 1 + n % 3, 5, device=n) for n in range(300)],
-            "findings timeline ranks kernels modes flames inputs",
+            "gains findings path timeline ranks kernels modes flames inputs",
         ),
     ],
     ids=["host only", "no time", "many devices"],

@@ -45,7 +45,7 @@ static int list_changes(struct history *history, struct names *keys)
 
 	for (uint32_t i = 0; i < store->spans.count; i++) {
 		const struct span *span = &store->spans.items[i];
-		struct memory_change record;
+		struct memory_change record = { 0 };
 
 		if (!store_has(store, span, FACT(MEMORY_CHANGE)) || !span_is_timed(span))
 			continue;
@@ -175,6 +175,22 @@ static void close_step(struct pool *pool, struct step_ends *ends)
 	ends->before = ends->latest;
 }
 
+static void open_pool(const struct history *history, struct pool *pool, size_t first)
+{
+	const struct change *changes = history->changes.items;
+	const struct store *store = history->store;
+	struct memory_change record = change_record(history, first);
+	const struct process *process = store_track(store, change_span(history, first))->process;
+	const struct hardware *device =
+		record.device < 0 ? NULL : setting_hardware(store->trace, process, record.device);
+
+	pool->start = first > pool->first ? changes[first - 1].level
+					  : changes[first].level - changes[first].bytes;
+	pool->peak = first;
+	if (record.capacity < 0 && device && device->memory_bytes > 0)
+		pool->capacity = device->memory_bytes;
+}
+
 static void measure(const struct history *history, struct pool *pool)
 {
 	const struct change *changes = history->changes.items;
@@ -187,21 +203,8 @@ static void measure(const struct history *history, struct pool *pool)
 		const struct span *span = change_span(history, i);
 		struct memory_change record = change_record(history, i);
 
-		if (!pool->selected++) {
-			const struct hardware *device =
-				record.device < 0
-					? NULL
-					: setting_hardware(
-						  history->store->trace,
-						  store_track(history->store, span)->process,
-						  record.device);
-
-			pool->start = i > pool->first ? changes[i - 1].level
-						      : changes[i].level - changes[i].bytes;
-			pool->peak = i;
-			if (record.capacity < 0 && device && device->memory_bytes > 0)
-				pool->capacity = device->memory_bytes;
-		}
+		if (!pool->selected++)
+			open_pool(history, pool, i);
 		pool->peak = changes[i].level > changes[pool->peak].level ? i : pool->peak;
 		pool->last = changes[i].level;
 		raise_to(&pool->reserved, change_reserved(history, i));

@@ -119,6 +119,7 @@ struct memory {
 	struct grouping shown;  /* the table's keys */
 	struct grouping owners; /* those of them that are not the pool's */
 	struct memory_lists lists;
+	bool follows;
 };
 
 const struct mltrace_column *mltrace_memory_column(enum mltrace_memory_view view, size_t index)
@@ -357,7 +358,9 @@ static int end(struct question *question, void *scan, struct trace *trace,
 {
 	(void)scan;
 	(void)trace;
-	return memory_lists_add(&((struct memory *)question)->lists, store);
+	struct memory *memory = (struct memory *)question;
+
+	return memory->follows ? 0 : memory_lists_add(&memory->lists, store);
 }
 
 static int add_state(void *question, struct state_reader *reader)
@@ -441,6 +444,12 @@ struct question *memory_question(struct mltrace *session,
 		return &memory->question;
 	free(memory);
 	return NULL;
+}
+
+void memory_question_follow(struct question *follower, struct question *leader)
+{
+	((struct memory *)follower)->follows = true;
+	((struct memory *)leader)->lists.follower = &((struct memory *)follower)->lists;
 }
 
 int mltrace_memory(struct mltrace *handle, const struct mltrace_memory_options *options,

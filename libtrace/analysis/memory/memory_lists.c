@@ -57,11 +57,12 @@ void memory_lists_init(struct memory_lists *lists, enum mltrace_memory_view view
 		grouping,
 		points,
 		{ .key_count = POOL_KEYS },
-		grouping_groups(grouping, is_timeline
-						  ? (struct row_type){ 0 }
-						  : (struct row_type){ sizeof(struct holding),
-								       holding_measures,
-								       COUNT_OF(holding_measures) })
+		grouping_groups(grouping,
+				is_timeline ? (struct row_type){ 0 }
+					    : (struct row_type){ sizeof(struct holding),
+								 holding_measures,
+								 COUNT_OF(holding_measures) }),
+		NULL
 	};
 	memcpy(lists->pools.keys, pool_keys, sizeof(pool_keys));
 	for (size_t i = 0; i < POOL_IDENTITY; i++)
@@ -78,6 +79,8 @@ static int find_outermost_ops(void *context, void *part, uint32_t from, uint32_t
 	const struct span *spans = lister->store->spans.items;
 
 	(void)part;
+	if (!store_section_has(lister->store, from, KINDS_HOST | KIND_BIT(KIND_INSTANT)))
+		return 0;
 	for (uint32_t i = from; i < to; i++) {
 		uint32_t outer =
 			spans[i].parent == NO_SPAN ? 0 : lister->outermost_ops[spans[i].parent];
@@ -398,6 +401,19 @@ static int list_view(const struct lister *lister)
 							     : list_growth(lister);
 }
 
+static int list_pools(struct lister *lister)
+{
+	bool failed = keying_init(&lister->keying, lister->lists->grouping, lister->store->trace,
+				  lister->store) < 0;
+
+	for (size_t i = 0; i < lister->history.pools.count && !failed; i++) {
+		lister->pool = &lister->history.pools.items[i];
+		failed = lister->pool->selected && (list_pool(lister) < 0 || list_view(lister) < 0);
+	}
+	keying_release(&lister->keying);
+	return -failed;
+}
+
 int memory_lists_add(struct memory_lists *lists, const struct store *store)
 {
 	struct lister lister = { .lists = lists, .store = store, .error = store->trace->error };
@@ -408,15 +424,11 @@ int memory_lists_add(struct memory_lists *lists, const struct store *store)
 				   store_new_array(store, sizeof(*lister.outermost_ops))) ||
 			 store_sweep(store, (struct sweep){ .context = &lister,
 							    .work = find_outermost_ops }) < 0 ||
-			 keying_init(&lister.keying, lists->grouping, store->trace, store) < 0 ||
 			 index_programs(&lister) < 0;
-	for (size_t i = 0; i < lister.history.pools.count && !failed; i++) {
-		lister.pool = &lister.history.pools.items[i];
-		failed =
-			lister.pool->selected && (list_pool(&lister) < 0 || list_view(&lister) < 0);
-	}
+	for (; lister.lists && lister.outermost_ops && !failed;
+	     lister.lists = lister.lists->follower)
+		failed = list_pools(&lister) < 0;
 	history_release(&lister.history);
-	keying_release(&lister.keying);
 	bulk_free(lister.outermost_ops);
 	map_release(&lister.programs);
 	return -failed;

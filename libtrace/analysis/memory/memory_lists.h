@@ -59,6 +59,7 @@ struct memory_lists {
 	struct groups pools;
 	struct groups
 		details; /* owners, or the timeline. A key that is shown has its column's name. */
+	struct memory_lists *follower; /* optional: it is added from the same history */
 };
 
 void memory_lists_init(struct memory_lists *lists, enum mltrace_memory_view view,

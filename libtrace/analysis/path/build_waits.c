@@ -192,6 +192,7 @@ static bool heed_record(const struct waits *waits, const struct span *call, stru
 
 	if (!record)
 		return false;
+	*awaited = (struct awaited){ NO_NUMBER, NO_NUMBER, NO_NUMBER };
 	store_record(store, &store->spans.items[*record], FACT_AWAITED, awaited);
 
 	const uint64_t *mark = map_find(&waits->marks, id_key(store, call, awaited->record));

@@ -2,7 +2,7 @@
 
 struct splitter {
 	const struct builder *builder;
-	const struct host_activity *activity;
+	struct host_activity *activity;
 	uint32_t track; /* the step's */
 	leg_visitor *visit;
 	void *context;
@@ -31,7 +31,7 @@ static int split(void *context, const struct leg *leg)
 	return 0;
 }
 
-int pieces_walk(const struct builder *builder, const struct host_activity *activity,
+int pieces_walk(const struct builder *builder, struct host_activity *activity,
 		const struct path_step *step, leg_visitor *visit, void *context)
 {
 	return graph_walk(builder->graph, step, split,

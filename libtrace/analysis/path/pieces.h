@@ -7,7 +7,7 @@
 
 /* As graph_walk(), but a host's leg comes in pieces, in order of time, each with the span that
  * names it. */
-int pieces_walk(const struct builder *builder, const struct host_activity *activity,
+int pieces_walk(const struct builder *builder, struct host_activity *activity,
 		const struct path_step *step, leg_visitor *visit, void *context);
 
 #endif

@@ -29,7 +29,7 @@ struct gatherer {
 	struct buffer operands;
 	struct step_totals steps;
 	struct timeline timeline;
-	bool lacks_graph;
+	bool leader_failed;
 };
 
 static void spell_operands(struct buffer *out, const struct mltrace_input_options *input)
@@ -194,6 +194,7 @@ static const struct {
 	enum part_id part;
 	const char *command;
 	bool is_quiet; /* it only splits another in a new way, or the page has its caveats */
+	bool follows;  /* it shares the work of the one before it */
 } sections[SECTIONS] = {
 	[FILES] = { PART_FILES, "mltrace-info" },
 	[KERNELS] = { PART_KERNELS, "kstats --by name,class" },
@@ -204,15 +205,15 @@ static const struct {
 	[COMPILE] = { PART_COMPILE, "compilestats" },
 	[FRAMES] = { PART_FRAMES, "compilestats --by frame", true },
 	[GAINS] = { PART_GAINS, "pathstats --gains", true },
-	[PATH] = { PART_PATH, "pathstats", true },
-	[PIECES] = { PART_PIECES, "pathstats --by part,name", true },
-	[SYNCS] = { PART_SYNCS, "pathstats --syncs", true },
+	[PATH] = { PART_PATH, "pathstats", true, true },
+	[PIECES] = { PART_PIECES, "pathstats --by part,name", true, true },
+	[SYNCS] = { PART_SYNCS, "pathstats --syncs", true, true },
 	[ROOF] = { PART_ROOF, "roofstats", true },
 	[COMMS] = { PART_COMMS, "commstats", true },
 	[POOLS] = { PART_POOLS, "memstats" },
-	[LEVELS] = { PART_LEVELS, "memstats --timeline --points " SPELL(LEVELS_SHOWN), true },
-	[OWNERS] = { PART_OWNERS, "memstats --at-peak", true },
-	[LAYER_OWNERS] = { PART_LAYER_OWNERS, "memstats --at-peak --by layer", true },
+	[LEVELS] = { PART_LEVELS, "memstats --timeline --points " SPELL(LEVELS_SHOWN), true, true },
+	[OWNERS] = { PART_OWNERS, "memstats --at-peak", true, true },
+	[LAYER_OWNERS] = { PART_LAYER_OWNERS, "memstats --at-peak --by layer", true, true },
 	[LAYERS] = { PART_LAYERS, "kstats --by layer,pass", true },
 	[HOST_LAYERS] = { PART_HOST_LAYERS, "opstats --total --by layer,pass", true },
 	[DEVICE_STACKS] = { .command = "mltrace-stacks --metric device --short" },
@@ -258,6 +259,9 @@ static void make_advising_questions(struct mltrace *session, struct question **q
 		questions[LAYER_OWNERS] = memory_question(
 			session, OPTIONS(memory, .view = MLTRACE_MEMORY_AT_PEAK, .by = "layer"));
 	}
+	for (enum section section = LEVELS; section <= LAYER_OWNERS; section++)
+		if (questions[section] && questions[section - 1])
+			memory_question_follow(questions[section], questions[section - 1]);
 	questions[ROOF] = roofline_question(
 		session,
 		OPTIONS(roofline,
@@ -266,6 +270,8 @@ static void make_advising_questions(struct mltrace *session, struct question **q
 	questions[LAYERS] = kernels_question(session, OPTIONS(kernels, .by = "layer,pass"));
 	questions[HOST_LAYERS] =
 		ops_question(session, OPTIONS(ops, .by = "layer,pass", .total = true));
+	if (questions[HOST_LAYERS])
+		questions[HOST_LAYERS]->unless_kinds = KIND_BIT(KIND_KERNEL);
 }
 
 static int make_questions(struct gatherer *gatherer, struct question **questions)
@@ -357,8 +363,8 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 	int found = -1;
 
 	session->warnings = (struct names){ 0 };
-	/* Those that share the graph of the gains share its fate. */
-	if (section > GAINS && section <= SYNCS && gatherer->lacks_graph)
+	/* Those that follow another share its fate. */
+	if (sections[section].follows && gatherer->leader_failed)
 		found = 0;
 	else if (question->failure.code)
 		error_copy(&session->error, &question->failure);
@@ -367,7 +373,8 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 	else
 		found = (section >= DEVICE_STACKS ? answer_stacks
 						  : answer_table)(gatherer, question, section);
-	gatherer->lacks_graph |= section == GAINS && question->failure.code;
+	if (!sections[section].follows)
+		gatherer->leader_failed = question->failure.code;
 	if (found < 0 && question->may_fail &&
 	    session_warn(session, "its section is left out: %s", session->error.message) == 0)
 		found = 1;

@@ -94,13 +94,19 @@ static uint32_t find_size(const struct matcher *matcher, uint32_t index)
 	return NO_TEXT;
 }
 
+/* XLA's CPU devices are threads, and only the run says which. */
+static int64_t device_of(const struct store *store, const struct span *span)
+{
+	return span->device < 0 ? store_fact(store, span, FACT_RUN_DEVICE) : span->device;
+}
+
 static int add_stay(struct matcher *matcher, struct exchange exchange)
 {
 	const struct store *store = matcher->store;
 	const struct span *spans = store->spans.items;
 	const struct span *span = &spans[exchange.span];
 	struct stay stay = {
-		.member = { span_rank(store, span), span->device < 0 ? NO_NUMBER : span->device },
+		.member = { span_rank(store, span), device_of(store, span) },
 		.step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number,
 		.name = span->name,
 		.group = NO_TEXT,
@@ -302,6 +308,7 @@ static int match_both_ways(struct matcher *matcher, struct collectives *collecti
 void collectives_add_needs(struct needs *needs)
 {
 	needs_add_facts(needs, KINDS_HOST | KIND_BIT(KIND_KERNEL), FACTS_COMM);
+	needs_add_facts(needs, KIND_BIT(KIND_KERNEL), FACT(RUN_DEVICE));
 }
 
 int collectives_add(struct collectives *collectives, const struct device_work *work,

@@ -139,34 +139,47 @@ static bool credit(struct host_activity *activity, uint32_t name, wide_picos tim
 	return true;
 }
 
-/* The first stretch of a track that ends after `time`, or NULL. */
-static const struct stretch *stretch_after(const struct host_activity *activity, size_t layer,
+static bool is_over(const struct stretch *stretch, uint32_t track, wide_picos time)
+{
+	return stretch->track != track ? stretch->track < track
+				       : stretch->start + stretch->duration <= time;
+}
+
+/* The first stretch of a track that ends after `time`, or NULL. It is seldom far from the last. */
+static const struct stretch *stretch_after(struct host_activity *activity, size_t source,
 					   uint32_t track, wide_picos time)
 {
-	const struct stretch *stretches = activity->layers[layer].items;
-	size_t count = activity->layers[layer].count;
-	size_t low = 0;
+	const struct stretch *stretches = activity->layers[source % HOST_LAYERS].items;
+	size_t count = activity->layers[source % HOST_LAYERS].count;
+	size_t low = activity->hints[source], high = low;
 
-	for (size_t high = count; low < high;) {
+	for (size_t reach = 1; low && !is_over(&stretches[low - 1], track, time); reach *= 2) {
+		high = low - 1;
+		low -= reach < low ? reach : low;
+	}
+	for (size_t reach = 1; high < count && is_over(&stretches[high], track, time); reach *= 2) {
+		low = high + 1;
+		high = reach < count - high ? high + reach : count;
+	}
+	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct stretch *at = &stretches[middle];
 
-		if (at->track != track ? at->track < track : at->start + at->duration <= time)
+		if (is_over(&stretches[middle], track, time))
 			low = middle + 1;
 		else
 			high = middle;
 	}
+	activity->hints[source] = low;
 	return low < count && stretches[low].track == track ? &stretches[low] : NULL;
 }
 
-uint32_t host_activity_at(const struct host_activity *activity, uint32_t track, uint32_t fallback,
+uint32_t host_activity_at(struct host_activity *activity, uint32_t track, uint32_t fallback,
 			  wide_picos time, wide_picos *until)
 {
 	for (size_t source = 0; source < (track == fallback ? HOST_LAYERS : 2 * HOST_LAYERS);
 	     source++) {
-		const struct stretch *next =
-			stretch_after(activity, source % HOST_LAYERS,
-				      source < HOST_LAYERS ? track : fallback, time);
+		const struct stretch *next = stretch_after(
+			activity, source, source < HOST_LAYERS ? track : fallback, time);
 
 		if (!next)
 			continue;

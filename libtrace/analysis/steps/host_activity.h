@@ -31,8 +31,10 @@ struct host_activity {
 	/* Ops, calls and annotations, then Python frames: each by track, then time, and disjoint.
 	 */
 	ARRAY(struct stretch) layers[HOST_LAYERS];
-	struct inherited origins; /* the track on which a chain of causes begins */
-				  /* The answer to the last question. */
+	size_t hints[2 * HOST_LAYERS]; /* where the last searches ended: for a track, and for its
+					  fallback */
+	struct inherited origins;      /* the track on which a chain of causes begins */
+				       /* The answer to the last question. */
 	ARRAY(struct host_share) shares;
 	uint32_t *places; /* by name: its place in `shares`, from 1 */
 	size_t name_count;
@@ -46,7 +48,7 @@ void host_activity_release(struct host_activity *activity);
 
 /* The span that names a moment, or NO_SPAN. It lowers `until` to when that stops being so. See
  * below for `fallback`. */
-uint32_t host_activity_at(const struct host_activity *activity, uint32_t track, uint32_t fallback,
+uint32_t host_activity_at(struct host_activity *activity, uint32_t track, uint32_t fallback,
 			  wide_picos time, wide_picos *until);
 
 /*

@@ -100,6 +100,8 @@ static int compare_with_straggler(const void *member, const void *straggler)
 
 static struct straggler *find_member(struct stragglers *result, const struct member_id *member)
 {
+	if (!result->members.items)
+		return NULL;
 	return bsearch(member, result->members.items, result->members.count,
 		       sizeof(struct straggler), compare_with_straggler);
 }

@@ -63,7 +63,8 @@ static uint64_t narrow(struct facts *facts, const struct event *event, uint64_t 
 bool decoding_begin(struct decoding *decoding, struct facts *facts, const struct event *event,
 		    uint64_t wanted)
 {
-	if (wanted & (FACTS_OF_FEW_OPS | FACTS_MEMORY | FACTS_RECORDS | FACTS_COMPILE))
+	if ((wanted & FACTS_OF_FEW_OPS) ||
+	    (wanted & (FACTS_MEMORY | FACTS_RECORDS | FACTS_COMPILE)))
 		wanted = narrow(facts, event, wanted);
 	decoding->facts = facts;
 	decoding->event = event;

@@ -67,7 +67,9 @@ void inputs_read_types(struct text list, enum dtype types[INPUTS_MAX])
 	for (size_t i = 0; i < INPUTS_MAX; i++) {
 		struct text name;
 
-		if (!text_split(&list, '"', &name) || !text_split(&list, '"', &name))
+		/* What precedes the opening quote. */
+		text_split(&list, '"', &name);
+		if (!text_split(&list, '"', &name))
 			name = TEXT("");
 		types[i] = i && text_equal(name, last) ? types[i - 1] : dtype_named(name);
 		last = name;

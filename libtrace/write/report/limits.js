@@ -16,7 +16,7 @@ function addNotes(parent, { notes }) {
 }
 
 function addPath({ path, pieces, syncs, gains }) {
-	if (!path?.rows.some(row => row.length_ns > row.host_ns) && !gains)
+	if (!path?.rows.some(row => row.length_ns > (gains ? 0 : row.host_ns)))
 		return;
 
 	const section = addSection("path", "Critical path", "The chain of waits that sets each step's length. Only what lies on it can make the step shorter.");
