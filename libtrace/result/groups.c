@@ -154,8 +154,8 @@ int groups_place(const struct groups *groups, const char *name)
 
 void figures_merge(const struct row_type *type, void *into, const void *from)
 {
-	for (const struct measure *measure = type->measures;
-	     measure < type->measures + type->measure_count; measure++) {
+	for (size_t i = 0; i < type->measure_count; i++) {
+		const struct measure *measure = &type->measures[i];
 		void *to = (char *)into + measure->offset;
 		const void *more = (const char *)from + measure->offset;
 		uint64_t *number = to;
