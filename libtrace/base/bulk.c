@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/platform.h"
 #include "base/spool.h"
 #include "base/text.h"
 
@@ -49,9 +50,7 @@ static union header *map_anonymous(struct budget *budget, union header *old, siz
 	union header *made = MAP_FAILED;
 
 	if (atomic_fetch_sub(&budget->left, more) >= more)
-		made = old ? mremap(old, old->size, size, MREMAP_MAYMOVE)
-			   : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-				  NO_FILE, 0);
+		made = map_pages(old, old ? old->size : 0, size);
 	if (made == MAP_FAILED) {
 		budget->left += more;
 		return NULL;
@@ -68,10 +67,11 @@ static union header *map_file(union header *old, size_t size, struct error *erro
 	union header *made = MAP_FAILED;
 
 	if (fd >= 0 && spool_extend_file(fd, old ? old->size : 0, size, error) == 0) {
-		made = old ? mremap(old, old->size, size, MREMAP_MAYMOVE)
-			   : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		made = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		if (made == MAP_FAILED)
 			fail_memory(error);
+		else if (old)
+			munmap(old, old->size);
 	}
 	if (made == MAP_FAILED) {
 		if (!old && fd >= 0)
