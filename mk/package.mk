@@ -23,12 +23,12 @@ NETWORK_OBJECTS := $(patsubst %,$(BUILD)/libtrace/capture/%.o,collect grpc http 
 
 static: $(STATIC_TOOLS:%=$(BUILD)/static/bin/%)
 
-$(BUILD)/static/libarchive.o: libtrace/base/libarchive.c $(BUILD)/libtrace/base/libarchive.o
+$(BUILD)/static/libarchive.o: libtrace/base/libraries.c $(BUILD)/libtrace/base/libraries.o
 	@mkdir -p $(@D)
-	$(CC) $(PRIVATE_CPPFLAGS) -DMLTRACE_LINK_LIBARCHIVE $(ALL_CFLAGS) -c -o $@ $<
+	$(CC) $(PRIVATE_CPPFLAGS) -DMLTRACE_LINK_LIBRARIES $(ALL_CFLAGS) -c -o $@ $<
 
 $(BUILD)/static/mltrace.o: $(BUILD)/static/libarchive.o \
-	$(filter-out %/base/libarchive.o $(NETWORK_OBJECTS),$(LIB_OBJECTS))
+	$(filter-out %/base/libraries.o $(NETWORK_OBJECTS),$(LIB_OBJECTS))
 
 $(BUILD)/static/bin/%: $(BUILD)/tools/%.o $(BUILD)/cli.a $(BUILD)/static/mltrace.o $(STATIC_ISAL)
 	@mkdir -p $(@D)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/relay.h"
+#include "cli/signals.h"
 
 #define STROBELIGHT "COMPILE_STROBELIGHT_"
 /* Strobelight counts cycles between samples. This many a second makes its default ours. */
@@ -197,16 +197,16 @@ static int record(struct job *job, char **argv)
 							  .folder = job->folder,
 							  .rate = job->rate,
 							  .max_seconds = job->stacks.max_seconds,
-							  .prepare_child = relay_prepare_child,
-							  .follow = relay_follow };
+							  .prepare_child = signals_prepare_child,
+							  .follow = signals_follow };
 	int result = check_options(job);
 
-	relay_catch(cli, argv, options.command);
+	signals_catch(cli, argv, options.command);
 	if (result == MLTRACE_OK)
 		result = mltrace_compile_record(cli->handle, &options, &recording);
 	if (result == MLTRACE_OK && recording.has_logs)
 		result = report(job, recording.has_samples);
-	relay_release();
+	signals_release();
 	cli_show_warnings(cli);
 	if (recording.has_logs)
 		cli_say(cli, "the recording is in %s", job->folder);
@@ -256,7 +256,7 @@ int main(int argc, char **argv)
 	};
 	struct cli *cli = &job.cli;
 
-	relay_remember();
+	signals_remember();
 	cli_parse(cli, &tool, argc, argv);
 	if (job.records)
 		return record(&job, argv);

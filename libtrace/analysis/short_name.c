@@ -1,8 +1,19 @@
 #include "analysis/short_name.h"
 
 #include "analysis/demangle.h"
+#include "base/array.h"
 
-#define ANONYMOUS "(anonymous namespace)::"
+/* The length of a namespace with no name, as GCC's demangler or NVIDIA's spells it; else 0. */
+static size_t anonymous_size(struct text rest)
+{
+	static const struct text spellings[] = { TEXT_INIT("(anonymous namespace)::"),
+						 TEXT_INIT("<unnamed>::") };
+
+	for (size_t i = 0; i < COUNT_OF(spellings); i++)
+		if (text_starts(rest, spellings[i].data))
+			return spellings[i].size;
+	return 0;
+}
 
 /* Past the bracket that closes the one at `at`; NULL if none does. */
 static const char *past_brackets(const char *at, const char *end)
@@ -37,8 +48,10 @@ static void trim(struct buffer *out, struct text name)
 		bool opens = (*at == '<' || *at == '(') && at > name.data && at[-1] != ' ';
 		const char *after = opens ? past_brackets(at, end) : at + 1;
 
-		if (text_starts(text_between(at, end), ANONYMOUS)) {
-			at += strlen(ANONYMOUS);
+		size_t anonymous = anonymous_size(text_between(at, end));
+
+		if (anonymous) {
+			at += anonymous;
 			continue;
 		}
 		if (!opens || !after || is_telling(text_between(at, after)))

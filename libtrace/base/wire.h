@@ -17,6 +17,9 @@ enum wire_type {
 #define WIRE_HEAD_MAX 20
 #define WIRE_SLACK 16
 
+#define VARINT_TAG(number) WIRE_TAG(number, WIRE_VARINT)
+#define BYTES_TAG(number) WIRE_TAG(number, WIRE_BYTES)
+
 struct wire {
 	const char *at;
 	const char *end;
@@ -158,16 +161,22 @@ static inline struct text wire_member(struct text message, uint32_t tag)
 	return bytes;
 }
 
-/* The first such field; 0 if there is none. */
-static inline uint64_t wire_number(struct text message, uint32_t tag)
+/* The first such field, as a signed number; `otherwise` if there is none. */
+static inline int64_t wire_number_or(struct text message, uint32_t tag, int64_t otherwise)
 {
 	struct wire wire = wire_over(message);
 	struct wire_field field;
 
 	while (wire_next(&wire, &field))
 		if (field.tag == tag)
-			return field.value;
-	return 0;
+			return (int64_t)field.value;
+	return otherwise;
+}
+
+/* The first such field; 0 if there is none. */
+static inline uint64_t wire_number(struct text message, uint32_t tag)
+{
+	return (uint64_t)wire_number_or(message, tag, 0);
 }
 
 #endif

@@ -3,9 +3,9 @@
  * A second reads the chosen ones. Where their order is not the archive's, it starts over if that
  * is cheap, and otherwise spools the members that it passes on the way.
  */
-#include "base/spool.h"
 #include "input/archive_links.h"
 #include "input/source.h"
+#include "input/spooled.h"
 #include "input/unpacker.h"
 #include "input/walk.h"
 
@@ -15,9 +15,7 @@
 /* What is known of the member with some ordinal. */
 struct slot {
 	bool is_wanted;
-	enum stream_ending ending; /* with the next two, once it is spooled */
-	uint64_t begin;
-	uint64_t end;
+	struct spooled bytes;
 };
 
 struct archive {
@@ -35,7 +33,6 @@ struct archive {
 struct member_source {
 	struct source source;
 	struct archive *archive;
-	struct slot rest; /* if it is spooled */
 };
 
 static ssize_t read_current(struct source *source, void *bytes, size_t size, struct error *error)
@@ -43,21 +40,6 @@ static ssize_t read_current(struct source *source, void *bytes, size_t size, str
 	struct member_source *member = (struct member_source *)source;
 
 	return unpacker_read(member->archive->unpacker, bytes, size, &source->ending, error);
-}
-
-static ssize_t read_spooled(struct source *source, void *bytes, size_t size, struct error *error)
-{
-	struct member_source *member = (struct member_source *)source;
-	struct slot *rest = &member->rest;
-
-	if (size >= rest->end - rest->begin) {
-		size = (size_t)(rest->end - rest->begin);
-		source->ending = rest->ending;
-	}
-	if (spool_read(&member->archive->spool, rest->begin, bytes, size, error) < 0)
-		return -1;
-	rest->begin += size;
-	return (ssize_t)size;
 }
 
 static void close_member(struct source *source)
@@ -184,12 +166,12 @@ static int spool_member(struct archive *archive, struct slot *slot)
 	char bytes[16384];
 	ssize_t got;
 
-	slot->begin = archive->spool.size;
-	while ((got = unpacker_read(archive->unpacker, bytes, sizeof(bytes), &slot->ending,
+	slot->bytes.begin = archive->spool.size;
+	while ((got = unpacker_read(archive->unpacker, bytes, sizeof(bytes), &slot->bytes.ending,
 				    archive->error)) > 0)
 		if (spool_append(&archive->spool, bytes, (size_t)got, archive->error) < 0)
 			return -1;
-	slot->end = archive->spool.size;
+	slot->bytes.end = archive->spool.size;
 	return (int)got;
 }
 
@@ -226,15 +208,15 @@ static int walk_member(struct archive *archive, struct entry *entry)
 	if (is_current < 0)
 		return -1;
 
-	struct member_source member = {
-		.source = { .read = is_current ? read_current : read_spooled,
-			    .close = close_member },
-		.archive = archive,
-		.rest = archive->slots.items[entry->ordinal],
-	};
+	struct member_source member = { .source = { .read = read_current, .close = close_member },
+					.archive = archive };
+	struct stream *stream =
+		is_current ? stream_open_source(&member.source, archive->error)
+			   : stream_open_spooled(&archive->spool,
+						 archive->slots.items[entry->ordinal].bytes,
+						 archive->error);
 
-	return entry_walk(entry, stream_open_source(&member.source, archive->error), false,
-			  archive->walker);
+	return entry_walk(entry, stream, false, archive->walker);
 }
 
 static int walk_members(struct archive *archive)

@@ -49,10 +49,17 @@ bool name_gives_time(const char *name, struct text *worker, wide_picos *unix_tim
 
 bool name_is_trace(const char *name)
 {
+	static const char *const endings[] = { ".xplane.pb",      ".paddle_trace.pb",
+					       ".xplane.riegeli", ".nsys-rep",
+					       ".qdrep",          ".pftrace",
+					       ".perfetto-trace", ".rpd",
+					       "_results.db",     "_kernel_trace.csv" };
 	struct text bare = name_without_compression(name);
 
-	return name_is_xplane(name) || text_find(bare, "trace.json") || name_is_torch_log(name) ||
-	       text_ends(bare, ".paddle_trace.pb") || text_ends(bare, ".xplane.riegeli");
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (text_ends(bare, endings[i]))
+			return true;
+	return text_find(bare, "trace.json") || name_is_torch_log(name);
 }
 
 bool name_is_archive(const char *name)
@@ -205,6 +212,34 @@ static void drop_replaced(struct listing *listing)
 		entries[i - 1].is_dropped |= !strcmp(entries[i - 1].path, entries[i].path);
 }
 
+/* An archive's member cannot look beside itself, as a plain file does. */
+static int find_unsettled(struct listing *listing, struct error *error)
+{
+	struct entry *end = listing->entries.items + listing->entries.count;
+	struct names databases = { 0 };
+	uint32_t id;
+	int status = 0;
+
+	for (struct entry *entry = listing->entries.items; entry < end && status >= 0; entry++) {
+		struct text path = text_of(entry->path);
+
+		if (!entry->is_empty && !entry->file_id[1] &&
+		    (text_ends(path, "-wal") || text_ends(path, "-journal")))
+			status = names_intern(&databases,
+					      text_between(path.data, strrchr(path.data, '-')), &id,
+					      error);
+	}
+	for (struct entry *entry = listing->entries.items; entry < end && names_count(&databases);
+	     entry++)
+		if (names_find(&databases, text_of(entry->path), &id) &&
+		    (entry->is_expected || text_ends(text_of(entry->path), ".sqlite"))) {
+			entry->obstacle = UNSETTLED_DATABASE;
+			entry->is_expected = true;
+		}
+	names_release(&databases);
+	return status < 0 ? -1 : 0;
+}
+
 int listing_select(struct listing *listing, struct error *error)
 {
 	if (!listing->entries.count)
@@ -212,5 +247,7 @@ int listing_select(struct listing *listing, struct error *error)
 	qsort(listing->entries.items, listing->entries.count, sizeof(struct entry),
 	      compare_entries);
 	drop_replaced(listing);
-	return listing_drop_older_runs(listing, error) < 0 ? -1 : drop_exports(listing, error);
+	return find_unsettled(listing, error) < 0 || listing_drop_older_runs(listing, error) < 0
+		       ? -1
+		       : drop_exports(listing, error);
 }

@@ -9,7 +9,11 @@
 #include "base/error.h"
 #include "base/picos.h"
 
+#define UNSETTLED_DATABASE                                                                         \
+	"the database has changes in a -wal or -journal file beside it: once its writer is gone, run 'sqlite3 FILE vacuum'"
+
 struct entry {
+
 	const char *path; /* for people; in a directory, also for open() */
 	const char *name; /* its last part */
 	size_t ordinal;   /* its place in an archive */

@@ -367,3 +367,13 @@ void stream_progress(const struct stream *stream, uint64_t *done, uint64_t *tota
 	*done = stream->position;
 	*total = stream_is_random(stream) ? stream_size(stream) : 0;
 }
+
+bool stream_is_locked(const struct stream *stream, off_t offset, off_t size)
+{
+	struct flock lock = {
+		.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = size
+	};
+
+	return is_plain_file(stream) && !fcntl(stream->fd, F_GETLK, &lock) &&
+	       lock.l_type != F_UNLCK;
+}

@@ -52,6 +52,9 @@ uint64_t stream_extent(const struct stream *stream);
 int stream_read_at(const struct stream *stream, uint64_t offset, void *bytes, size_t size,
 		   struct error *error);
 
+/* Whether another process has locked any of these bytes for writing. */
+bool stream_is_locked(const struct stream *stream, off_t offset, off_t size);
+
 /*
  * For a progress bar: how much of the source stream_read() has used, and its size or 0.
  * Call it where stream_read() is called.

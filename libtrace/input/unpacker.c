@@ -4,7 +4,7 @@
 #include <locale.h>
 
 #include "base/array.h"
-#include "base/libarchive.h"
+#include "base/libraries.h"
 
 #define BLOCK_SIZE ((size_t)64 << 10)
 #define TAR_BLOCK_SIZE 512

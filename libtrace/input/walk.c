@@ -195,6 +195,7 @@ int input_list(struct input *input, bool keep, const struct walker *walker)
 			return -1;
 		input->is_directory = S_ISDIR(about.st_mode) && !is_standard_input(input);
 		input->is_pipe = !S_ISREG(about.st_mode);
+		input->top.modified = about.st_mtim;
 	}
 	if (input->is_directory) {
 		input->top.members = calloc(1, sizeof(struct listing));

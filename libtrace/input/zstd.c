@@ -1,7 +1,7 @@
 /* zstd, by its own library: libarchive takes the windows of `zstd --long` for damage. */
 #include <stdlib.h>
 
-#include "base/libarchive.h"
+#include "base/libraries.h"
 #include "input/codec.h"
 
 #define INPUT_SIZE ((size_t)128 << 10)

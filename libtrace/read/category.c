@@ -11,6 +11,8 @@
 #define PADDLE .producer = "Paddle"
 #define XLA(more) .producer = "XLA", .flags = EVENT_XLA | (more)
 #define OR_STEP .other_kinds = KIND_BIT(KIND_STEP), .refine = refine_step
+/* Readers then keep it for a sink that wants kernels, which warns of it. */
+#define AS_GRAPH .other_kinds = KIND_BIT(KIND_KERNEL)
 #define OR_KERNEL(mode)                                                                            \
 	.flags = (mode), .other_kinds = KIND_BIT(KIND_KERNEL), .refine = paddle_refine_launch
 
@@ -57,11 +59,6 @@ static void refine_unknown(struct event *event)
 	event->portable_category = inferred_categories[KIND_OTHER].name;
 }
 
-static const struct cause cause_whole_graph = {
-	SEVERITY_NOTICE,
-	"a CUDA graph was traced whole, so its kernels are in no total; kstats --kind other has its time"
-};
-
 /* These names are written into converted traces, so they can never change. */
 const struct category inferred_categories[INFERRED_COUNT] = {
 	[KIND_KERNEL] = ROW("kernel", KERNEL, ),
@@ -90,14 +87,18 @@ const struct category inferred_categories[INFERRED_COUNT] = {
 	[TF_KERNEL] = ROW("tf_kernel", KERNEL, XLA(0)),
 	[TF_EAGER_KERNEL] = ROW("tf_eager_kernel", KERNEL, XLA(EVENT_EAGER)),
 	[TF_OP] = ROW("tf_op", OP, XLA(0)),
-	/* It might be a kernel, as far as readers know, so that kstats hears of it. */
-	[XLA_GRAPH] = ROW("xla_graph", OTHER, XLA(0), .other_kinds = KIND_BIT(KIND_KERNEL),
-			  .cause = &cause_whole_graph),
+	[XLA_GRAPH] = ROW("xla_graph", OTHER, XLA(EVENT_STATIC), AS_GRAPH),
 	[TF1_KERNEL] = ROW("tf1_kernel", KERNEL, .flags = EVENT_STATIC),
 	[TF1_MEMCPY] = ROW("tf1_memcpy", MEMCPY, .flags = EVENT_STATIC),
 	[LEGACY_KERNEL] = ROW("torch_legacy_kernel", KERNEL, .flags = EVENT_UNQUEUED),
 	[HCCL_COLLECTIVE] =
 		ROW("hccl_collective", KERNEL, .flags = EVENT_UNQUEUED | EVENT_COLLECTIVE),
+	[DEVICE_KERNEL] = ROW("device_kernel", KERNEL, .flags = EVENT_UNQUEUED),
+	[DEVICE_XLA_KERNEL] = ROW("device_xla_kernel", KERNEL,
+				  .flags = EVENT_UNQUEUED | EVENT_XLA | EVENT_STATIC),
+	[DEVICE_MEMCPY] = ROW("device_memcpy", MEMCPY, .flags = EVENT_UNQUEUED),
+	[DEVICE_MEMSET] = ROW("device_memset", MEMSET, .flags = EVENT_UNQUEUED),
+	[DEVICE_GRAPH] = ROW("device_graph", OTHER, .flags = EVENT_STATIC, AS_GRAPH),
 };
 
 /* The most frequent come first. */
@@ -209,10 +210,8 @@ void dialect_apply(struct event *event, const struct category *category)
 	trace_see_kinds(event->trace, KIND_BIT(event->kind));
 }
 
-void dialect_reveal(struct trace *trace, const struct category *category, uint64_t offset)
+void dialect_reveal(struct trace *trace, const struct category *category)
 {
-	if (category->cause)
-		trace_note(trace, category->cause, offset, TEXT(""));
 	if (dialect_tells_producer(trace, category))
 		trace->producer = category->producer;
 }

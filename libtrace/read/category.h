@@ -24,6 +24,12 @@ enum inferred {
 	TF1_MEMCPY,
 	LEGACY_KERNEL,
 	HCCL_COLLECTIVE,
+	/* What a vendor's profiler recorded: exact, and free to overlap in a stream. */
+	DEVICE_KERNEL,
+	DEVICE_XLA_KERNEL,
+	DEVICE_MEMCPY,
+	DEVICE_MEMSET,
+	DEVICE_GRAPH,
 	INFERRED_COUNT,
 };
 

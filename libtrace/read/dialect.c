@@ -13,6 +13,11 @@ const struct cause cause_impossible_duration = {
 const struct cause cause_bad_utf8 = { SEVERITY_FLAW,
 				      "text is not UTF-8, and is shown with U+FFFD" };
 
+const struct cause cause_never_ended = { SEVERITY_FLAW,
+					 "a span begins and never ends, so it has no time" };
+const struct cause cause_never_begun = { SEVERITY_FLAW,
+					 "a span ends that never began, so it has no time" };
+
 unsigned dialect_mark(struct text key)
 {
 	static const struct {
@@ -34,6 +39,7 @@ unsigned dialect_mark(struct text key)
 		{ TEXT_INIT("long_name"), MARK_FRAMEWORK_OP },
 		{ TEXT_INIT("is_eager"), MARK_EAGER },
 		{ TEXT_INIT("num_occurrences"), MARK_AGGREGATE },
+		{ TEXT_INIT("BeginNs"), MARK_ROCPROF },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -62,7 +68,7 @@ static enum process_role tensorflow1_role(struct text name)
 	return text_find(name, "/stream:") ? PROCESS_STREAMS : PROCESS_PLAIN;
 }
 
-/* ROCm's rpd calls a device "GPU2". */
+/* ROCm's rpd and rocprof call a device "GPU2". */
 static bool is_rpd_device(struct text name)
 {
 	uint64_t number;
@@ -95,6 +101,9 @@ static enum process_role role_of_process(struct text name, const char **producer
 		{ "CANN", PROCESS_CALLS, "Ascend" },
 		{ "Overlap Analysis", PROCESS_COPY, "Ascend" },
 		{ "HCCL", PROCESS_COLLECTIVES, "Ascend" },
+		{ "CPU HIP API", PROCESS_CALLS, "rocprof" },
+		{ "CPU HSA API", PROCESS_NESTED_CALLS, "rocprof" },
+		{ "Markers and Ranges", PROCESS_MARKERS, "rocprof" },
 		{ "CPU functions", PROCESS_PLAIN, "PyTorch legacy" },
 		{ "CUDA functions", PROCESS_STREAMS, "PyTorch legacy" },
 	};
@@ -107,7 +116,7 @@ static enum process_role role_of_process(struct text name, const char **producer
 	/* The name of "HCCL" since CANN 8. */
 	if (text_is(name, "Communication"))
 		return PROCESS_COLLECTIVES;
-	if (is_rpd_device(name))
+	if (is_rpd_device(name) || text_is(name, "COPY"))
 		return PROCESS_STREAMS;
 	for (size_t i = 0; i < COUNT_OF(roles); i++) {
 		/* XProf puts the host's name before a plane's. */
@@ -316,6 +325,15 @@ static unsigned infer_device_task(const struct process *process, struct text nam
 	return is_tensorflow1 ? TF1_KERNEL : KIND_KERNEL;
 }
 
+static unsigned infer_rocprof_task(const struct process *process, struct text name)
+{
+	if (text_is(name, "FillBuffer"))
+		return DEVICE_MEMSET;
+	if (text_is(name, "Unknown command type") || text_is(name, "Marker"))
+		return KIND_OTHER;
+	return text_is(process->name, "COPY") ? DEVICE_MEMCPY : DEVICE_KERNEL;
+}
+
 static unsigned infer(const struct track *track, struct text name, unsigned marks)
 {
 	switch (track->process->role) {
@@ -327,7 +345,8 @@ static unsigned infer(const struct track *track, struct text name, unsigned mark
 	case PROCESS_XLA_DEVICE:
 		return infer_xla_device(track, name, marks);
 	case PROCESS_STREAMS:
-		return infer_device_task(track->process, name);
+		return marks & MARK_ROCPROF ? infer_rocprof_task(track->process, name)
+					    : infer_device_task(track->process, name);
 	case PROCESS_CALLS:
 		return KIND_LAUNCH;
 	case PROCESS_COLLECTIVES:
@@ -336,6 +355,9 @@ static unsigned infer(const struct track *track, struct text name, unsigned mark
 		return text_starts(track->name, "Plane") || track->process->device != NO_NUMBER
 			       ? KIND_DERIVED
 			       : KIND_OP;
+	case PROCESS_MARKERS:
+		return KIND_ANNOTATION;
+	case PROCESS_NESTED_CALLS:
 	case PROCESS_LABELLED_DEVICE:
 		return KIND_OTHER;
 	case PROCESS_COPY:

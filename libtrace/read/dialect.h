@@ -15,7 +15,6 @@ struct category {
 	/* Where the event's name decides: what else it can be, and the function that tells. */
 	unsigned other_kinds;
 	void (*refine)(struct event *event);
-	const struct cause *cause; /* to warn of, or NULL */
 };
 
 /* Whose conventions a process follows, told by its name. */
@@ -28,9 +27,11 @@ enum process_role {
 	PROCESS_XLA_TPU,
 	PROCESS_XLA_DEVICE, /* any other device plane */
 	PROCESS_STREAMS, /* device work: Ascend's, TensorFlow 1's, the legacy PyTorch profiler's */
-	PROCESS_CALLS,   /* Ascend's runtime */
-	PROCESS_COLLECTIVES, /* Ascend's: a row of collectives, over rows that restate their tasks
-			      */
+	PROCESS_CALLS,   /* Ascend's runtime, or HIP */
+	PROCESS_NESTED_CALLS, /* HSA */
+	PROCESS_MARKERS,      /* ROCTx */
+	PROCESS_COLLECTIVES,  /* Ascend's: a row of collectives, over rows that restate their tasks
+			       */
 	PROCESS_LABELLED_DEVICE, /* Kineto's, whose events all have a category */
 	PROCESS_COPY,            /* restates another process's time */
 };
@@ -62,6 +63,7 @@ enum mark {
 	/* Not an argument: JAX's JSON lacked kernel_details until late 2025. */
 	MARK_DETAILS_OPTIONAL = 1 << 10,
 	MARK_GRAPH = 1 << 11,
+	MARK_ROCPROF = 1 << 12, /* its true times are arguments */
 };
 
 /* NULL if the name alone does not say what an event is; dialect_infer() then does. */
@@ -109,7 +111,7 @@ unsigned dialect_process_kinds(const struct process *process, unsigned possible_
 /* Sets a span's kind, flags and portable category. Safe on many threads. */
 void dialect_apply(struct event *event, const struct category *category);
 /* Tells the trace what a span of this category shows about it. Call it in order. */
-void dialect_reveal(struct trace *trace, const struct category *category, uint64_t offset);
+void dialect_reveal(struct trace *trace, const struct category *category);
 
 static inline bool dialect_tells_producer(const struct trace *trace,
 					  const struct category *category)
@@ -120,5 +122,7 @@ static inline bool dialect_tells_producer(const struct trace *trace,
 /* What readers of more than one format report. */
 extern const struct cause cause_impossible_duration;
 extern const struct cause cause_bad_utf8;
+extern const struct cause cause_never_ended;
+extern const struct cause cause_never_begun;
 
 #endif

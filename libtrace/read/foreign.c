@@ -4,10 +4,9 @@
 
 #include "base/array.h"
 #include "base/utf8.h"
-#include "base/wire.h"
 #include "input/listing.h"
+#include "read/format.h"
 
-#define NSIGHT_HINT "which only Nsight reads; record with torch.profiler or jax.profiler instead"
 #define MANGLED "a binary trace that was changed as if it were text: copy it again, in binary mode"
 #define UTF16 "UTF-16 text: convert it with 'iconv -f UTF-16 -t UTF-8'"
 #define UTF32 "UTF-32 text: convert it with 'iconv -f UTF-32 -t UTF-8'"
@@ -25,10 +24,8 @@ static const struct {
 	{ TEXT_INIT("version https://git-lfs"),
 	  "a Git LFS pointer, not a trace: run 'git lfs pull'" },
 	{ TEXT_INIT("/annex/objects/"), "a git-annex pointer, not a trace: run 'git annex get'" },
-	{ TEXT_INIT("NVIDIA Tegra Profiler Report"), "an Nsight Systems report, " NSIGHT_HINT },
-	{ TEXT_INIT("NVR\0"), "an Nsight Compute report, " NSIGHT_HINT },
-	{ TEXT_INIT("SQLite format 3\0"),
-	  "an SQLite database, such as an Nsight Systems or rocprof export, not a trace: query it with sqlite3" },
+	{ TEXT_INIT("NVR\0"),
+	  "an Nsight Compute report, which only Nsight Compute reads: record a timeline with nsys instead" },
 	{ TEXT_INIT("\x83\xAF\x70\xD1\x0D\x88\x4A\x3F"),
 	  "a Riegeli file, which is not supported: record a plain .xplane.pb, without continuous profiling" },
 	{ TEXT_INIT("\xFF\xFE\0\0"), UTF32 },
@@ -157,28 +154,15 @@ bool foreign_is_companion(struct text head)
 	return identify_json(head);
 }
 
-/* A Perfetto trace is packets in field 1, and nearly all of them name their sequence. */
-static bool is_perfetto(struct text head)
-{
-	struct wire trace = wire_over(head);
-	struct wire_field packet;
-	struct wire_field field;
-
-	while (wire_next(&trace, &packet) && packet.tag == WIRE_TAG(1, WIRE_BYTES))
-		for (struct wire fields = wire_over(packet.bytes); wire_next(&fields, &field);)
-			if (field.tag == WIRE_TAG(10, WIRE_VARINT) ||
-			    field.tag == WIRE_TAG(60, WIRE_BYTES))
-				return true;
-	return false;
-}
-
 /* For a file that no format took. */
 static const char *guess(struct text head)
 {
 	struct text start = { head.data, head.size < 64 ? head.size : 64 };
 
-	if (is_perfetto(head))
-		return "a Perfetto protobuf trace, which is not read: convert it with 'traceconv json'";
+	if (text_starts(head, SQLITE_MAGIC))
+		return "an SQLite database, but not one of Nsight Systems, rocprofv3 or rpd; of rocprof v1, name results.json";
+	if (text_starts(head, "\"Name\",\"Calls\"") || text_find(start, "\"KernelName\""))
+		return "a table that rocprof derived, not a trace: name its results file, or its kernel_trace.csv";
 	if (text_find(start, "brain.Event"))
 		return "a TensorBoard event file, not a trace: name the log directory instead";
 	if (opens_with_plane_name(head))
@@ -186,7 +170,7 @@ static const char *guess(struct text head)
 	if ((text_find(head, "\"traceEvents\"") || text_find(head, "\"ph\":")) &&
 	    !opens_with(&start, "{") && !opens_with(&start, "["))
 		return "not a trace as it stands: remove the text, such as log lines, that comes before its JSON";
-	return "not a trace: neither Chrome JSON with traceEvents, nor an XPlane, nor Paddle's dump";
+	return "not a trace: neither Chrome JSON with traceEvents, nor any other format in mltrace-formats(7)";
 }
 
 /* Where the user named the XPlane itself, so that no listing has looked beside it. */

@@ -5,11 +5,12 @@
 #include "trace/session.h"
 
 static const struct format *const formats[] = {
-	&format_torch_trace, &format_chrome, &format_xplane, &format_paddle, &format_state, NULL,
+	&format_rocprof_json,  &format_torch_trace, &format_chrome, &format_perfetto,
+	&format_xplane,        &format_paddle,      &format_state,  &format_sqlite,
+	&format_nsight_report, &format_rocprof_csv, NULL,
 };
 
-/* Prose that begins with an empty line can pass for protobuf, but has none of its small tags. */
-static bool is_prose(struct text head)
+bool head_is_prose(struct text head)
 {
 	for (size_t i = 0; i < head.size; i++)
 		if ((unsigned char)head.data[i] < ' ' && !isspace((unsigned char)head.data[i]))
@@ -26,7 +27,7 @@ const struct format *format_find(struct text head, int *bid)
 		int offer = (*format)->bid(head);
 
 		if (offer > *bid &&
-		    (offer >= SURE_BID || *format == &format_chrome || !is_prose(head))) {
+		    (offer >= SURE_BID || *format == &format_chrome || !head_is_prose(head))) {
 			best = *format;
 			*bid = offer;
 		}

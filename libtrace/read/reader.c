@@ -1,6 +1,7 @@
 #include "read/reader.h"
 
 #include "read/dialect_paddle.h"
+#include "read/survey/look.h"
 #include "read/tuning.h"
 #include "trace/session.h"
 
@@ -31,6 +32,8 @@ void reader_open(struct trace *trace, struct mltrace *session, const struct foun
 	trace->origin.is_listed = file->is_listed;
 	trace->format = format;
 	trace->stream = file->stream;
+	trace->exported = &file->entry->look->exported;
+	trace->parts = &file->entry->look->parts;
 	trace->file_name = file->name;
 	trace->grain = 8 + tuning_chunk_size() / 32;
 	trace->compression = stream_compression(file->stream);

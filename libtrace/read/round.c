@@ -81,7 +81,9 @@ static void count_spare_ranks(struct round *round, const struct trace *trace)
 {
 	if (trace->rank != NO_NUMBER || trace->origin.has_own_ranks)
 		return;
-	round->next_spare_rank = trace->origin.spare_rank + (int64_t)trace->places;
+	round->next_spare_rank = trace->origin.spare_rank + (trace->origin.numbered_ranks
+								     ? trace->origin.numbered_ranks
+								     : (int64_t)trace->places);
 	for (size_t i = 0; i < trace->processes.count; i++)
 		round->next_spare_rank += trace->processes.items[i]->rank == round->next_spare_rank;
 }
@@ -113,9 +115,11 @@ static int visit_trace(struct round *round, struct opened *opened)
 
 	if (file->is_listed && session_note_listed_file(round->session, file->path) < 0)
 		return -1;
-	trace->origin.spare_rank = survey_spare_rank(
-		&round->session->inputs->survey,
-		place > round->next_spare_rank ? place : round->next_spare_rank, file->entry->look);
+	trace_set_spare_rank(
+		trace,
+		survey_spare_rank(&round->session->inputs->survey,
+				  place > round->next_spare_rank ? place : round->next_spare_rank,
+				  file->entry->look));
 	if (!status && round->visit)
 		status = round->visit->visit(round->visit->context, trace, opened->memory);
 	if (status < 0)
@@ -296,11 +300,16 @@ static int walk_each_input(struct round *round)
 		struct input *input = &inputs->list.items[i];
 		size_t before = count_met(round);
 
-		if ((!input->top.path &&
-		     (visit_all_waiting(round) < 0 || survey_from(session, i) < 0)) ||
-		    entry_announce(&input->top, &walker) < 0 || input_walk(input, &walker) < 0 ||
-		    (count_met(round) == before &&
-		     on_loss(round, input_label(input), "there is no trace in it") < 0))
+		if (!input->top.path &&
+		    (visit_all_waiting(round) < 0 || survey_from(session, i) < 0))
+			return -1;
+
+		int is_walked = entry_announce(&input->top, &walker);
+
+		if (is_walked < 0 || (is_walked && (input_walk(input, &walker) < 0 ||
+						    (count_met(round) == before &&
+						     on_loss(round, input_label(input),
+							     "there is no trace in it") < 0))))
 			return -1;
 	}
 	return 0;

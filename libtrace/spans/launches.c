@@ -32,14 +32,18 @@ int launch_note_of(struct launch_note *note, const struct event *event, uint32_t
 {
 	struct facts facts;
 
-	if (!(KIND_BIT(event->kind) & KINDS_PAIRED) || (event->flags & EVENT_UNTIMED))
+	bool is_work = (KIND_BIT(event->kind) & KINDS_DEVICE) || event_is_whole_graph(event);
+	bool is_call = event->kind == KIND_LAUNCH ||
+		       (event->kind == KIND_OTHER && launch_is_nested_call(event->name));
+
+	if (!(is_work || is_call) || (event->flags & EVENT_UNTIMED))
 		return 0;
 	if (facts_read(&facts, event, FACT(CORRELATION)) < 0)
 		return -1;
 	*note = (struct launch_note){ { event->start, event->duration, event->track->index, lane },
 				      facts_number(&facts, FACT_CORRELATION),
 				      (uint32_t)event->track->process->rank,
-				      KIND_BIT(event->kind) & KINDS_DEVICE };
+				      is_work };
 	return facts_have(&facts, FACT_CORRELATION);
 }
 

@@ -41,6 +41,12 @@ static inline bool launch_counts_threads(struct text name)
 	       text_starts(name, "hipHccModuleLaunchKernel");
 }
 
+/* With HSA traced too, ROCm's work has the id of such a call, and its launch lies around that. */
+static inline bool launch_is_nested_call(struct text name)
+{
+	return text_starts(name, "hsa_");
+}
+
 /* Not for work whose id is below that of every launch: it was queued before recording began. */
 extern const struct cause cause_no_launch;
 

@@ -1,5 +1,6 @@
 #include "spans/rows.h"
 
+#include "base/human.h"
 #include "spans/audit/audit.h"
 #include "spans/launches.h"
 #include "spans/repeats.h"
@@ -21,7 +22,20 @@
 /* For these, the arguments of every one of Kineto's ops must be read. */
 #define FACTS_OF_ALL_OPS ((FACTS_OF_PYTORCH & ~(FACT(FLOPS) | FACTS_COMM)) | FACTS_ARGS)
 
+static const struct cause cause_whole_graphs = {
+	SEVERITY_NOTICE,
+	"CUDA graphs were traced whole, so their kernels are in no table of kernels"
+};
+
+/* CUDA graphs that were recorded in one piece. */
+struct graphs {
+	int64_t count;
+	wide_picos time;
+};
+
 struct part {
+	struct graphs graphs;
+
 	ARRAY(struct span) spans;
 	ARRAY(int64_t) facts;
 	ARRAY(struct print) prints;
@@ -39,6 +53,7 @@ struct scan {
 	bool finds_earliest;
 	struct audit audit;
 	struct repeats repeats;
+	struct graphs graphs;
 };
 
 void needs_add_facts(struct needs *needs, unsigned kinds, uint64_t facts)
@@ -59,7 +74,9 @@ struct text rows_name(const struct rows *rows, const struct span *span)
 
 static uint64_t facts_wanted(const struct scan *scan, const struct event *event)
 {
-	uint64_t wanted = scan->facts[!!(event->flags & EVENT_XLA)][event->kind] & ~event->lacks;
+	uint64_t wanted = scan->facts[!!(event->flags & EVENT_XLA)]
+				     [event_is_whole_graph(event) ? KIND_KERNEL : event->kind] &
+			  ~event->lacks;
 
 	if (!(event->flags & EVENT_NESTS))
 		wanted &= ~(FACTS_CLOCK | FACT(CATEGORY));
@@ -82,7 +99,8 @@ static bool serves_store(const struct event *event, const struct facts *facts)
 	if (event->phase != 'X')
 		return false;
 	if (event->kind == KIND_OTHER)
-		return (event->flags & EVENT_OVERHEAD) || facts_have(facts, FACT_AWAITED) ||
+		return (event->flags & (EVENT_OVERHEAD | EVENT_STATIC)) ||
+		       facts_have(facts, FACT_AWAITED) || launch_is_nested_call(event->name) ||
 		       text_is(event->name, DROPPED_EVENTS_MARKER);
 	return event->kind == KIND_DERIVED &&
 	       ((event->flags & (EVENT_PROGRAM_RUN | EVENT_DEVICE_STEP)) ||
@@ -153,6 +171,10 @@ static int take(void *context, void *memory, const struct event *event)
 
 	if (scan->finds_earliest && !(event->flags & EVENT_UNTIMED))
 		earliest_see(&part->earliest[!!(kind & KINDS_MOVABLE)], event->start);
+	if (event_is_whole_graph(event)) {
+		part->graphs.count++;
+		part->graphs.time += event->duration;
+	}
 	if (facts_read(&facts, event, facts_wanted(scan, event)) < 0)
 		return -1;
 
@@ -192,6 +214,7 @@ static int take(void *context, void *memory, const struct event *event)
 		.is_point = event->phase != 'X' || ((kind & KINDS_POINTS) && !event->duration),
 		.is_aggregate = event->occurrences > 1,
 		.in_scope = true,
+		.is_whole_graph = event_is_whole_graph(event),
 	};
 	span->selected = selected;
 	span->is_for_store = is_for_store;
@@ -233,6 +256,9 @@ static int commit(void *context, void *memory)
 	earliest_merge(&sink->earliest, &part->earliest[0]);
 	earliest_merge(&sink->earliest, &part->earliest[1]);
 	repeats_watch(&scan->repeats, &rows, part->prints.items, part->prints.count);
+	scan->graphs.count += part->graphs.count;
+	scan->graphs.time += part->graphs.time;
+	part->graphs = (struct graphs){ 0 };
 	part->is_out_of_order = false;
 	memset(part->earliest, 0, sizeof(part->earliest));
 	part->spans.count = part->facts.count = part->prints.count = part->names.size = 0;
@@ -263,7 +289,9 @@ static struct sink sink_for(struct scan *scan)
 	const struct needs *needs = scan->needs;
 	const struct selector *selector = scan->sink->selector;
 	struct sink sink = { .context = scan,
-			     .kinds = scan->streamed_kinds,
+			     .kinds = scan->streamed_kinds |
+				      (needs->kinds & KIND_BIT(KIND_KERNEL) ? KINDS_GRAPHS : 0),
+			     .reads_only_facts = true,
 			     .reads_args = needs->links || (selector && selector->reads_args),
 			     .skims_torch_args = !needs->checks_all,
 			     .orders_ties = needs->orders_ties,
@@ -297,6 +325,24 @@ static struct sink sink_for(struct scan *scan)
 	return sink;
 }
 
+static void report_graphs(struct trace *trace, struct graphs graphs)
+{
+	struct buffer detail = { 0 };
+
+	if (!graphs.count)
+		return;
+	human_time(&detail, graphs.time);
+	buffer_add_string(&detail, " in ");
+	human_count(&detail, graphs.count);
+	buffer_printf(&detail, " run%s; %s", graphs.count == 1 ? "" : "s",
+		      trace->producer && !strcmp(trace->producer, "XLA")
+			      ? "kstats --kind other lists them"
+			      : "nsys profile --cuda-graph-trace=node records the kernels");
+	trace->note_lost |= detail.failed;
+	trace_note(trace, &cause_whole_graphs, NO_OFFSET, buffer_text(&detail));
+	buffer_release(&detail);
+}
+
 /* 1 if the audit cannot judge without a log that it did not keep; 0 or -1. */
 static int run(struct trace *trace, const struct needs *needs, struct rows_sink *rows_sink,
 	       bool keeps_log)
@@ -316,6 +362,7 @@ static int run(struct trace *trace, const struct needs *needs, struct rows_sink 
 	trace->arg_keys = NULL;
 	if (!status) {
 		repeats_report(&scan.repeats, trace);
+		report_graphs(trace, scan.graphs);
 		status = audit_finish(&scan.audit);
 	}
 	audit_release(&scan.audit);

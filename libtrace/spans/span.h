@@ -53,6 +53,8 @@ struct span {
 	bool has_child : 1;
 	bool inherits_step : 1;
 	bool is_for_store : 1;
+	bool is_whole_graph : 1; /* a store makes a kernel of it, which tables of kernels must not
+				  */
 };
 
 /* Where a fact is in the list, or 0. */
@@ -109,6 +111,12 @@ static inline uint32_t span_recorded_name(const int64_t *facts, const struct spa
 static inline bool span_is(const struct span *span, unsigned kinds)
 {
 	return KIND_BIT(span->kind) & kinds;
+}
+
+/* As a user selects it. */
+static inline enum kind span_recorded_kind(const struct span *span)
+{
+	return span->is_whole_graph ? KIND_OTHER : span->kind;
 }
 
 static inline bool span_is_timed(const struct span *span)

@@ -64,6 +64,8 @@ static int add_rows(void *context, const struct rows *rows)
 	for (size_t i = 0; i < rows->count; i++) {
 		*to = rows->spans[i];
 		to->facts += to->facts ? shift : 0;
+		if (rows->spans[i].is_whole_graph)
+			to->kind = KIND_KERNEL;
 		to += rows->spans[i].is_for_store;
 	}
 	/* Within the rows, their thread has looked. */

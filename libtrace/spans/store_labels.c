@@ -1,4 +1,5 @@
 /* Listing the ids by which a store's spans are linked, and the markers of its steps. */
+#include "spans/launches.h"
 #include "spans/store_loader.h"
 
 #define KINDS_CALLS (KINDS_HOST | KIND_BIT(KIND_PYTHON))
@@ -46,6 +47,12 @@ static int is_bookkeeping(const void *context, struct text name, struct error *e
 	return false;
 }
 
+static bool can_launch(const struct store *store, const struct span *span)
+{
+	return span->kind == KIND_LAUNCH ||
+	       (span->kind == KIND_OTHER && launch_is_nested_call(store_name(store, span)));
+}
+
 /* `label` has its span and rank. */
 static bool label_links(const struct loader *loader, struct part *part, struct label label)
 {
@@ -73,7 +80,7 @@ static bool label_links(const struct loader *loader, struct part *part, struct l
 	}
 	for (ids &= (uint64_t)store->facts.items[span->facts]; ids; ids &= ids - 1) {
 		enum fact id = (enum fact)__builtin_ctzll(ids);
-		enum label_kind kind = id == FACT_CORRELATION && span->kind == KIND_LAUNCH
+		enum label_kind kind = id == FACT_CORRELATION && can_launch(store, span)
 					       ? LABEL_LAUNCH
 					       : links[id].kind;
 

@@ -77,7 +77,20 @@ static bool is_enclosed(const struct span *span, const struct span *outer)
 	       nests_in(span->start, span_end(span), span_end(outer));
 }
 
+/* See launch_is_nested_call(). Such calls nest only a few deep. */
+static uint32_t launch_around(const struct span *spans, uint32_t call)
+{
+	uint32_t outer = call;
+
+	for (int depth = 0;
+	     depth < 8 && spans[outer].kind == KIND_OTHER && spans[outer].parent != NO_SPAN;
+	     depth++)
+		outer = spans[outer].parent;
+	return spans[outer].kind == KIND_LAUNCH ? outer : call;
+}
+
 struct linking {
+
 	struct span *spans;
 	const struct labels *causes;
 	const struct labels *effects;
@@ -106,7 +119,7 @@ static int link_range(void *context, void *part, uint32_t from, uint32_t to)
 		if (cause == NO_SPAN)
 			atomic_store_explicit(&linking->has_orphans, true, memory_order_relaxed);
 		else if (span->cause == NO_SPAN && !is_enclosed(span, &linking->spans[cause]))
-			span->cause = cause;
+			span->cause = launch_around(linking->spans, cause);
 	}
 	return 0;
 }

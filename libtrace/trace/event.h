@@ -136,11 +136,18 @@ static inline bool event_is_on_gpu(const struct event *event)
 	       !(event->flags & (EVENT_NESTS | EVENT_ON_HOST));
 }
 
+/* A CUDA graph that was recorded in one piece: it keeps a device busy, but is no kernel. */
+static inline bool event_is_whole_graph(const struct event *event)
+{
+	return event->kind == KIND_OTHER && (event->flags & EVENT_STATIC);
+}
+
 /* Whether a sink that asked for these kinds gets it. */
 static inline bool event_is_wanted(const struct event *event, unsigned kinds)
 {
 	return (kinds & KIND_BIT(event->kind)) ||
-	       ((event->flags & EVENT_STAND_IN) && (kinds & KIND_BIT(KIND_KERNEL)));
+	       ((event->flags & EVENT_STAND_IN) && (kinds & KIND_BIT(KIND_KERNEL))) ||
+	       (event_is_whole_graph(event) && (kinds & KINDS_GRAPHS));
 }
 
 static inline wide_picos event_end(const struct event *event)

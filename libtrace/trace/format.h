@@ -16,6 +16,8 @@ enum format_traits {
 	FORMAT_HAS_XEVENTS = 1 << 2,      /* every event's `raw` is an XEvent */
 	FORMAT_IS_COMPILE_LOG = 1 << 3,
 	FORMAT_IS_STATE = 1 << 4, /* no trace at all; see result/state.h */
+	FORMAT_HAS_ROWS = 1 << 5, /* an event's `offset` is no place in the file */
+	FORMAT_IS_PERFETTO = 1 << 6,
 };
 
 struct format {

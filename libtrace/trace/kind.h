@@ -31,6 +31,8 @@ enum kind {
 	 KIND_BIT(KIND_STEP))
 #define KINDS_EVENTS (KIND_BIT(KIND_METADATA) - 1)
 #define KINDS_ALL (KIND_BIT(KIND_COUNT) - 1)
+/* For a sink: whole graphs, even if it wants nothing else of kind `other`. */
+#define KINDS_GRAPHS KIND_BIT(KIND_COUNT)
 
 const char *kind_name(enum kind kind);
 

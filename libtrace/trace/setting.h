@@ -10,6 +10,8 @@
 #define PROGRAMS_KEY "xlaPrograms"
 #define DEVICES_KEY "deviceProperties"
 
+#define DEVICES_MAX 4096
+
 struct process;
 struct trace;
 

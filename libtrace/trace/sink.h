@@ -2,7 +2,7 @@
 #ifndef TRACE_SINK_H
 #define TRACE_SINK_H
 
-#include "trace/trace.h"
+#include "trace/facts.h"
 
 /*
  * Events come in file order, except that B/E pairs, and events that cannot be classified until
@@ -20,6 +20,8 @@ struct sink {
 	uint64_t facts; /* those that it will ask for often, which readers can then prepare */
 	/* XLA's kernels get "framework_op" from the file's programs, which costs time. */
 	bool reads_ops;
+	/* It looks at no argument, and asks for no fact but `facts` and FACT_DEVICE. */
+	bool reads_only_facts;
 	bool reads_setting; /* trace->setting is filled, and a `header` hears of the programs */
 	/* Spans of a track with the same times come in file order, which says how they nest. */
 	bool orders_ties;
@@ -46,6 +48,13 @@ struct sink {
 	 */
 	int (*header)(void *context, const struct process *process, const struct arg *arg);
 };
+
+/* Whether it could miss the arguments that give these facts. */
+static inline bool sink_may_read(const struct sink *sink, uint64_t facts)
+{
+	return sink->reads_args &&
+	       (!sink->reads_only_facts || (sink->facts & (facts | FACTS_ARGS)));
+}
 
 /* One pass. In a strict session it fails if the file has any flaw. */
 int trace_scan(struct trace *trace, const struct sink *sink);

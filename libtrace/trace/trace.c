@@ -109,6 +109,14 @@ int64_t trace_rank(const struct trace *trace, const struct process *process)
 	return trace->rank != NO_NUMBER ? trace->rank : trace->origin.spare_rank;
 }
 
+void trace_set_spare_rank(struct trace *trace, int64_t rank)
+{
+	for (size_t i = 0; i < trace->processes.count && trace->origin.numbered_ranks; i++)
+		if (trace->processes.items[i]->rank != NO_NUMBER)
+			trace->processes.items[i]->rank += rank - trace->origin.spare_rank;
+	trace->origin.spare_rank = rank;
+}
+
 bool unix_time_of(int64_t base_ns, wide_picos time, wide_picos *unix_time)
 {
 	*unix_time = base_ns == NO_NUMBER ? time : time + (wide_picos)base_ns * PICOS_PER_NS;
@@ -119,6 +127,8 @@ void trace_note(struct trace *trace, const struct cause *cause, uint64_t offset,
 {
 	size_t at = 0;
 
+	if (trace->format && trace_format_is(trace, FORMAT_HAS_ROWS))
+		offset = NO_OFFSET;
 	while (at < trace->notes.count && trace->notes.items[at].cause != cause)
 		at++;
 	if (!array_extend(&trace->notes, at + 1)) {

@@ -91,6 +91,8 @@ struct thread_memory {
 	struct buffer scratch[8]; /* the readers' own */
 };
 
+struct parts;
+
 struct trace {
 	struct mltrace *session;
 	struct error *error;
@@ -98,8 +100,12 @@ struct trace {
 	unsigned threads;
 	size_t grain;          /* how many spans make one thread's job */
 	struct stream *stream; /* borrowed */
-	const char *file_name; /* the last part of the path */
-	const char *path;      /* for people: "run.tar:host.xplane.pb", "standard input" */
+	/* Where a reader keeps what another program has made of the file, for as long as it is
+	 * listed. */
+	struct stream **exported;
+	const struct parts *parts; /* its other files, or NULL */
+	const char *file_name;     /* the last part of the path */
+	const char *path;          /* for people: "run.tar:host.xplane.pb", "standard input" */
 	size_t places; /* how many it takes among the inputs: 1, but a saved state stands for its
 			  traces */
 	const struct format *format;
@@ -116,7 +122,9 @@ struct trace {
 	int64_t base_ns;      /* the Unix time of the clock's zero, or NO_NUMBER */
 	/* Those met, wanted or not. Of an XPlane's, only those on the lines that were read. */
 	_Atomic unsigned kinds_seen;
-	bool has_collective_rows; /* the readers' own */
+	bool has_fine_origin; /* the readers' own, as are the next two */
+	wide_picos fine_origin;
+	bool has_collective_rows;
 	ARRAY(struct process *) processes;
 	ARRAY(struct track *) tracks;
 	ARRAY(struct note) notes;
@@ -150,6 +158,9 @@ int trace_check_strictly(struct trace *trace);
 
 /* The process's own rank, else the file's, else the file's place. `process` may be NULL. */
 int64_t trace_rank(const struct trace *trace, const struct process *process);
+
+/* Ranks that a reader has counted from the spare one move with it. */
+void trace_set_spare_rank(struct trace *trace, int64_t rank);
 
 /* A time on a clock whose zero is `base_ns`. False if the clock does not tell the date. */
 bool unix_time_of(int64_t base_ns, wide_picos time, wide_picos *unix_time);

@@ -1,7 +1,7 @@
 /* xz, zstd and bzip2, through libarchive. */
 #include <stdlib.h>
 
-#include "base/libarchive.h"
+#include "base/libraries.h"
 #include "trace/session.h"
 #include "write/compressor.h"
 

@@ -57,7 +57,7 @@ static inline bool counts(const struct kernel_scan *scan, const struct span *spa
 {
 	unsigned kinds = span->flags & EVENT_STAND_IN
 				 ? KIND_BIT(KIND_KERNEL) | KIND_BIT(KIND_LAUNCH)
-				 : KIND_BIT(span->kind);
+				 : KIND_BIT(span_recorded_kind(span));
 
 	return span->selected && (scan->kinds & kinds);
 }

@@ -232,7 +232,8 @@ static bool add_span(const struct lister *lister, struct part *part, uint32_t in
 			       .device = (uint32_t)span->device,
 			       .step = span->step,
 			       .kind = span->kind,
-			       .role = (uint8_t)role };
+			       .role = (uint8_t)role,
+			       .is_whole_graph = span->is_whole_graph };
 
 	if (role < 0 || (role == ROLE_COMM && span->kind == KIND_KERNEL &&
 			 (lister->extras & WORK_WITH_EXCHANGES) &&

@@ -26,8 +26,9 @@ struct piece {
 	uint32_t step;   /* this and the next are those of its span */
 	uint8_t kind;
 	uint8_t role;
-	bool is_rest;      /* not its span's first part */
-	bool opens_stream; /* no earlier work of its stream was recorded */
+	bool is_rest : 1; /* not its span's first part */
+	bool is_whole_graph : 1;
+	bool opens_stream : 1; /* no earlier work of its stream was recorded */
 };
 
 struct device {

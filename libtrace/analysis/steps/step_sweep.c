@@ -262,7 +262,7 @@ static void add_to_sums(struct step_figures *figures, const struct piece *piece,
 {
 	if (KIND_BIT(piece->kind) & KINDS_DEVICE)
 		figures->times[TIME_KERNELS + piece->kind] += piece->duration;
-	figures->kernels += piece->kind == KIND_KERNEL && !piece->is_rest;
+	figures->kernels += piece->kind == KIND_KERNEL && !piece->is_rest && !piece->is_whole_graph;
 	if (launch) {
 		wide_picos delay = beyond(piece->start, launch->start);
 

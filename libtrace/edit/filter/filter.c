@@ -48,10 +48,8 @@ static int copy(struct filter *filter, struct output *output)
 {
 	struct trace *trace = filter->trace;
 
-	filter->write = trace_format_is(trace, FORMAT_HAS_JSON_RECORDS) ? filter_write_json
-			: trace_format_is(trace, FORMAT_HAS_XEVENTS)    ? filter_write_xplane
-									: filter_write_converted;
-	if (filter->write == filter_write_xplane && output_check_binary(output) < 0)
+	if ((filter->write == filter_write_xplane || filter->write == filter_write_perfetto) &&
+	    output_check_binary(output) < 0)
 		return -1;
 	if (selector_init(&filter->selector, trace) < 0 ||
 	    trace_audit(trace, checks_due(filter)) < 0 ||
@@ -64,7 +62,7 @@ static int copy(struct filter *filter, struct output *output)
 
 int filter_copy_xplane(struct trace *trace, struct output *output)
 {
-	struct filter filter = { .trace = trace };
+	struct filter filter = { .trace = trace, .write = filter_write_xplane };
 	int status = copy(&filter, output);
 
 	selector_release(&filter.selector);
@@ -75,10 +73,20 @@ static int filter_trace(void *context, struct trace *trace)
 {
 	struct job *job = context;
 	struct filter filter = job->filter;
-	const char *format = !trace_format_is(trace, FORMAT_HAS_XEVENTS) ? "chrome" : "xplane";
+	const char *formats = trace_format_is(trace, FORMAT_HAS_XEVENTS)   ? "xplane"
+			      : trace_format_is(trace, FORMAT_IS_PERFETTO) ? "perfetto,chrome"
+									   : "chrome";
+	struct text format = suffix_choose(filter.options.path, formats, trace->error);
 
-	if (suffix_check(filter.options.path, format, trace->error) < 0)
+	if (!format.size)
 		return -1;
+	if (text_is(format, "chrome"))
+		filter.write = trace_format_is(trace, FORMAT_HAS_JSON_RECORDS)
+				       ? filter_write_json
+				       : filter_write_converted;
+	else
+		filter.write =
+			text_is(format, "xplane") ? filter_write_xplane : filter_write_perfetto;
 	filter.trace = trace;
 	filter.scrubber.private.error = trace->error;
 

@@ -83,6 +83,7 @@ int filter_copy_xplane(struct trace *trace, struct output *output);
 
 int filter_write_json(struct filter *filter, struct output *output);
 int filter_write_xplane(struct filter *filter, struct output *output);
+int filter_write_perfetto(struct filter *filter, struct output *output);
 /* For formats that we only read. */
 int filter_write_converted(struct filter *filter, struct output *output);
 

@@ -3,6 +3,7 @@
 #include "read/chrome/args.h"
 #include "read/chrome/held.h"
 #include "read/chrome/metadata.h"
+#include "read/chrome/rocprof_times.h"
 #include "read/dialect_paddle.h"
 #include "read/facts/setting.h"
 #include "read/json/lex.h"
@@ -159,8 +160,7 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 	dialect_apply(&event, category);
 	if (dialect_tells_producer(trace, category) && delivery_catch_up(delivery) < 0)
 		return -1;
-	if (category->cause || !trace->producer)
-		dialect_reveal(trace, category, event.offset);
+	dialect_reveal(trace, category);
 
 	bool wanted = event_is_wanted(&event, delivery->feed->sink->kinds);
 	const struct cause *fault = NULL;
@@ -171,7 +171,9 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 		fault = &cause_impossible_duration;
 	else
 		event.duration = (picos)record->duration;
-	if (event.flags & EVENT_XLA) {
+	if ((record->marks & MARK_ROCPROF) && !record->known && !fault) {
+		rocprof_time_span(&event, record->args);
+	} else if (event.flags & EVENT_XLA) {
 		restore_xla(&event, record);
 	} else if (!fault && !event.start && !event.duration &&
 		   (KIND_BIT(event.kind) & KINDS_DEVICE ||
@@ -211,6 +213,7 @@ int deliver_other(struct delivery *delivery, const struct record *record, struct
 	    text_is(event.name, "process_stats") &&
 	    chrome_each_arg(&event, see_process_stat, &event) < 0)
 		return -1;
+	rocprof_time_flow(&event);
 	trace_see_kinds(delivery->trace, KIND_BIT(event.kind));
 	if (!event_is_wanted(&event, delivery->feed->sink->kinds))
 		return 0;

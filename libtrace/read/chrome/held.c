@@ -7,11 +7,6 @@ enum {
 	MATCH_REACH = 64,
 };
 
-static const struct cause cause_never_ended = { SEVERITY_FLAW,
-						"a span begins and never ends, so it has no time" };
-static const struct cause cause_never_begun = { SEVERITY_FLAW,
-						"a span ends that never began, so it has no time" };
-
 /* A B that waits for its E. Its JSON and then its name lie in `stacked`, from `at`. */
 struct open_span {
 	size_t at;

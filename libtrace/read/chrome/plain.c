@@ -16,7 +16,7 @@ static bool is_plain(const struct record *record)
 		return false;
 	if (record->known && !(record->known->flags & EVENT_XLA))
 		return true;
-	return !(record->marks & MARK_GRAPH) && !text_is(record->name, DROPPED_EVENTS_MARKER) &&
+	return !(record->marks & MARK_ROCPROF) && !text_is(record->name, DROPPED_EVENTS_MARKER) &&
 	       !dialect_may_be_collective_task(record->name);
 }
 
@@ -60,8 +60,7 @@ static bool can_go_ahead(const struct delivery *delivery, const struct record *r
 
 	if (record->phase != 'X')
 		return true;
-	if (record->known ? record->known->cause || dialect_tells_producer(trace, record->known)
-			  : !trace->producer)
+	if (record->known ? dialect_tells_producer(trace, record->known) : !trace->producer)
 		return false;
 	return !dialect_needs_names(trace, track, record->known, TEXT("")) &&
 	       !held_has_any(delivery, track);

@@ -223,8 +223,10 @@ static void read_flow(struct decoding *decoding)
 {
 	const struct event *flow = decoding->event;
 
-	/* Ascend's flows are the only link from an op to its work; others restate ids. */
-	if (!text_is(flow->category, "async_npu") && !text_is(flow->category, "api_op"))
+	/* Ascend's and rocprof's flows are the only link from an op to its work; others restate
+	 * ids. */
+	if (!text_is(flow->category, "async_npu") && !text_is(flow->category, "api_op") &&
+	    !text_is(flow->category, "DataFlow"))
 		decoding->wanted &= ~FACTS_ARROW;
 	if (flow->phase == 'f' && (decoding->wanted & FACT(BINDS_NEXT)))
 		facts_set(decoding->facts, FACT_BINDS_NEXT, true);

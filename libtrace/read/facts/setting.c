@@ -4,7 +4,6 @@
 
 #include "base/picos.h"
 
-#define DEVICES_MAX 4096
 #define TERA_DECIMALS 12
 #define GIGA_DECIMALS 9
 

@@ -363,6 +363,7 @@ static const struct spelling spellings[] = {
 	SPELLING("correlation_id", read_number, CORRELATION),
 	SPELLING("connection_id", read_spare_number, CORRELATION),
 	SPELLING("device", read_number, DEVICE),
+	SPELLING("dev-id", read_spare_number, DEVICE),
 	SPELLING("Stream Id", read_number, STREAM),
 	SPELLING("step_num", read_number, STEP),
 	SPELLING("iter_num", read_spare_number, STEP),

@@ -164,7 +164,7 @@ static int deliver_span(struct paddle_delivery *delivery, const struct paddle_re
 	if (!delivery->categories[number])
 		delivery->categories[number] = dialect_category(event->category);
 	dialect_apply(event, delivery->categories[number]);
-	dialect_reveal(event->trace, delivery->categories[number], event->offset);
+	dialect_reveal(event->trace, delivery->categories[number]);
 	if (record->end_ns < record->start_ns || duration_ns > DURATION_MAX / PICOS_PER_NS) {
 		trace_note(event->trace, &cause_impossible_duration, event->offset, TEXT(""));
 		return 0;

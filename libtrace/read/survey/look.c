@@ -205,8 +205,12 @@ static int glance_at_state(struct look *look, struct mltrace *session, const str
 
 bool look_is_costly(const struct look *look, const struct found *file)
 {
-	return look->format && (look->format->traits & FORMAT_SEEKS) &&
-	       !stream_is_random(file->stream);
+	/* One file of a set tells little, and the others are read twice before their first event.
+	 */
+	return look->format == &format_rocprof_csv || look->format == &format_nsight_report ||
+	       look->format == &format_perfetto ||
+	       (look->format && (look->format->traits & FORMAT_SEEKS) &&
+		!stream_is_random(file->stream));
 }
 
 int look_glance(struct look *look, struct mltrace *session, const struct found *file)
@@ -267,6 +271,8 @@ int look_identify(struct look *look, struct mltrace *session, const struct found
 void look_free(struct look *look)
 {
 	free(look->failure);
+	stream_close(look->exported);
+	array_release(&look->parts.list);
 	array_release(&look->process_ranks);
 	array_release(&look->sources.list);
 	free(look);

@@ -2,6 +2,7 @@
 #ifndef READ_SURVEY_LOOK_H
 #define READ_SURVEY_LOOK_H
 
+#include "input/parts.h"
 #include "input/walk.h"
 #include "read/format.h"
 #include "result/state.h"
@@ -58,6 +59,9 @@ struct look {
 	size_t sample_count; /* they are the different spans with the lowest hashes, in order */
 	struct sample samples[SAMPLES_MAX];
 
+	struct stream *exported; /* see struct trace, for the next too */
+	struct parts parts;
+	struct look *lead;            /* the file of its set that stands for them all, or NULL */
 	struct state_sources sources; /* of a saved state */
 };
 

@@ -3,6 +3,7 @@
 #include "read/survey/lost.h"
 #include "read/survey/overlaps.h"
 #include "read/survey/runs.h"
+#include "read/survey/siblings.h"
 #include "read/survey/states.h"
 #include "trace/session.h"
 
@@ -178,6 +179,47 @@ static int name_links(struct surveyor *surveyor, struct listing *listing)
 	return 0;
 }
 
+static int keep_part(void *context, const struct found *file)
+{
+	struct surveyor *surveyor = context;
+	struct look *lead = file->entry->look->lead;
+
+	if (!lead || file->entry->is_dropped)
+		return 0;
+	file->entry->is_dropped = true;
+	lead->parts.spool = &surveyor->survey->parts;
+	return session_note_listed_file(surveyor->session, file->path) < 0
+		       ? -1
+		       : parts_add(&lead->parts, file, surveyor->error);
+}
+
+static int join_siblings(struct surveyor *surveyor, struct input *inputs, size_t count,
+			 const struct looks *looks)
+{
+	int has_set = siblings_choose(looks, &surveyor->survey->arena, surveyor->error);
+
+	for (size_t i = 0; i < count && has_set > 0; i++)
+		if ((count == 1 || (inputs[i].top.look && inputs[i].top.look->lead)) &&
+		    walk(surveyor, &inputs[i], keep_part) < 0)
+			return -1;
+	return has_set < 0 ? -1 : 0;
+}
+
+/* To name all the files of a run's folder is to name the folder. */
+static int join_named_siblings(struct surveyor *surveyor, struct input *inputs, size_t count)
+{
+	struct looks looks = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; i < count && !status; i++)
+		if (inputs[i].top.look && !array_push(&looks.list, inputs[i].top.look))
+			status = fail_memory(surveyor->error);
+	if (!status && count > 1)
+		status = join_siblings(surveyor, inputs, count, &looks);
+	array_release(&looks.list);
+	return status;
+}
+
 static int choose_members(struct surveyor *surveyor, struct input *input)
 {
 	struct arena *arena = &surveyor->survey->arena;
@@ -186,6 +228,7 @@ static int choose_members(struct surveyor *surveyor, struct input *input)
 
 	if (!status && input->top.members &&
 	    (name_links(surveyor, input->top.members) < 0 ||
+	     join_siblings(surveyor, input, 1, &looks) < 0 ||
 	     lost_find_broken(&looks, surveyor->error) < 0 ||
 	     finish_glancing(surveyor, input, &looks) < 0 ||
 	     drop_repeats(surveyor, input, &looks) < 0 ||
@@ -259,6 +302,9 @@ int survey_inputs(struct survey *survey, struct mltrace *session, struct input *
 		    choose_members(&surveyor, &inputs[listed]) < 0)
 			return -1;
 
+	if (join_named_siblings(&surveyor, inputs, listed) < 0)
+		return -1;
+
 	bool reads_ranks = must_find_ranks(&survey->looks);
 
 	for (size_t i = 0; i < listed && reads_ranks; i++)
@@ -290,5 +336,6 @@ void survey_release(struct survey *survey)
 	array_release(&survey->looks.list);
 	arena_release(&survey->arena);
 	map_release(&survey->ranks);
+	spool_release(&survey->parts);
 	*survey = (struct survey){ 0 };
 }

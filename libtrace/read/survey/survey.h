@@ -13,6 +13,7 @@
 struct survey {
 	struct looks looks; /* it owns them */
 	struct arena arena; /* for remarks */
+	struct spool parts; /* of sets, unless they are plain files */
 	struct map ranks;   /* that a trace records */
 	int64_t rank_ceiling;
 };

@@ -219,7 +219,7 @@ static int parse_stretch(void *context, void *memory, struct turn *turn)
 			continue;
 		}
 		job->events.count++;
-		job->has_news |= !category || category->cause || !has_possible_duration(event);
+		job->has_news |= !category || !has_possible_duration(event);
 		if (!job->produced && category && category->producer)
 			job->produced = category;
 	}
@@ -237,7 +237,7 @@ static void report_news(const struct reading *reading, const struct job *job)
 			xplane_note_broken(reading->trace, offset_of(job, event));
 			continue;
 		}
-		dialect_reveal(reading->trace, event->category, offset_of(job, event));
+		dialect_reveal(reading->trace, event->category);
 		if (!has_possible_duration(event))
 			trace_note(reading->trace, &cause_impossible_duration,
 				   offset_of(job, event), TEXT(""));

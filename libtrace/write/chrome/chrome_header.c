@@ -26,6 +26,7 @@ int chrome_header_add(struct chrome_header *header, const struct arg *arg, struc
 	/* The writer has its own of these. */
 	if (text_is(arg->key, "displayTimeUnit") || text_is(arg->key, "baseTimeNanoseconds"))
 		return 0;
+	header->has_rank |= text_is(arg->key, "distributedInfo");
 	for (size_t i = 0; i < COUNT_OF(list_keys) && arg->type == ARG_STRING; i++) {
 		struct buffer *list = &header->lists[i];
 
@@ -65,9 +66,10 @@ int chrome_header_end_trace(struct chrome_header *header, const struct trace *tr
 	}
 	if (is_nested)
 		buffer_add_byte(&header->member, '}');
-	else if (trace->rank != NO_NUMBER && !trace_format_is(trace, FORMAT_HAS_JSON_RECORDS))
+	else if (trace->rank != NO_NUMBER && !header->has_rank)
 		buffer_printf(&header->member, ",\n\"distributedInfo\":{\"rank\":%lld}",
 			      (long long)trace->rank);
+	header->has_rank = false;
 	return keep(header, &header->member, error);
 }
 

@@ -11,6 +11,7 @@ struct chrome_header {
 	struct spool members; /* each with a comma before it */
 	struct buffer lists[3];
 	struct buffer member;
+	bool has_rank; /* among the members of the trace at hand */
 };
 
 void chrome_header_release(struct chrome_header *header);

@@ -8,15 +8,11 @@
 #include "base/sorter.h"
 #include "spans/launches.h"
 #include "write/perfetto/perfetto_event.h"
-#include "write/perfetto/perfetto_fields.h"
+#include "write/perfetto/perfetto_header.h"
+#include "write/perfetto/perfetto_packet.h"
 #include "write/perfetto/perfetto_tracks.h"
 #include "write/proto_string.h"
 #include "write/typed_arg.h"
-
-enum {
-	CLOCK_REALTIME_ID = 1,
-	CLOCK_BOOTTIME_ID = 6,
-};
 
 /* What is sorted: this, the descriptor of a loose track, and fields of a TrackEvent. */
 struct item {
@@ -40,6 +36,7 @@ struct perfetto {
 	struct sorter *sorter;
 	struct perfetto_tracks tracks;
 	struct perfetto_encoder encoder;
+	struct perfetto_header header;
 	struct launches launches;
 	uint64_t launch_flows;
 	size_t seat_hint;
@@ -107,11 +104,45 @@ static int keep_flow(struct perfetto *perfetto, struct sort_key key, uint64_t id
 	return keep_item(perfetto, key);
 }
 
+/* A flow that is the only link from a call to its work must be told from those that only draw. */
+static int write_if_arrow(struct perfetto *perfetto)
+{
+	const struct event *event = perfetto->event;
+	struct buffer *out = &perfetto->export->output->buffer;
+	struct facts facts;
+
+	if (facts_read(&facts, event, FACTS_ARROW) < 0)
+		return -1;
+	if (!(facts.found & FACTS_ARROW))
+		return 0;
+	if (perfetto_describe_lane(&perfetto->tracks, event->track, 0) < 0)
+		return -1;
+
+	size_t packet = perfetto_open_packet(out);
+
+	wire_put_uint(out, PACKET_TIMESTAMP,
+		      (uint64_t)picos_round_ns(event->start + perfetto->export->shift));
+
+	size_t arrow = wire_open(out, PACKET_OWN_ARROW);
+
+	wire_put_uint(out, OWN_ARROW_TRACK_UUID, perfetto_lane_uuid(event->track->index, 0));
+	wire_put_int(out, OWN_ARROW_ID,
+		     facts_number(&facts, facts_have(&facts, FACT_ARROW_TAIL) ? FACT_ARROW_TAIL
+									      : FACT_ARROW_HEAD));
+	wire_put_int(out, OWN_ARROW_PHASE, event->phase);
+	proto_put_string(out, OWN_ARROW_CATEGORY, event->category);
+	wire_close(out, arrow);
+	wire_close(out, packet);
+	return 0;
+}
+
 static int keep_flow_event(struct perfetto *perfetto, const struct seat *seat)
 {
 	const struct event *event = perfetto->event;
 	uint64_t id = hash(event->name, hash(event->category, perfetto->links.id));
 
+	if (write_if_arrow(perfetto) < 0)
+		return -1;
 	if (!seat->is_bound)
 		return 0;
 	return keep_flow(perfetto, key_of(event->track->index, seat->lane, seat->slice, true), id,
@@ -171,6 +202,8 @@ static void begin_loose_item(struct perfetto *perfetto, enum track_event_type ty
 		      perfetto_process_uuid(perfetto->event->track->process));
 	if (type == TYPE_COUNTER)
 		wire_put_length(out, DESCRIPTOR_COUNTER, 0);
+	else
+		perfetto_put_loose_mark(out);
 	item.descriptor_size = (uint32_t)(out->size - sizeof(item));
 	if (!out->failed)
 		memcpy(out->data, &item, sizeof(item));
@@ -252,7 +285,7 @@ static int keep_event(void *context, const struct event *event)
 	struct launch_note note;
 
 	if (event->kind == KIND_METADATA)
-		return 0;
+		return perfetto_header_add_record(&perfetto->header, event);
 	perfetto->event = event;
 	perfetto->links = (struct links){ 0 };
 	if (event_each_extra(event, read_link, &perfetto->links) < 0)
@@ -389,6 +422,11 @@ static void write_start(struct buffer *out, int64_t base_ns)
 	wire_close(out, packet);
 }
 
+static int take_header(void *context, const struct process *process, const struct arg *arg)
+{
+	return perfetto_header_add(&((struct perfetto *)context)->header, process, arg);
+}
+
 static int write_trace(struct perfetto *perfetto)
 {
 	struct export *export = perfetto->export;
@@ -399,8 +437,10 @@ static int write_trace(struct perfetto *perfetto)
 	if (export_check_nanoseconds(export) < 0)
 		return -1;
 	write_start(&export->output->buffer, export_base_ns(export));
-	if (export_scan(export, &(struct sink){ .context = perfetto, .event = keep_event }) < 0 ||
-	    keep_derived(perfetto) < 0 ||
+	if (export_scan(export, &(struct sink){ .context = perfetto,
+						.event = keep_event,
+						.header = take_header }) < 0 ||
+	    perfetto_header_write(&perfetto->header) < 0 || keep_derived(perfetto) < 0 ||
 	    launches_each_pair(&perfetto->launches, keep_launch_flow, perfetto, perfetto->error) <
 		    0)
 		return -1;
@@ -419,6 +459,7 @@ int export_as_perfetto(struct export *export)
 		.error = error,
 		.sorter = sorter_new(SORT_MEMORY),
 		.tracks = { .export = export },
+		.header = { .tracks = &perfetto.tracks },
 		.encoder = { .fields = &perfetto.item,
 			     .packets = &export->output->buffer,
 			     .error = error },
@@ -427,6 +468,7 @@ int export_as_perfetto(struct export *export)
 
 	sorter_free(perfetto.sorter);
 	perfetto_tracks_release(&perfetto.tracks);
+	perfetto_header_release(&perfetto.header);
 	perfetto_encoder_release(&perfetto.encoder);
 	launches_release(&perfetto.launches);
 	buffer_release(&perfetto.item);

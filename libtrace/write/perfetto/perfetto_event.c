@@ -1,6 +1,6 @@
 #include "write/perfetto/perfetto_event.h"
 
-#include "write/perfetto/perfetto_fields.h"
+#include "write/perfetto/perfetto_packet.h"
 #include "write/privacy/environment.h"
 #include "write/proto_string.h"
 #include "write/typed_arg.h"
@@ -123,10 +123,10 @@ int perfetto_encode(struct perfetto_encoder *encoder, const struct event *event)
 	if (copied_each_arg(event, put_annotation, encoder) < 0)
 		return -1;
 	if (event->occurrences > 1 &&
-	    put_number(encoder, TEXT("num_occurrences"), event->occurrences) < 0)
+	    put_number(encoder, TEXT(UNTIMED_COUNT_KEY), event->occurrences) < 0)
 		return -1;
 	/* With no start it becomes an instant, and its length would be lost. */
-	if (event->flags & EVENT_UNTIMED && event->duration)
-		return put_number(encoder, TEXT("duration_ps"), (uint64_t)event->duration);
+	if (event->flags & EVENT_UNTIMED && event->phase == 'X')
+		return put_number(encoder, TEXT(UNTIMED_DURATION_KEY), (uint64_t)event->duration);
 	return 0;
 }

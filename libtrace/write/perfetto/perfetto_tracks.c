@@ -1,6 +1,6 @@
 #include "write/perfetto/perfetto_tracks.h"
 
-#include "write/perfetto/perfetto_fields.h"
+#include "write/perfetto/perfetto_packet.h"
 #include "write/proto_string.h"
 
 enum {
@@ -41,6 +41,47 @@ static int32_t order_rank(int64_t sort_index, uint32_t index)
 				      : (int32_t)(sort_index < INT32_MAX ? sort_index : INT32_MAX);
 }
 
+static void put_own_number(struct buffer *out, uint32_t field, int64_t number)
+{
+	if (number != NO_NUMBER)
+		wire_put_int(out, field, number);
+}
+
+/* Give the result to wire_close(). */
+static size_t open_own(struct buffer *out, struct track_id id, struct text name, int64_t sort_index)
+{
+	size_t own = wire_open(out, DESCRIPTOR_OWN);
+
+	put_own_number(out, OWN_ID, id.number);
+	if (id.number == NO_NUMBER)
+		proto_put_string(out, OWN_ID_WORD, id.word);
+	proto_put_string(out, OWN_NAME, name);
+	put_own_number(out, OWN_SORT_INDEX, sort_index);
+	return own;
+}
+
+static void put_own_process(struct buffer *out, const struct trace *trace,
+			    const struct process *process)
+{
+	size_t own = open_own(out, process->pid, process->name, process->sort_index);
+
+	proto_put_string(out, OWN_LABELS, process->labels);
+	put_own_number(out, OWN_RANK, process->rank);
+	put_own_number(out, OWN_DEVICE, process->device);
+	put_own_number(out, OWN_STREAM, process->stream);
+	if (process_producer(trace, process))
+		proto_put_string(out, OWN_PRODUCER, text_of(process_producer(trace, process)));
+	wire_close(out, own);
+}
+
+void perfetto_put_loose_mark(struct buffer *out)
+{
+	size_t own = wire_open(out, DESCRIPTOR_OWN);
+
+	wire_put_uint(out, OWN_IS_LOOSE, true);
+	wire_close(out, own);
+}
+
 static void describe_process(struct perfetto_tracks *tracks, const struct process *process)
 {
 	struct buffer *out = &tracks->export->output->buffer;
@@ -61,6 +102,7 @@ static void describe_process(struct perfetto_tracks *tracks, const struct proces
 		wire_put_uint(out, DESCRIPTOR_CHILD_ORDERING, ORDER_EXPLICIT);
 		wire_put_uint(out, DESCRIPTOR_MERGE_BEHAVIOR, MERGE_NEVER);
 	}
+	put_own_process(out, tracks->export->trace, process);
 	wire_close(out, descriptor);
 	wire_close(out, packet);
 }
@@ -105,6 +147,8 @@ static void describe_lane(struct perfetto_tracks *tracks, const struct track *tr
 		wire_put_uint(out, DESCRIPTOR_MERGE_BEHAVIOR, MERGE_BY_KEY);
 		wire_put_uint(out, DESCRIPTOR_MERGE_KEY, first_uuid);
 	}
+	if (!lane)
+		wire_close(out, open_own(out, track->tid, track->name, track->sort_index));
 	wire_close(out, descriptor);
 	wire_close(out, packet);
 }

@@ -33,4 +33,7 @@ int perfetto_describe_process(struct perfetto_tracks *tracks, const struct proce
 int perfetto_describe_lane(struct perfetto_tracks *tracks, const struct track *track,
 			   uint32_t lane);
 
+/* For the descriptor of a track of async events, which then read back as such. */
+void perfetto_put_loose_mark(struct buffer *out);
+
 #endif

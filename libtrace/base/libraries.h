@@ -1,12 +1,13 @@
 /*
- * libarchive brings a dozen other libraries with it, so it is loaded only when a file needs it,
- * unless MLTRACE_LINK_LIBARCHIVE is defined. So is libzstd, which is one of them.
+ * The libraries that only some files need. They are loaded on demand, unless MLTRACE_LINK_LIBRARIES
+ * is defined: libarchive alone brings a dozen others with it.
  */
-#ifndef BASE_LIBARCHIVE_H
-#define BASE_LIBARCHIVE_H
+#ifndef BASE_LIBRARIES_H
+#define BASE_LIBRARIES_H
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <sqlite3.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -64,17 +65,29 @@ struct libarchive {
 };
 
 #define LIBZSTD_FUNCTIONS(X)                                                                       \
-	X(DCtx_setParameter)                                                                       \
-	X(createDCtx)                                                                              \
-	X(decompressStream)                                                                        \
-	X(freeDCtx)                                                                                \
-	X(getErrorCode)
+	X(DCtx_reset)                                                                              \
+	X(DCtx_setParameter) X(createDCtx) X(decompressStream) X(freeDCtx) X(getErrorCode)
 
 struct libzstd {
 #define LIBZSTD_DECLARE(name) __typeof__(ZSTD_##name) *ZSTD_##name;
 	LIBZSTD_FUNCTIONS(LIBZSTD_DECLARE)
 };
 
+#define LIBSQLITE_FUNCTIONS(X)                                                                     \
+	X(bind_int64)                                                                              \
+	X(close)                                                                                   \
+	X(column_bytes)                                                                            \
+	X(column_int64)                                                                            \
+	X(column_text)                                                                             \
+	X(column_type) X(db_config) X(drop_modules) X(errcode) X(errmsg) X(finalize) X(limit)      \
+		X(open_v2) X(prepare_v2) X(reset) X(step) X(vfs_register) X(vfs_unregister)
+
+struct libsqlite {
+#define LIBSQLITE_DECLARE(name) __typeof__(sqlite3_##name) *sqlite3_##name;
+	LIBSQLITE_FUNCTIONS(LIBSQLITE_DECLARE)
+};
+
+int libsqlite_load(struct libsqlite *library, struct error *error);
 int libarchive_load(struct libarchive *library, struct error *error);
 int libzstd_load(struct libzstd *library, struct error *error);
 

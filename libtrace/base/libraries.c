@@ -1,10 +1,10 @@
-#include "base/libarchive.h"
+#include "base/libraries.h"
 
 #include <dlfcn.h>
 
 #include "base/array.h"
 
-#ifdef MLTRACE_LINK_LIBARCHIVE
+#ifdef MLTRACE_LINK_LIBRARIES
 int libarchive_load(struct libarchive *library, struct error *error)
 {
 	(void)error;
@@ -18,6 +18,14 @@ int libzstd_load(struct libzstd *library, struct error *error)
 	(void)error;
 #define ASSIGN_ZSTD(name) library->ZSTD_##name = ZSTD_##name;
 	LIBZSTD_FUNCTIONS(ASSIGN_ZSTD)
+	return 0;
+}
+
+int libsqlite_load(struct libsqlite *library, struct error *error)
+{
+	(void)error;
+#define ASSIGN_SQLITE(name) library->sqlite3_##name = sqlite3_##name;
+	LIBSQLITE_FUNCTIONS(ASSIGN_SQLITE)
 	return 0;
 }
 #else
@@ -58,5 +66,13 @@ int libzstd_load(struct libzstd *library, struct error *error)
 	static const struct function functions[] = { LIBZSTD_FUNCTIONS(DESCRIBE_ZSTD) };
 
 	return load("libzstd.so.1", functions, COUNT_OF(functions), library, error);
+}
+
+int libsqlite_load(struct libsqlite *library, struct error *error)
+{
+#define DESCRIBE_SQLITE(name) { "sqlite3_" #name, offsetof(struct libsqlite, sqlite3_##name) },
+	static const struct function functions[] = { LIBSQLITE_FUNCTIONS(DESCRIBE_SQLITE) };
+
+	return load("libsqlite3.so.0", functions, COUNT_OF(functions), library, error);
 }
 #endif

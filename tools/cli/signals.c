@@ -1,4 +1,4 @@
-#include "cli/relay.h"
+#include "cli/signals.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -203,7 +203,7 @@ static void *run(void *unused)
 	return unused;
 }
 
-void relay_remember(void)
+void signals_remember(void)
 {
 	struct sigaction action;
 
@@ -214,7 +214,7 @@ void relay_remember(void)
 			sigaddset(&relay.inherited_ignored, number);
 }
 
-void relay_catch(struct cli *cli, char **argv, const char *const *command)
+void signals_catch(struct cli *cli, char **argv, const char *const *command)
 {
 	sigset_t all;
 
@@ -227,7 +227,7 @@ void relay_catch(struct cli *cli, char **argv, const char *const *command)
 		cli_exit(cli, CLI_EXIT_FAILED, "cannot start a process: %s", strerror(errno));
 }
 
-void relay_prepare_child(void *unused)
+void signals_prepare_child(void *unused)
 {
 	(void)unused;
 	/* What reached the group before the program was in it must be passed on after all. */
@@ -238,7 +238,7 @@ void relay_prepare_child(void *unused)
 	pthread_sigmask(SIG_SETMASK, &relay.inherited_mask, NULL);
 }
 
-void relay_follow(void *unused, int pid)
+void signals_follow(void *unused, int pid)
 {
 	(void)unused;
 	if (!pid) {
@@ -256,7 +256,7 @@ void relay_follow(void *unused, int pid)
 		cli_exit(relay.cli, CLI_EXIT_FAILED, "cannot start a thread: %s", strerror(cause));
 }
 
-void relay_release(void)
+void signals_release(void)
 {
 	sigset_t all;
 
