@@ -8,7 +8,8 @@ OBJCOPY ?= objcopy
 SANITIZE ?=
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-Wformat=2 -Wundef -Wwrite-strings -Wpointer-arith $(if $(WERROR),-Werror)
+	-Wformat=2 -Wundef -Wwrite-strings -Wpointer-arith -Wno-missing-field-initializers \
+	$(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 PUBLIC_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DMLTRACE_VERSION='"$(VERSION)"' \
 	-Ilibtrace/include $(CPPFLAGS)

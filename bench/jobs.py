@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import inputs, key_averages
+from bench import inputs, key_averages, nsight
 from bench.inputs import HERE, Input, Totals
 from bench.measure import BIN, FRAMEWORKS, Command
 
@@ -104,6 +104,15 @@ HTA_PATH = Command(
     f"python {shlex.quote(str(HERE / 'peers/hta_path.py'))} {{input}}",
     requirements=HERE / "peers/hta-path.txt",
 )
+SQLITE = Command(
+    "sqlite3, GROUP BY", f"sqlite3 -json -readonly {{input}} '{nsight.GROUP_BY}'", printed_table
+)
+TRACE_PROCESSOR = Command(
+    "trace processor (wasm)",
+    f"python {shlex.quote(str(HERE / 'peers/trace_processor_sum.py'))} {{input}}",
+    printed_table,
+    FRAMEWORKS,
+)
 KERNEL_STATS = "get_kernel_stats {input} --limit=100000 --include_summary"
 XPROF = Command("XProf", f"xprof {KERNEL_STATS} --bypass_cache", xprof_table, FRAMEWORKS)
 XPROF_RS = Command("xprof-rs", f"xprof-rs {KERNEL_STATS}", xprof_table, HERE / "peers/xprof-rs.txt")
@@ -178,6 +187,8 @@ JOBS = [
         [Peer(PROTOBUF, 30), Peer(XPROF_RS, 3), Peer(XPROF, 100), released(KSTATS, 1.4)],
         64,
     ),
+    Job("nsight", nsight.EXPORT, KSTATS, [Peer(SQLITE, 1)], 64),
+    Job("perfetto", nsight.TIMELINE, KSTATS, [Peer(TRACE_PROCESSOR, 10)], 64),
     Job("export", inputs.XPLANE, EXPORT, [Peer(JAXLIB, 20), released(EXPORT, 1.5)], 128),
     Job("filter", inputs.JSON, FILTER, [Peer(JQ, 30)], 128),
     Job("convert", inputs.JSON, CONVERT, [released(CONVERT, 2.5)], 128),

@@ -1,9 +1,9 @@
 # `make fuzz` runs each libFuzzer target under ASan and UBSan, from the same seeds every time.
-# For a long search: make -j2 fuzz FUZZ_FLAGS=-max_total_time=900
+# For a long search: make -j2 fuzz FUZZ_FLAGS=-runs=1000000
 # A finding is saved under build/fuzz/, and `build/fuzz/fuzz_NAME FILE` replays it.
 
 # Compared values include addresses, which vary, so the short run does without them.
-FUZZ_FLAGS ?= -runs=5000 -seed=1 -use_cmp=0 -reload=0
+FUZZ_FLAGS ?= -runs=20000 -seed=1 -use_cmp=0 -reload=0
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
@@ -14,18 +14,21 @@ fuzz: $(FUZZERS:%=fuzz-%)
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined \
 		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
-		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
+		CFLAGS='-O2 -g -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/fuzz.o $(INTERNAL)
-	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) -lsqlite3
 
 fuzz-seeds: tools
 	$(PYTHON) tests/fuzz/seed.py $(BUILD)/bin $(FUZZ_BUILD)/seeds
 
 $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers fuzz-seeds
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
-	setarch --addr-no-randomize $(FUZZ_BUILD)/fuzz_$* -max_len=16384 -timeout=60 -verbosity=0 -print_final_stats=1 \
+	ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=32 \
+		MLTRACE_FUZZ_DATABASES=$(FUZZ_BUILD)/seeds/databases \
+		setarch --addr-no-randomize $(FUZZ_BUILD)/fuzz_$* -max_len=4096 -entropic=0 \
+		-timeout=60 -verbosity=0 -print_final_stats=1 \
 		-dict=tests/fuzz/words.dict -artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_FLAGS) \
-		$(FUZZ_BUILD)/corpus/$* $(FUZZ_BUILD)/seeds/$(or $(filter state grpc,$*),traces)
+		$(FUZZ_BUILD)/corpus/$* $(FUZZ_BUILD)/seeds/$*
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

@@ -223,7 +223,6 @@ FOREIGN = {
     "Nsight Systems report": b"NVIDIA Tegra Profiler Report 2024@5\n",
     "SQLite": b"SQLite format 3\0" + bytes(100),
     "Riegeli": bytes.fromhex("83af70d10d884a3f") + bytes(56),
-    "Perfetto": field(1, field(8, 5) + field(10, 1) + field(11, field(9, 1))),
     "HTML": b"\n<!DOCTYPE html><html>",
     "iconv -f UTF-16 ": SMALL.decode().encode("utf-16"),
     "iconv -f UTF-16LE": SMALL.decode().encode("utf-16-le"),

@@ -50,7 +50,8 @@ static int see_links(struct census *census, const struct rows *rows, const struc
 	int64_t rank = census->trace->tracks.items[span->track]->process->rank;
 	int64_t group = span_fact(rows->facts, span, FACT_GROUP);
 	int64_t id = span_fact(rows->facts, span, FACT_CORRELATION);
-	enum pair_end end = span->kind != KIND_LAUNCH              ? END_WORK
+	enum pair_end end = span->kind == KIND_OTHER               ? END_NESTED_CALL
+			    : span->kind != KIND_LAUNCH            ? END_WORK
 			    : launches_kernels(census, rows, span) ? END_KERNEL_LAUNCH
 								   : END_CALL;
 
@@ -75,7 +76,8 @@ static int see_span(struct census *census, const struct rows *rows, const struct
 	census->counts[span->kind] += (int64_t)count;
 	if (span_is_timed(span))
 		see_times(census, span);
-	if (span_is(span, KINDS_DEVICE | KIND_BIT(KIND_LAUNCH)))
+	if (span_is(span, KINDS_DEVICE | KIND_BIT(KIND_LAUNCH)) ||
+	    (span->kind == KIND_OTHER && launch_is_nested_call(rows_name(rows, span))))
 		return see_links(census, rows, span);
 	if (span->kind == KIND_STEP)
 		has_room = see_step(census, span_fact(rows->facts, span, FACT_STEP));
@@ -169,6 +171,7 @@ void census_begin(struct census *census, struct trace *trace, struct needs *need
 	needs_add_facts(needs, KINDS_DEVICE | KIND_BIT(KIND_LAUNCH),
 			FACT(CORRELATION) | FACT(GROUP));
 	needs_add_facts(needs, KINDS_DEVICE, FACT(DEVICE));
+	needs_add_facts(needs, KIND_BIT(KIND_OTHER), FACT(CORRELATION));
 }
 
 int census_end(struct census *census)

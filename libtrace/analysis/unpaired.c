@@ -13,6 +13,7 @@ static const struct cause cause_no_kernel = {
 int unpaired_add(struct unpaired *unpaired, struct sort_key key, uint64_t offset,
 		 struct error *error)
 {
+	unpaired->has_nested_calls |= key.tie == END_NESTED_CALL;
 	if (!unpaired->sorter)
 		unpaired->sorter = sorter_new(SORT_MEMORY);
 	if (!unpaired->sorter)
@@ -65,7 +66,7 @@ int unpaired_report(struct unpaired *unpaired, struct trace *trace)
 		else if (follows_call)
 			trace_note(trace, &cause_no_launch, offset, TEXT(""));
 	}
-	if (lone)
+	if (lone && !unpaired->has_nested_calls)
 		note_lone_launches(trace, lone, launches, first_lone);
 	return status;
 }

@@ -8,10 +8,12 @@
 /* All zeros is empty. */
 struct unpaired {
 	struct sorter *sorter;
+	bool has_nested_calls; /* then no launch has the id of its kernels */
 };
 
 /* The order of the events that share an id. */
 enum pair_end {
+	END_NESTED_CALL, /* see launch_is_nested_call() */
 	END_CALL,
 	END_KERNEL_LAUNCH,
 	END_WORK,

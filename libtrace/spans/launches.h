@@ -29,8 +29,6 @@ struct launches {
 typedef int launch_visitor(void *context, const struct launch_end *launch,
 			   const struct launch_end *work);
 
-#define KINDS_PAIRED (KINDS_DEVICE | KIND_BIT(KIND_LAUNCH))
-
 /* Whether a runtime call of this name should have a kernel. */
 bool launch_asks_for_kernels(struct text name);
 

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "read/format.h"
+#include "trace/session.h"
 
 struct answer {
 	int result;
@@ -94,7 +95,49 @@ static bool same_total(struct answer a, struct answer b)
 	       b.total_ns - a.total_ns <= slack;
 }
 
+static int see_arg(void *context, const struct arg *arg)
+{
+	*(uint64_t *)context += hash_text(arg->key, 0);
+	if (arg->type == ARG_STRING || arg->type == ARG_JSON || arg->type == ARG_BYTES)
+		*(uint64_t *)context += hash_text(arg->text, 0);
+	return 0;
+}
+
+/* It touches every byte that the reader points to. */
+static int see_event(void *context, const struct event *event)
+{
+	struct facts facts;
+
+	require(event->duration >= 0 && event->duration <= DURATION_MAX &&
+			event->start <= INSTANT_MAX && event->start >= -INSTANT_MAX,
+		"times are within their limits");
+	*(uint64_t *)context += hash_text(event->name, hash_text(event->category, 0));
+	if (event_each_arg(event, see_arg, context) < 0 ||
+	    event_each_extra(event, see_arg, context) < 0)
+		return -1;
+	return facts_read(&facts, event,
+			  FACT(CORRELATION) | FACT(DEVICE) | FACT(GRID) | FACT(STEP));
+}
+
+static int scan_all(void *context, struct trace *trace)
+{
+	return trace_scan(trace, &(struct sink){ .context = context,
+						 .kinds = KINDS_ALL,
+						 .reads_args = true,
+						 .reads_setting = true,
+						 .event = see_event });
+}
+
+static void read_every_event(void)
+{
+	struct mltrace *handle = open_file(input);
+
+	session_each_trace(handle, 0, scan_all, &(uint64_t){ 0 });
+	mltrace_free(handle);
+}
+
 enum {
+	ONE_IN = 32,
 	FIRST_OF_PATH = 11,
 	FIRST_OF_MEMORY = 15,
 	QUESTIONS = 19,
@@ -202,6 +245,15 @@ static void convert(const char *format, struct answer original)
 			"a conversion keeps the total");
 }
 
+/* Further passes cost many times one, so only a share of the inputs gets them. */
+static bool gets_all_checks(struct text bytes, size_t *choice)
+{
+	uint64_t hash = hash_text(bytes, 0);
+
+	*choice = (size_t)(hash / ONE_IN);
+	return hash % ONE_IN == 0;
+}
+
 void fuzz_trace(const char *format, struct text bytes)
 {
 	static const char *const targets[] = { "chrome", "xplane", "perfetto", NULL };
@@ -209,27 +261,31 @@ void fuzz_trace(const char *format, struct text bytes)
 			     bytes.size < STREAM_HEAD_SIZE ? bytes.size : STREAM_HEAD_SIZE };
 	int bid;
 	const struct format *found = format_find(head, &bid);
+	size_t choice;
 
 	if (!found || strcmp(found->name, format) != 0)
 		return;
 	write_input(bytes);
+	setenv("MLTRACE_CHUNK_BYTES", "16384", 1);
+	if (!gets_all_checks(bytes, &choice)) {
+		read_every_event();
+		return;
+	}
+
+	struct answer whole = count_kernels(input);
+
 	setenv("MLTRACE_CHUNK_BYTES", "64", 1);
 
 	struct answer in_pieces = count_kernels(input);
-
-	setenv("MLTRACE_CHUNK_BYTES", "16384", 1);
-
-	struct answer whole = count_kernels(input);
 
 	require(whole.result == in_pieces.result && whole.partial == in_pieces.partial &&
 			whole.warnings == in_pieces.warnings && whole.rows == in_pieces.rows &&
 			same_total(whole, in_pieces),
 		"the buffer's size changes nothing");
+	setenv("MLTRACE_CHUNK_BYTES", "16384", 1);
+	choice %= QUESTIONS + COUNT_OF(targets);
 	if (whole.result != MLTRACE_OK)
 		return;
-
-	size_t choice = bytes.size % (QUESTIONS + COUNT_OF(targets));
-
 	if (choice < QUESTIONS && !strcmp(format, "chrome"))
 		ask_with_and_without_shapes(choice);
 	else if (choice < QUESTIONS)
@@ -240,8 +296,24 @@ void fuzz_trace(const char *format, struct text bytes)
 
 void fuzz_state(struct text bytes)
 {
+	/* The question that takes it follows from its first bytes; see ask(). */
+	static const char *const tools[] = { [2] = "modestats",
+					     [3] = "opstats",
+					     [4] = "stepstats",
+					     [8] = "compilestats",
+					     [9] = "roofstats",
+					     [10] = "commstats",
+					     [FIRST_OF_PATH + 1] = "pathstats",
+					     [FIRST_OF_MEMORY + 1] = "memstats" };
+	struct text head = { bytes.data, bytes.size < 32 ? bytes.size : 32 };
+	size_t choice;
+
 	write_input(bytes);
-	count_kernels(input);
-	for (size_t question = 0; question < QUESTIONS; question++)
-		print_answer(question);
+	if (gets_all_checks(bytes, &choice))
+		print_answer(choice % QUESTIONS);
+	if (text_find(head, "kstats"))
+		count_kernels(input);
+	for (size_t question = 0; question < COUNT_OF(tools); question++)
+		if (tools[question] && text_find(head, tools[question]))
+			print_answer(question);
 }

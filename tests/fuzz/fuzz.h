@@ -10,12 +10,13 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /*
- * If the bytes are taken for this format, asks questions of them. It aborts if an answer depends
- * on the size of the reader's buffer, or if a conversion changes the kernels' total.
+ * If the bytes are taken for this format, reads all their events. Of some inputs it also asks
+ * a question, and aborts if an answer depends on the size of the reader's buffer, or if a
+ * conversion changes the kernels' total.
  */
 void fuzz_trace(const char *format, struct text bytes);
 
-/* Gives the bytes to each question that takes saved states. */
+/* Gives the bytes to the question that they name. */
 void fuzz_state(struct text bytes);
 
 #endif

@@ -177,7 +177,8 @@ int deliver_span(struct delivery *delivery, const struct record *record, struct 
 		restore_xla(&event, record);
 	} else if (!fault && !event.start && !event.duration &&
 		   (KIND_BIT(event.kind) & KINDS_DEVICE ||
-		    (record->known && record->known->producer))) {
+		    (record->known && record->known->producer) ||
+		    (event.kind == KIND_ANNOTATION && track->process->producer))) {
 		fault = &cause_zero_time;
 		event.flags |= EVENT_UNTIMED;
 	}

@@ -191,10 +191,7 @@ static int report_scan(struct trace *trace, struct stream *stream, const struct 
 
 static int report_bid(struct text head)
 {
-	if (!text_starts(head, "NVIDIA Tegra Profiler Report"))
-		return 0;
-	/* It is then found unreadable beforehand, and the other inputs are still read. */
-	return nsys_is_installed() ? 100 : SURE_BID - 1;
+	return text_starts(head, "NVIDIA Tegra Profiler Report") ? 100 : 0;
 }
 
 const struct format format_nsight_report = {

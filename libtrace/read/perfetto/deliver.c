@@ -67,13 +67,16 @@ static int deliver_span(struct perfetto_reader *reader, struct event *event,
 	return relay_event(&reader->relay, event);
 }
 
-/* Sets all but the track. 1, or 0 if its name or category was lost, or -1. */
+/* Sets all but the track. 1, or 0 if it is damaged or its text was lost, or -1. */
 static int describe(struct perfetto_reader *reader, const struct moment *moment,
 		    struct perfetto_source *source, struct interned **category)
 {
 	struct track_event event;
 
-	track_event_decode(&event, moment->bytes, moment->generation);
+	if (!track_event_decode(&event, moment->bytes, moment->generation, false)) {
+		trace_note(reader->relay.trace, &cause_bad_packet, NO_OFFSET, TEXT(""));
+		return 0;
+	}
 	source_begin(source, reader, moment->ordinal * OFFSETS_PER_PACKET);
 	source->begin = moment;
 	source->item.start_ns = moment->time;

@@ -17,7 +17,12 @@ static int read_event(struct perfetto_reader *reader, const struct packet *packe
 		      const struct footing *footing, struct track_event *event,
 		      struct descriptor **descriptor)
 {
-	if (!track_event_decode(event, packet->payload, footing->generation))
+	/* Flows come after the annotations. The first pass only learns whether there are any. */
+	bool skims = reader->sequences.is_second_pass
+			     ? !relay_wants(&reader->relay, KIND_BIT(KIND_FLOW))
+			     : reader->relay.trace->kinds_seen & KIND_BIT(KIND_FLOW);
+
+	if (!track_event_decode(event, packet->payload, footing->generation, skims))
 		return 0;
 	*descriptor = descriptors_find(&reader->descriptors,
 				       event->has_track ? event->track : footing->default_track);
@@ -118,10 +123,11 @@ static int take_whole_slice(struct perfetto_reader *reader, const struct track_e
 	return deliver_slice(reader, descriptor, begin, &end);
 }
 
-/* One that never ends is of the kind `other`. */
+/* One that never ends is of the kind `other`, and one with further categories is an op. */
 static bool wants_slices(const struct perfetto_reader *reader, const struct descriptor *descriptor)
 {
-	return relay_wants(&reader->relay, descriptor->kinds | KIND_BIT(KIND_OTHER));
+	return relay_wants(&reader->relay,
+			   descriptor->kinds | KIND_BIT(KIND_OTHER) | KIND_BIT(KIND_OP));
 }
 
 static int take_event(struct perfetto_reader *reader, const struct track_event *event,

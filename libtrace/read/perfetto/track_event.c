@@ -26,7 +26,8 @@ static void decode_legacy(struct track_event *event, struct text legacy)
 		event->name_iid = wire_number(legacy, VARINT_TAG(LEGACY_NAME_IID));
 }
 
-bool track_event_decode(struct track_event *event, struct text bytes, uint32_t generation)
+bool track_event_decode(struct track_event *event, struct text bytes, uint32_t generation,
+			bool skims)
 {
 	struct wire wire = wire_over(bytes);
 	struct wire_field field;
@@ -58,6 +59,10 @@ bool track_event_decode(struct track_event *event, struct text bytes, uint32_t g
 		case BYTES_TAG(TRACK_EVENT_CATEGORIES):
 			event->category = field.bytes;
 			event->categories++;
+			break;
+		case BYTES_TAG(TRACK_EVENT_ANNOTATIONS):
+			if (skims && event->type && event->has_track && event->categories)
+				return true;
 			break;
 		case BYTES_TAG(TRACK_EVENT_LEGACY):
 			legacy = field.bytes;

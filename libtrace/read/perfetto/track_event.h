@@ -22,8 +22,12 @@ struct track_event {
 	struct text category;
 };
 
-/* False if it is not valid. */
-bool track_event_decode(struct track_event *event, struct text bytes, uint32_t generation);
+/*
+ * False if it is not valid. With `skims`, it stops at the annotations, which are most of an event,
+ * if it has a type, a track and a category by then.
+ */
+bool track_event_decode(struct track_event *event, struct text bytes, uint32_t generation,
+			bool skims);
 
 /* Its categories, joined with commas. It gives 0 if one was lost, 1, or -1. */
 int track_event_category(struct sequences *sequences, const struct track_event *event,

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "read/foreign.h"
+#include "read/nsight/report.h"
 #include "read/reader.h"
 #include "trace/facts.h"
 
@@ -262,7 +263,9 @@ int look_identify(struct look *look, struct mltrace *session, const struct found
 	look->format = is_foreign ? NULL : format_find(head, &bid);
 	if (!look->format)
 		return 0;
-	if (bid < SURE_BID && !is_trusted)
+	/* A report is found unreadable here, so that the other inputs are still read. */
+	if ((bid < SURE_BID || (look->format == &format_nsight_report && !nsys_is_installed())) &&
+	    !is_trusted)
 		return look_glance(look, session, file);
 	look->verdict = VERDICT_TRACE;
 	return 0;

@@ -43,7 +43,7 @@ int lost_find_broken(const struct looks *looks, struct error *error)
 	for (size_t i = 0; i < looks->list.count && !status; i++) {
 		const struct look *look = looks->list.items[i];
 
-		if (look->verdict == VERDICT_TRACE)
+		if (look->verdict == VERDICT_TRACE || look->entry->is_dropped)
 			continue;
 		look->entry->is_expected = was_meant_as_trace(look, &likes);
 		look->entry->is_dropped = !look->entry->is_expected;

@@ -65,7 +65,8 @@ static struct sibling sibling_of(struct look *look)
 
 		if (look->entry->is_dropped ||
 		    (!is_lost_table && (look->format != ending->format ||
-					(look->format && look->verdict != VERDICT_TRACE))))
+					(look->format && look->verdict != VERDICT_TRACE &&
+					 ending->role != ROLE_REPORT))))
 			break;
 		path.size -= strlen(ending->text);
 		/* "hip_" of "hip_api_trace.csv" */

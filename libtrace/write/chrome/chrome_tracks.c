@@ -85,7 +85,7 @@ int chrome_tracks_name_process(struct chrome_tracks *tracks, const struct proces
 		return 0;
 	tracks->named_processes.items[process->index] = true;
 	process = as_shown(tracks, process);
-	if (process->name.size || process->rank != NO_NUMBER)
+	if (process->name.size || process->rank != NO_NUMBER || process->producer)
 		add_process_name(tracks, process);
 	if (process->labels.size) {
 		chrome_tracks_begin_record(tracks, out, process, "process_labels");
