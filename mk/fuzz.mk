@@ -2,8 +2,9 @@
 # For a long search: make -j2 fuzz FUZZ_FLAGS=-runs=1000000
 # A finding is saved under build/fuzz/, and `build/fuzz/fuzz_NAME FILE` replays it.
 
-# Compared values include addresses, which vary, so the short run does without them.
-FUZZ_FLAGS ?= -runs=20000 -seed=1 -use_cmp=0 -reload=0
+FUZZ_FLAGS ?= -runs=20000 -seed=1 -reload=0
+# Tracing comparisons would halve the speed; the dictionary has the words that they would find.
+FUZZ_COVERAGE := -fsanitize-coverage=inline-8bit-counters,pc-table
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
@@ -14,7 +15,7 @@ fuzz: $(FUZZERS:%=fuzz-%)
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined \
 		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
-		CFLAGS='-O2 -g -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
+		CFLAGS='-O2 -g $(FUZZ_COVERAGE)' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/fuzz.o $(INTERNAL)
 	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) -lsqlite3
@@ -27,7 +28,7 @@ $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers fuzz-seeds
 	ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=32 \
 		MLTRACE_FUZZ_DATABASES=$(FUZZ_BUILD)/seeds/databases \
 		setarch --addr-no-randomize $(FUZZ_BUILD)/fuzz_$* -max_len=4096 -entropic=0 \
-		-timeout=60 -verbosity=0 -print_final_stats=1 \
+		-timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 		-dict=tests/fuzz/words.dict -artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_FLAGS) \
 		$(FUZZ_BUILD)/corpus/$* $(FUZZ_BUILD)/seeds/$*
 

@@ -18,7 +18,7 @@ deb: all
 STATIC_TOOLS := $(filter-out mltrace-collect mltrace-serve,$(TOOL_NAMES))
 # Where the system has a static ISA-L, name it here.
 STATIC_ISAL ?= $(BUILD)/static/libisal.a
-LIBARCHIVE_LIBS := -larchive -lnettle -lacl -llzma -lzstd -llz4 -lbz2 -lz
+LIBARCHIVE_LIBS := -lsqlite3 -larchive -lnettle -lacl -llzma -lzstd -llz4 -lbz2 -lz
 NETWORK_OBJECTS := $(patsubst %,$(BUILD)/libtrace/capture/%.o,collect grpc http serve)
 
 static: $(STATIC_TOOLS:%=$(BUILD)/static/bin/%)

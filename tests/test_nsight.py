@@ -44,7 +44,9 @@ def test_kernels_copies_and_calls(export):
 
 
 def test_ranges_own_what_they_launch(export):
-    assert ("aten::mm", GEMM, 2) in cells(rows("kstats", "--by=op,name", export), "op", "name", "count")
+    assert ("aten::mm", GEMM, 2) in cells(
+        rows("kstats", "--by=op,name", export), "op", "name", "count"
+    )
     assert kernel_totals("--within=aten::mm", export) == {GEMM: TOTALS[GEMM]}
     assert kernel_totals("--within=iteration 1", export)["relu"] == (1, 3000)
     steps = rows("stepstats", "--step-marker=^iteration", "--columns=+kernel_ns", export)
@@ -116,7 +118,10 @@ def test_the_environment_stays_inside(export, command):
 
 
 def test_an_unknown_schema_is_refused_by_name(tmp_path):
-    assert "version 4.0.1 " in run("kstats", training(export=Export("4.0.1")).save(tmp_path / "a"), status=1).stderr
+    assert (
+        "version 4.0.1 "
+        in run("kstats", training(export=Export("4.0.1")).save(tmp_path / "a"), status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -217,6 +222,10 @@ def test_a_report_and_its_export_are_one_run(save, tmp_path, with_nsys):
     report = save(REPORT + training(3).save(tmp_path / "new").read_bytes(), "run/a.nsys-rep")
     export = training().save(tmp_path / "run/a.sqlite")
     for env in with_nsys, {"PATH": ""}:
-        assert kernel_totals(report.parent, env=env) == kernel_totals(report, export, env=env) == TOTALS
+        assert (
+            kernel_totals(report.parent, env=env)
+            == kernel_totals(report, export, env=env)
+            == TOTALS
+        )
     os.utime(export, (1, 1))
     assert kernel_totals(report.parent, env=with_nsys)["relu"] == (3, 9000)

@@ -72,14 +72,18 @@ def test_clocks_are_converted_in_steps():
     data += packet(field(58, 6), event(INSTANT, 1, field(23, "i")), time=10_000)
     data += packet(time=1) + packet(event(END, 1), time=3)
     data += packet(field(6, clock(3, 0) + clock(6, 1_000_000) + clock(1, 17 * 10**17)), sequence=2)
-    found = {each["name"]: (each["unix_ns"] - 17 * 10**17, each["duration_ns"]) for each in events(data)}
+    found = {
+        each["name"]: (each["unix_ns"] - 17 * 10**17, each["duration_ns"]) for each in events(data)
+    }
     assert found["k"] == (2500, 4000)
     assert found["i"][0] == -990_000
 
 
 def test_any_order_of_packets_gives_the_same_slices():
     moments = [begin(1, "outer", 5), end(1, 9000)]
-    moments += [each for n in range(50) for each in (begin(1, "in", 10 + 9 * n), end(1, 14 + 9 * n))]
+    moments += [
+        each for n in range(50) for each in (begin(1, "in", 10 + 9 * n), end(1, 14 + 9 * n))
+    ]
     for seed in range(5):
         random.Random(seed).shuffle(moments)
         assert kernel_totals(stdin=b"".join(moments)) == {"outer": (1, 8995), "in": (50, 200)}
@@ -122,7 +126,9 @@ def test_compressed_packets(number, pack):
     first, second = (field(1, field(number, half)) for half in halves)
     assert kernel_totals(stdin=first + second) == MANY_TOTALS
     damaged = second[:-9] + bytes(9)
-    assert kernel_totals(stdin=first + damaged, status=3) == {name: (10, 100) for name in MANY_TOTALS}
+    assert kernel_totals(stdin=first + damaged, status=3) == {
+        name: (10, 100) for name in MANY_TOTALS
+    }
     bomb = field(1, field(number, pack(bytes(130 << 20))))
     assert "limit" in run("kstats", stdin=bomb, status=1).stderr
 
@@ -145,7 +151,11 @@ def test_damage_never_makes_a_slice_longer():
 
 def test_lost_packets_are_reported_and_nothing_is_misnamed():
     dropped, named = field(42, 1), event(BEGIN, 1, field(10, 1), KERNEL)
-    data = packet(CLEARS, dropped, interned(2, {1: "a"})) + packet(NEEDS_STATE, named, time=1) + end(1, 2)
+    data = (
+        packet(CLEARS, dropped, interned(2, {1: "a"}))
+        + packet(NEEDS_STATE, named, time=1)
+        + end(1, 2)
+    )
     assert not run("kstats", stdin=data).stderr
     data += packet(NEEDS_STATE, dropped, named, time=5) + end(1, 6)
     assert kernel_totals(stdin=data) == {"a": (1, 1)}
@@ -171,7 +181,9 @@ QUESTIONS = [
 def test_our_own_output_gives_the_same_tables(save, path):
     copy = save(run("mltrace-convert", "--to=perfetto", path).stdout)
     for question in QUESTIONS:
-        ours, theirs = (run(*question.split(), "--format=csv", each, status=(0, 1)) for each in (copy, path))
+        ours, theirs = (
+            run(*question.split(), "--format=csv", each, status=(0, 1)) for each in (copy, path)
+        )
         assert (ours.returncode, ours.text) == (theirs.returncode, theirs.text), question
 
 
@@ -186,7 +198,9 @@ def test_lanes_and_devices_need_none_of_our_own_fields():
     trace = [{"ph": "M", "name": n, "pid": 3, "tid": 7, "args": {key: v}} for n, key, v in names]
     trace += [{**kernel, "ts": 1}, {**kernel, "ts": 6}]
     copy = run("mltrace-convert", "--to=perfetto", stdin=json.dumps(trace)).stdout
-    packets = ([(k, without(v, 9950) if k == 60 else v) for k, v in fields(p)] for _, p in fields(copy))
+    packets = (
+        [(k, without(v, 9950) if k == 60 else v) for k, v in fields(p)] for _, p in fields(copy)
+    )
     plain = b"".join(field(1, b"".join(field(*pair) for pair in each)) for each in packets)
     (row,) = rows("kstats", "--by=device,stream", stdin=plain)
     assert (row["device"], row["stream"], row["total_ns"]) == (3, 7, 20_000)

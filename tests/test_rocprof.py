@@ -52,7 +52,9 @@ def test_each_format_and_its_copies(write, format):
 
 def test_version_1_has_exact_times_and_arrows():
     text = rocprof.results_v1()
-    copies = (run("mltrace-convert", "--to", to, stdin=text).stdout for to in ("chrome", "perfetto"))
+    copies = (
+        run("mltrace-convert", "--to", to, stdin=text).stdout for to in ("chrome", "perfetto")
+    )
     for data in text, *copies:
         assert kernel_totals(stdin=data) == TOTALS
         assert kernel_totals("--kind=memcpy", stdin=data) == {"CopyHostToDevice": (1, 400)}
@@ -106,7 +108,9 @@ def test_files_that_scripts_rewrote(save, tmp_path):
 
 def test_a_marker_with_a_line_break():
     text = csv_set()["77_marker_api_trace.csv"].replace("layer", "two\nlines")
-    assert list(kernel_totals("--kind=annotation", stdin=text)) == [MARKER[0].replace("layer", "two\nlines")]
+    assert list(kernel_totals("--kind=annotation", stdin=text)) == [
+        MARKER[0].replace("layer", "two\nlines")
+    ]
 
 
 def test_with_hsa_traced_the_launch_is_the_call_around():
@@ -148,4 +152,6 @@ def test_schema_versions(tmp_path):
 
 
 def test_summaries_are_named_for_what_they_are():
-    assert "kernel_trace.csv" in run("kstats", stdin=csv_set()["77_kernel_stats.csv"], status=1).stderr
+    assert (
+        "kernel_trace.csv" in run("kstats", stdin=csv_set()["77_kernel_stats.csv"], status=1).stderr
+    )

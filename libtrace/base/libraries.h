@@ -79,8 +79,9 @@ struct libzstd {
 	X(column_bytes)                                                                            \
 	X(column_int64)                                                                            \
 	X(column_text)                                                                             \
-	X(column_type) X(db_config) X(drop_modules) X(errcode) X(errmsg) X(finalize) X(limit)      \
-		X(open_v2) X(prepare_v2) X(reset) X(step) X(vfs_register) X(vfs_unregister)
+	X(column_type)                                                                             \
+	X(db_config) X(drop_modules) X(errcode) X(errmsg) X(finalize) X(limit) X(open_v2)          \
+		X(prepare_v2) X(reset) X(step) X(vfs_register) X(vfs_unregister)
 
 struct libsqlite {
 #define LIBSQLITE_DECLARE(name) __typeof__(sqlite3_##name) *sqlite3_##name;

@@ -119,7 +119,7 @@ static int see_event(void *context, const struct event *event)
 			  FACT(CORRELATION) | FACT(DEVICE) | FACT(GRID) | FACT(STEP));
 }
 
-static int scan_all(void *context, struct trace *trace)
+int fuzz_scan(void *context, struct trace *trace)
 {
 	return trace_scan(trace, &(struct sink){ .context = context,
 						 .kinds = KINDS_ALL,
@@ -132,7 +132,7 @@ static void read_every_event(void)
 {
 	struct mltrace *handle = open_file(input);
 
-	session_each_trace(handle, 0, scan_all, &(uint64_t){ 0 });
+	session_each_trace(handle, 0, fuzz_scan, &(uint64_t){ 0 });
 	mltrace_free(handle);
 }
 

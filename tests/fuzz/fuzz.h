@@ -19,4 +19,9 @@ void fuzz_trace(const char *format, struct text bytes);
 /* Gives the bytes to the question that they name. */
 void fuzz_state(struct text bytes);
 
+struct trace;
+
+/* One pass that reads every event and argument. `context` points to a uint64_t. */
+int fuzz_scan(void *context, struct trace *trace);
+
 #endif

@@ -18,7 +18,9 @@ TABLES = {
 
 def insert(database, table, columns, rows):
     """Make a table whose first column, if it is called id, is its key."""
-    declared = [f'"{name}" INTEGER PRIMARY KEY' if name == "id" else f'"{name}"' for name in columns]
+    declared = [
+        f'"{name}" INTEGER PRIMARY KEY' if name == "id" else f'"{name}"' for name in columns
+    ]
     database.execute(f'CREATE TABLE IF NOT EXISTS "{table}" ({",".join(declared)})')
     database.executemany(f'INSERT INTO "{table}" VALUES ({",".join("?" * len(columns))})', rows)
 
@@ -77,7 +79,9 @@ def training(steps=2, pid=100, device=0, export=None):
     for step in range(steps):
         start, launch = 1_000_000 + step * 100_000, 10 * step + 1
         export.range(f"iteration {step}", start, 90_000, pid)
-        export.range("aten::mm, seq = 5, op_id = 9, sizes = [[8, 4], [4, 2]]", start + 1000, 5000, pid)
+        export.range(
+            "aten::mm, seq = 5, op_id = 9, sizes = [[8, 4], [4, 2]]", start + 1000, 5000, pid
+        )
         export.call("cudaLaunchKernel_v7000", start + 2000, 1000, launch, pid)
         export.kernel("void gemm<(int)8>(float *)", start + 4000, 20_000, launch=launch, **where)
         export.call("cuLaunchKernelEx", start + 10_000, 1000, launch + 1, pid)

@@ -7,7 +7,9 @@ CLEARS, NEEDS_STATE = field(13, 1), field(13, 2)
 
 
 def packet(*fields, time=None, sequence=1):
-    return field(1, (b"" if time is None else field(8, time)) + field(10, sequence) + b"".join(fields))
+    return field(
+        1, (b"" if time is None else field(8, time)) + field(10, sequence) + b"".join(fields)
+    )
 
 
 def descriptor(uuid, *fields):
@@ -28,7 +30,9 @@ def track(uuid, name, parent=None):
 
 def annotations(args):
     numbers = {int: 4, float: 5, str: 6}
-    return b"".join(field(4, field(10, key) + field(numbers[type(v)], v)) for key, v in args.items())
+    return b"".join(
+        field(4, field(10, key) + field(numbers[type(v)], v)) for key, v in args.items()
+    )
 
 
 def event(kind, uuid, *fields):

@@ -70,7 +70,10 @@ def document(processes=1):
         return {"kind": kind, "operation": operation, **times, **ids, **more}
 
     def dispatch(number):
-        sizes = {"grid_size": {"x": 650, "y": 2, "z": 1}, "workgroup_size": {"x": 64, "y": 1, "z": 1}}
+        sizes = {
+            "grid_size": {"x": 650, "y": 2, "z": 1},
+            "workgroup_size": {"x": 64, "y": 1, "z": 1},
+        }
         return {"kernel_id": number, "agent_id": {"handle": 91}, "queue_id": {"handle": 1}, **sizes}
 
     kinds = {
@@ -86,7 +89,9 @@ def document(processes=1):
             {"id": {"handle": 91}, "type": 2, "gpu_index": 0, "product_name": PRODUCT},
         ],
         "strings": {
-            "buffer_records": [{"kind": kind, "operations": names} for kind, names in kinds.items()],
+            "buffer_records": [
+                {"kind": kind, "operations": names} for kind, names in kinds.items()
+            ],
             "marker_api": [{"key": MARKER[3], "value": MARKER[0]}],
         },
         "kernel_symbols": [
@@ -115,7 +120,10 @@ def rocpd(path, version="3", suffixes=("_0000_aaaa",)):
         "metadata id tag value": [(1, "schema_version", version)],
         "string id string": list(enumerate(texts)),
         "info_process id environment": [(PID, CANARY)],
-        "info_agent id type type_index product_name": [(0, "CPU", 0, "x"), (GPU, "GPU", 0, PRODUCT)],
+        "info_agent id type type_index product_name": [
+            (0, "CPU", 0, "x"),
+            (GPU, "GPU", 0, PRODUCT),
+        ],
         "info_kernel_symbol id display_name": [(n, each[0]) for n, each in enumerate(KERNELS)],
         "event id category_id stack_id extdata": [
             *((link, 0, link, "{}") for link in (1, 2, 3)),

@@ -38,22 +38,29 @@ int schema_check_version(struct database *database, const char *table, const cha
 		       : (int)check.major;
 }
 
-static int read_tables(struct database *database, struct relay *relay)
+const struct schema *schema_of(const struct database *database)
 {
 	static const struct schema *const schemas[] = { &schema_nsight, &schema_rpd,
 							&schema_rocpd };
+
+	for (size_t i = 0; i < COUNT_OF(schemas); i++)
+		if (schemas[i]->is_used_by(database))
+			return schemas[i];
+	return NULL;
+}
+
+static int read_tables(struct database *database, struct relay *relay)
+{
+	const struct schema *schema = schema_of(database);
 	struct trace *trace = relay->trace;
 
-	for (size_t i = 0; i < COUNT_OF(schemas); i++) {
-		if (!schemas[i]->is_used_by(database))
-			continue;
-		trace->producer = schemas[i]->producer;
-		if (database_check_at_rest(database) < 0 || schemas[i]->read(database, relay) < 0)
-			return -1;
-		return relay_finish(relay);
-	}
-	trace->not_a_trace = true;
-	return fail(trace->error, "not a trace");
+	trace->not_a_trace = !schema;
+	if (!schema)
+		return fail(trace->error, "not a trace");
+	trace->producer = schema->producer;
+	if (database_check_at_rest(database) < 0 || schema->read(database, relay) < 0)
+		return -1;
+	return relay_finish(relay);
 }
 
 int schemas_scan(struct trace *trace, const struct stream *stream, const struct sink *sink)

@@ -15,6 +15,9 @@ extern const struct schema schema_nsight;
 extern const struct schema schema_rocpd;
 extern const struct schema schema_rpd;
 
+/* NULL if it is no profiler's. */
+const struct schema *schema_of(const struct database *database);
+
 /*
  * Fails unless the version that a table of settings gives under `key` has a major number from
  * `oldest` to `newest`. It gives that number, 0 if the table does not say, or -1.
