@@ -4,8 +4,18 @@ ABI := 0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
+# From version 1.5 on, protobuf-c is a plugin of protoc.
+PROTOC_C ?= $(if $(shell command -v protoc-c),protoc-c,protoc)
 # For example: make test BUILD=build/asan SANITIZE=address,undefined
 SANITIZE ?=
+
+# On every core, unless -j says otherwise or `clean` must come first.
+ifeq ($(MAKELEVEL)$(filter clean -j%,$(MAKECMDGOALS) $(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+# Begins a recipe: it makes the target's folder, and prints one short line. V=1 prints the command.
+say = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-7s%s\n' $(1) $@ && )
+making = $(if $(V),,@$(call say,$(1)))mkdir -p $(@D) && $(empty)
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wformat=2 -Wundef -Wwrite-strings -Wpointer-arith -Wno-missing-field-initializers \
@@ -18,7 +28,7 @@ ALL_CFLAGS := -std=c11 -pthread -fPIC -fno-semantic-interposition -ffunction-sec
 	-fdata-sections $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 # With these, a tool loads only the libraries that it calls.
 ALL_LDFLAGS := -pthread -Wl,--gc-sections -Wl,--as-needed $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
-LIBS := -lisal -lpcre2-8 -lprotobuf-c -ljansson -lz -liberty -lcurl -lmicrohttpd -ldl -lm
+LIBS := -lpcre2-8 -lprotobuf-c -ljansson -lz -ldl -lm
 
 PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(BUILD)/%.pb-c.h)
@@ -44,51 +54,43 @@ all: tools $(STATIC) $(SHARED)
 tools: $(TOOLS)
 
 $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: proto/%.proto
-	@mkdir -p $(@D)
-	protoc-c --c_out=$(BUILD) $<
+	$(call making,PROTOC)$(PROTOC_C) --c_out=$(BUILD) $<
 
 $(BUILD)/proto/%.pb-c.o: $(BUILD)/proto/%.pb-c.c | $(PROTO_HEADERS)
-	$(CC) $(PRIVATE_CPPFLAGS) $(ALL_CFLAGS) -w -c -o $@ $<
+	$(call making,CC)$(CC) $(PRIVATE_CPPFLAGS) $(ALL_CFLAGS) -w -c -o $@ $<
 
 # Tools see the public header alone.
 $(BUILD)/tools/%.o: tools/%.c
-	@mkdir -p $(@D)
-	$(CC) $(PUBLIC_CPPFLAGS) -Itools $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call making,CC)$(CC) $(PUBLIC_CPPFLAGS) -Itools $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/%.o: %.c | $(PROTO_HEADERS)
-	@mkdir -p $(@D)
-	$(CC) $(PRIVATE_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call making,CC)$(CC) $(PRIVATE_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(INTERNAL): $(LIB_OBJECTS)
 $(BUILD)/cli.a: $(CLI_OBJECTS)
 $(INTERNAL) $(BUILD)/cli.a:
-	$(RM) $@
-	$(AR) rcs $@ $^
+	$(call making,AR)$(RM) $@ && $(AR) rcs $@ $^
 
 # One object in which only mltrace_* is global, so that our inner names cannot clash with a user's.
 $(BUILD)/mltrace.o: $(LIB_OBJECTS)
 $(BUILD)/mltrace.o $(BUILD)/static/mltrace.o:
-	$(CC) -r -nostdlib -o $@ $^
-	$(OBJCOPY) --wildcard --keep-global-symbol='mltrace_*' $@
+	$(call making,LINK)$(CC) -r -nostdlib -o $@ $^
+	@$(OBJCOPY) --wildcard --keep-global-symbol='mltrace_*' $@
 
 $(STATIC): $(BUILD)/mltrace.o
-	@mkdir -p $(@D)
-	$(RM) $@
-	$(AR) rcs $@ $<
+	$(call making,AR)$(RM) $@ && $(AR) rcs $@ $<
 
 $(SHARED): $(LIB_OBJECTS) libtrace/libmltrace.map
-	@mkdir -p $(@D)
-	$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,libmltrace.so.$(ABI) \
+	$(call making,LINK)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,libmltrace.so.$(ABI) \
 		-Wl,--version-script=libtrace/libmltrace.map -o $@.$(VERSION) $(LIB_OBJECTS) $(LIBS)
-	ln -sf libmltrace.so.$(VERSION) $@.$(ABI)
-	ln -sf libmltrace.so.$(ABI) $@
+	@ln -sf libmltrace.so.$(VERSION) $@.$(ABI)
+	@ln -sf libmltrace.so.$(ABI) $@
 
 $(BUILD)/bin/%: $(BUILD)/tools/%.o $(BUILD)/cli.a $(INTERNAL)
-	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+	$(call making,LINK)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(INTERNAL)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+	$(call making,LINK)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
 clean:
 	$(RM) -r $(BUILD)

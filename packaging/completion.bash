@@ -3,6 +3,16 @@
 
 _mltrace() {
 	local current=$2 previous=$3 option value words=()
+	local tool=("${1/#\~/$HOME}")
+
+	if [[ ${1##*/} == mltrace ]]; then
+		if ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
+			compopt +o default 2>/dev/null
+			mapfile -t COMPREPLY < <(compgen -W "$("${tool[@]}" --list-tools)" -- "$current")
+			return
+		fi
+		tool+=("${COMP_WORDS[1]}")
+	fi
 
 	# Bash splits --format=csv into three words.
 	[[ $current == = ]] && current=
@@ -17,7 +27,7 @@ _mltrace() {
 			break
 		fi
 		[[ $current == -* ]] && words+=("$option")
-	done < <("${1/#\~/$HOME}" --list-options 2>/dev/null | tr '\t' '\1')
+	done < <("${tool[@]}" --list-options 2>/dev/null | tr '\t' '\1')
 	mapfile -t COMPREPLY < <(compgen -W "${words[*]}" -- "$current")
 }
 

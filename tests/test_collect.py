@@ -567,8 +567,8 @@ def test_bad_destination_fails_before_the_capture(save, flag):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("", "PORT and DURATION_MS"),
-        ("{port}", "PORT and DURATION_MS"),
+        ("", "PORT and DURATION"),
+        ("{port}", "PORT and DURATION"),
         ("{port} 0", "1 ms or more"),
         ("{port} 2s", "milliseconds"),
         ("{port} 99999999999999", "30 days"),

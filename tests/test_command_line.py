@@ -16,7 +16,7 @@ from support.chrome import kernel, memcpy, trace
 from support.xplane import gpu, space, stream
 from support.xplane import kernel as xplane_kernel
 
-TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.c"))
+TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.c") if path.stem != "mltrace")
 SMALL = trace([kernel("gemm", 1, 5), kernel("relu", 10, 3), kernel("SUM", 15, 2), memcpy(20, 1)])
 
 

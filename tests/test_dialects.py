@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import chrome, kernel_totals, rows, run
+from support import RECORDED, chrome, kernel_totals, rows, run
 from support.chrome import process_name, span, thread_name
 
 
@@ -200,3 +200,19 @@ def test_ascend_does_not_blame_the_device_for_the_hosts_queue():
     (row,) = rows("stepstats", stdin=json.dumps(events))
     causes = [row[f"idle_{cause}_ns"] for cause in ("host", "wait", "unknown")]
     assert causes == [50_000, 0, 440_000]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "opstats --by shape",
+        "opstats --by stack",
+        "mltrace-stacks --frames python",
+        "roofstats",
+        "memstats",
+    ],
+)
+def test_the_legacy_profiler_is_advised_no_switch(command):
+    advice = run(*command.split(), RECORDED / "torch-h200-legacy.trace.json.gz").stderr
+    assert "torch.profiler does" in advice
+    assert "=True" not in advice

@@ -250,3 +250,10 @@ def test_an_empty_xplane_names_the_limit_and_its_json(save):
     message = run("kstats", save(b"", "host.xplane.pb"), status=1).stderr
     assert "2 GiB" in message
     assert str(json) in message
+
+
+@pytest.mark.parametrize(
+    ("url", "advice"), [("gs://b/t.json", "gcloud storage cat"), ("s3://b/t", "aws s3 cp")]
+)
+def test_a_url_gets_the_command_that_pipes_it(url, advice):
+    assert advice in run("kstats", url, status=1).stderr

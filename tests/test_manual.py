@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -13,7 +14,8 @@ import pytest
 from support import BIN, DAMAGED, PADDLE, RECORDED, ROOT, chrome, run, xplane
 from support.torch_trace import ORIGIN_US, PID, phase
 
-TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.c"))
+TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.c") if path.stem != "mltrace")
+SAMPLES = ROOT / "python/mltrace/samples"
 README = (ROOT / "README.md").read_text()
 
 # These wait for a job or a browser, which their own tests supply. Here their flags are checked.
@@ -30,7 +32,7 @@ def plain(roff):
 
 
 def page(name):
-    (path,) = (ROOT / "man").glob(f"{name}.?")
+    path = max((ROOT / "man").glob(f"{name}.?"))
     return plain(path.read_text())
 
 
@@ -108,6 +110,7 @@ def folder(tmp_path, save):
     with tarfile.open(tmp_path / "run.tar.gz", "w:gz") as archive:
         archive.add(tmp_path / "trace.json", "trace.json")
     (tmp_path / "testdata").symlink_to(RECORDED.parent)
+    (tmp_path / "samples").symlink_to(SAMPLES)
     for name, script in STAND_INS.items():
         save(f"#!/bin/sh\n{script}\n", f"stand-ins/{name}").chmod(0o755)
     return tmp_path
@@ -137,20 +140,46 @@ def test_the_examples_run(folder, name):
         shell(command, folder)
 
 
-def test_the_readme_shows_what_its_commands_print(folder):
-    sessions = re.findall(r"```console\n(.*?)```", README, re.S)
-    steps = [step for session in sessions for step in re.split(r"^\$ ", session, flags=re.M)[1:]]
-    assert len(steps) >= 4
-    for step in steps:
-        command, shown = step.split("\n", 1)
-        assert shell(command, folder) == shown
-    assert (folder / "step1.csv").read_text().startswith("class,count,total_ns")
+def test_the_docs_show_what_the_tools_print():
+    command = [sys.executable, ROOT / "mk/refresh_docs.py", "--check"]
+    done = subprocess.run(
+        command, env={**os.environ, "MLTRACE_BIN": str(BIN)}, capture_output=True, check=False
+    )
+    assert done.returncode == 0, done.stderr.decode()
 
 
-@pytest.mark.parametrize("tool", [tool for tool in TOOLS if "testdata" in page(tool)])
-def test_a_page_shows_what_its_commands_print(folder, tool):
-    for command, shown in re.findall(r"^\$ (.*testdata.*)\n((?s:.*?))^\.Ed", page(tool), re.M):
-        assert shell(command, folder) == shown.replace("\\[u2026]", "…")
+@pytest.mark.parametrize("tool", TOOLS)
+def test_each_page_shows_output(tool):
+    assert re.search(r"^\$ (.*\\\n)*.*[^\\]\n(?!\.Ed)", page(tool), re.M)
+
+
+def test_the_commands_for_other_tools_users_run(folder):
+    table = (ROOT / "docs/recipes.md").read_text().split("## Coming from")[1]
+    commands = [text for text in re.findall(r"`([^`]+)`", table) if text.split()[0] in TOOLS]
+    assert len(commands) > 25
+    for command in commands:
+        shell(f"{command}{' samples/jax.xplane.pb' * (1 + command.endswith('diff'))}", folder)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("kstats", "opstats", "modestats", "roofstats", "commstats", "compilestats --by frame"),
+        *(f"stepstats {view}" for view in ("", "--gaps 1", "--idle-by-host", "--stragglers")),
+        *(f"pathstats {view}" for view in ("", "--gains", "--syncs", "--by part")),
+        *(f"memstats {view}" for view in ("", "--at-peak", "--timeline")),
+        f"mltrace-diff {SAMPLES}/torch.trace.json.gz",
+    ],
+    ids=lambda command: "-".join(command.split()[:2]).replace(str(SAMPLES), ""),
+)
+def test_every_column_and_heading_is_in_the_manual(command):
+    words = [*command.split(), SAMPLES / "torch.trace.json.gz"]
+    text = page(words[0]) + page("mltrace")
+    for name in run(*words, "--format=csv").text.splitlines()[0].split(","):
+        heading = run(*words, "--columns", name, "--width=0").text.splitlines()[0].strip()
+        usual = re.sub("_pct$", "%", re.sub("_(ns|bytes)$", "", name))
+        assert name in text
+        assert heading == usual or heading in text
 
 
 def test_what_the_docs_point_to_exists():

@@ -244,3 +244,36 @@ def test_many_rows_with_long_common_beginnings_are_sorted(order):
         descends = direction == "desc" or (not direction and column != "name")
         want.sort(key=lambda row, column=column: row[column], reverse=descends)
     assert rows("kstats", "--sort", order, stdin=trace(events)) == want
+
+
+def test_markdown_keeps_names_as_text(tmp_path):
+    names = ["a|b", "`x` <img src=y> @z", "c\\|d\nnext", "plain"]
+    data = trace([kernel(name, 10 * n + 1, 5 - n) for n, name in enumerate(names)])
+    run("kstats", "--columns=name,total_ns", "-o", tmp_path / "a.md", stdin=data)
+    assert (tmp_path / "a.md").read_text().splitlines() == [
+        "| name | total |",
+        "|---|---:|",
+        r"| `a\|b` | 5.00 us |",
+        "| `` `x` <img src=y> @z `` | 4.00 us |",
+        r"| `c\ \|d\nnext` | 3.00 us |",
+        "| plain | 2.00 us |",
+        "",
+        "    total: 14.00 us in 4 kernels",
+    ]
+
+
+def test_json_with_types_has_them_with_no_rows_too():
+    data = trace([kernel("k", 1, 2)])
+    command = "kstats", "--format=json-table", "--columns=name,count,pct"
+    assert run(*command, stdin=data).json()["data"] == [{"name": "k", "count": 1, "pct": 100.0}]
+    empty = run(*command, "--name=none", stdin=data).json()
+    assert [each["type"] for each in empty["schema"]["fields"]] == ["string", "integer", "number"]
+    assert empty["data"] == []
+
+
+def test_an_argument_is_a_column_like_any_other():
+    data = trace(
+        [kernel("k", 10 * n + 1, 1, kind=kind) for n, kind in enumerate("ab")]
+    )
+    flags = "--by=arg:kind", "--columns=arg:kind", "--sort=arg:kind:desc", "--format=csv"
+    assert run("kstats", *flags, stdin=data).text == "arg:kind\nb\na\n"

@@ -1,5 +1,6 @@
 /* A trace from a running JAX or TensorFlow job. */
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,13 +61,13 @@ static const struct cli_option own_options[] = {
 
 static const struct cli_tool tool = {
 	.name = "mltrace-collect",
-	.operands = "[HOST:]PORT... DURATION_MS",
+	.operands = "[HOST:]PORT... DURATION",
 	.purpose =
-		"Capture a trace from jobs that have called jax.profiler.start_server(PORT). The "
+		"Capture a trace from jobs that have called jax.profiler.start_server(PORT). DURATION has a unit, as in 2s, or is in milliseconds. The "
 		"arguments of python -m jax.collect_profile work as they are, underscores and all.",
 	.options = own_options,
 	.examples = "mltrace-collect 9999 2000 --log_dir logs --no_perfetto_link\n"
-		    "mltrace-collect 9999 2000 -o - | kstats\n"
+		    "mltrace-collect 9999 2s -o - | kstats\n"
 		    "mltrace-collect node0:9999 node1:9999 2000 --delay_ms 1000\n",
 };
 
@@ -82,19 +83,38 @@ static void release_words(void)
 	words_release(&paths);
 }
 
+/* A bare number is in milliseconds, as jax.collect_profile has it. */
+static uint64_t read_duration_ms(struct cli *cli, const char *text)
+{
+	static const struct {
+		const char *name;
+		double ms;
+	} units[] = { { "", 1 }, { "ms", 1 }, { "s", 1e3 }, { "min", 60e3 }, { "h", 3600e3 } };
+	size_t digits = strspn(text, "0123456789.");
+	char *end;
+	double number = strtod(text, &end);
+
+	for (size_t i = 0; i < sizeof(units) / sizeof(*units) && digits && end == text + digits;
+	     i++) {
+		double ms = number * units[i].ms;
+
+		if (!strcmp(end, units[i].name) && fabs(ms - round(ms)) < 1e-6)
+			return ms < 1e18 ? (uint64_t)llround(ms) : UINT64_MAX;
+	}
+	cli_exit(
+		cli, CLI_EXIT_USAGE,
+		"the duration is whole milliseconds, such as 2000, 500ms, 2s or 1.5min, and not '%s'",
+		text);
+}
+
 static void read_operands(struct cli *cli)
 {
 	size_t count = cli->input.path_count;
 
 	if (count < 2)
-		cli_exit(cli, CLI_EXIT_USAGE, "give PORT and DURATION_MS, such as 9999 2000");
+		cli_exit(cli, CLI_EXIT_USAGE, "give PORT and DURATION, such as 9999 2s");
 
-	const char *duration = cli->input.paths[count - 1];
-
-	if (duration[strspn(duration, "0123456789")])
-		cli_exit(cli, CLI_EXIT_USAGE, "the duration is in whole milliseconds, not '%s'",
-			 duration);
-	options.duration_ms = strtoull(duration, NULL, 10);
+	options.duration_ms = read_duration_ms(cli, cli->input.paths[count - 1]);
 	for (size_t i = 0; i + 1 < count; i++)
 		script_add_targets(&targets, cli->input.paths[i], hosts ? hosts : "127.0.0.1");
 	options.targets = (const char *const *)targets.items;

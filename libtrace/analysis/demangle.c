@@ -1,161 +1,162 @@
 /*
- * A symbol refers back to its own parts, so its full text can be exponentially long. libiberty
- * parses it into a tree, and only the branch that holds the function's name is printed.
+ * A symbol refers back to its own parts, so its full text can be exponentially long, and a general
+ * demangler would spell it all. Only the name is spelt here, and the types in it are passed over.
  */
 #include "analysis/demangle.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <pthread.h>
-#include <stdlib.h>
-
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include "analysis/mangling.h"
 
 enum {
 	SYMBOL_SIZE_MAX = 128 << 10,
-	/* The parser can recurse for each byte, so a longer symbol gets a stack of its own. */
-	SMALL_SYMBOL_SIZE = 1000,
-	STACK_PER_BYTE = 512,
-	NAME_PARTS_MAX = 256,
-	AMBIGUITIES_MAX = 6,
+	NAME_PARTS_MAX = 128,
 };
 
-struct demangling {
-	const char *symbol;
+struct demangler {
+	struct mangled symbol;
 	struct buffer *out;
-	bool is_done;
+	struct text last_identifier; /* which is what a constructor is called */
+	size_t parts;
 };
 
-/* In a conversion operator, "T_I" can begin two things. Each one doubles the parser's work. */
-static bool is_too_ambiguous(const char *symbol)
-{
-	size_t count = 0;
+/* The spellings of what two letters stand for, each after those letters and before a space. */
+#define OPERATORS                                                                                  \
+	"cl() ix[] aS= eq== ne!= lt< gt> le<= ge>= ss<=> nt! aa&& oo|| pl+ ps+ mi- ng- ml* de* dv/ rm% an& ad& or| eo^ co~ ls<< rs>> pL+= mI-= mL*= dV/= rM%= aN&= oR|= eO^= lS<<= rS>>= pp++ mm-- cm, pt-> pm->* nwnew nanew[] dldelete dadelete[]"
+#define STANDARD_NAMES "Saallocator Sbbasic_string Ssstring Siistream Soostream Sdiostream"
 
-	for (const char *at = strstr(symbol, "cv"); at && (at = strchr(at, 'T'));) {
-		do
-			at++;
-		while (isdigit((unsigned char)*at));
-		count += at[0] == '_' && at[1] == 'I';
-	}
-	return count > AMBIGUITIES_MAX;
+/* Empty if the next two letters are not in the list. */
+static struct text take_listed(struct mangled *symbol, const char *list)
+{
+	struct text entry;
+
+	for (struct text rest = text_of(list);
+	     symbol->rest.size >= 2 && text_split(&rest, ' ', &entry);)
+		if (!memcmp(entry.data, symbol->rest.data, 2)) {
+			symbol->rest = text_from(symbol->rest, 2);
+			return text_from(entry, 2);
+		}
+	return TEXT("");
 }
 
-static bool is_lone_name(const struct demangle_component *arguments)
+/* The number of a lambda or a type with no name: "_" is the first, and "0_" the second. */
+static bool add_ordinal(struct demangler *demangler, const char *what)
 {
-	const struct demangle_component *first = arguments->u.s_binary.left;
+	uint64_t number;
 
-	return arguments->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST &&
-	       !arguments->u.s_binary.right && first && first->type == DEMANGLE_COMPONENT_NAME;
+	number = text_leading_u64(demangler->symbol.rest, &number) ? number + 2 : 1;
+	while (mangled_take(&demangler->symbol, "#"))
+		continue;
+	buffer_printf(demangler->out, "{%s#%llu}", what, (unsigned long long)number);
+	return mangled_take(&demangler->symbol, "_");
 }
 
-/* Cuts the types out of a name. False if it is no function's name, or has too many parts. */
-/* NOLINTNEXTLINE(misc-no-recursion): `budget` bounds it. */
-static bool prune(struct demangle_component **place, size_t *budget)
+static bool add_unqualified(struct demangler *demangler)
 {
-	struct demangle_component *part = *place;
+	struct mangled *symbol = &demangler->symbol;
+	struct buffer *out = demangler->out;
+	struct text name;
 
-	if (!part || !*budget)
-		return false;
-	--*budget;
-	switch (part->type) {
-	case DEMANGLE_COMPONENT_NAME:
-	case DEMANGLE_COMPONENT_SUB_STD:
-	case DEMANGLE_COMPONENT_OPERATOR:
-	case DEMANGLE_COMPONENT_CTOR:
-	case DEMANGLE_COMPONENT_DTOR:
-	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+	if (mangled_take(symbol, "L^# ^#")) {
+		if (!mangled_take_identifier(symbol, &name))
+			return false;
+		demangler->last_identifier = name;
+		buffer_add_text(out, text_starts(name, "_GLOBAL__N") ? TEXT("(anonymous namespace)")
+								     : name);
 		return true;
-	case DEMANGLE_COMPONENT_LAMBDA:
-		/* An empty list of parameters, in place of the real one. */
-		if (part->u.s_unary_num.sub)
-			*part->u.s_unary_num.sub =
-				(struct demangle_component){ .type = DEMANGLE_COMPONENT_ARGLIST };
+	}
+	if (mangled_take(symbol, "Ut"))
+		return add_ordinal(demangler, "unnamed type");
+	if (mangled_take(symbol, "Ul"))
+		return mangled_skip_types(symbol) && add_ordinal(demangler, "lambda()");
+	if (text_starts(symbol->rest, "D"))
+		buffer_add_byte(out, '~');
+	if (mangled_take(symbol, "C# D#")) {
+		buffer_add_text(out, demangler->last_identifier);
+		return demangler->last_identifier.size;
+	}
+	name = take_listed(symbol, OPERATORS);
+	buffer_add_string(out, name.size > 2 && name.data[0] >= 'a' ? "operator " : "operator");
+	buffer_add_text(out, name);
+	return name.size;
+}
+
+/* Adds the tags and any lone name in the arguments, and passes over the other arguments. */
+static bool add_attachments(struct demangler *demangler)
+{
+	struct mangled *symbol = &demangler->symbol;
+	struct text name;
+
+	while (mangled_take(symbol, "B")) {
+		if (!mangled_take_identifier(symbol, &name))
+			return false;
+		buffer_add_string(demangler->out, "[abi:");
+		buffer_add_text(demangler->out, name);
+		buffer_add_byte(demangler->out, ']');
+	}
+	if (!mangled_take(symbol, "I"))
 		return true;
-	case DEMANGLE_COMPONENT_QUAL_NAME:
-	case DEMANGLE_COMPONENT_LOCAL_NAME:
-	case DEMANGLE_COMPONENT_TAGGED_NAME:
-		return prune(&part->u.s_binary.left, budget) &&
-		       prune(&part->u.s_binary.right, budget);
-	case DEMANGLE_COMPONENT_THUNK:
-	case DEMANGLE_COMPONENT_VIRTUAL_THUNK:
-	case DEMANGLE_COMPONENT_COVARIANT_THUNK:
-	case DEMANGLE_COMPONENT_TRANSACTION_CLONE:
-		return prune(&part->u.s_binary.left, budget);
-	case DEMANGLE_COMPONENT_TEMPLATE:
-		if (is_lone_name(part->u.s_binary.right))
-			return prune(&part->u.s_binary.left, budget);
-		/* fall through */
-	case DEMANGLE_COMPONENT_TYPED_NAME:
-	case DEMANGLE_COMPONENT_CONST_THIS:
-	case DEMANGLE_COMPONENT_VOLATILE_THIS:
-	case DEMANGLE_COMPONENT_REFERENCE_THIS:
-	case DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS:
-		*place = part->u.s_binary.left;
-		return prune(place, budget);
-	default:
-		return false;
+
+	struct text arguments = symbol->rest;
+
+	if (mangled_take_identifier(symbol, &name) && mangled_take(symbol, "E")) {
+		buffer_add_byte(demangler->out, '<');
+		buffer_add_text(demangler->out, name);
+		buffer_add_byte(demangler->out, '>');
+		return true;
 	}
+	symbol->rest = arguments;
+	return mangled_skip_arguments(symbol);
 }
 
-static void take_text(const char *text, size_t size, void *out)
+static bool add_part(struct demangler *demangler)
 {
-	buffer_add(out, text, size);
+	struct text standard = take_listed(&demangler->symbol, STANDARD_NAMES);
+
+	if (standard.size || mangled_take(&demangler->symbol, "St"))
+		buffer_add_string(demangler->out, "std::");
+	buffer_add_text(demangler->out, standard);
+	if (standard.size)
+		demangler->last_identifier = standard;
+	return ++demangler->parts <= NAME_PARTS_MAX &&
+	       (standard.size || add_unqualified(demangler)) && add_attachments(demangler);
 }
 
-static void *demangle(void *context)
+/* NOLINTNEXTLINE(misc-no-recursion): NAME_PARTS_MAX bounds it */
+static bool add_name(struct demangler *demangler)
 {
-	struct demangling *job = context;
-	size_t budget = NAME_PARTS_MAX;
-	void *memory = NULL;
+	struct mangled *symbol = &demangler->symbol;
 
-	errno = 0;
+	if (mangled_take(symbol, "Z")) {
+		if (++demangler->parts > NAME_PARTS_MAX || !add_name(demangler) ||
+		    !mangled_skip_types(symbol))
+			return false;
+		buffer_add_string(demangler->out, "::");
 
-	struct demangle_component *tree =
-		cplus_demangle_v3_components(job->symbol, DMGL_NO_RECURSE_LIMIT, &memory);
+		bool is_read = add_name(demangler);
 
-	if (!tree) {
-		job->out->failed |= errno == ENOMEM;
-		return NULL;
+		/* What tells apart the things of one name in a function. */
+		mangled_take(symbol, "_# __##_");
+		return is_read;
 	}
-	job->is_done = prune(&tree, &budget) &&
-		       cplus_demangle_print_callback(DMGL_NO_OPTS, tree, take_text, job->out);
-	free(memory);
-	return NULL;
-}
-
-static void demangle_on_own_stack(struct demangling *job, size_t stack_size)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	if (pthread_attr_init(&attributes)) {
-		job->out->failed = true;
-		return;
+	if (!mangled_take(symbol, "N"))
+		return add_part(demangler);
+	while (mangled_take(symbol, "V K R O"))
+		continue;
+	while (add_part(demangler)) {
+		if (mangled_take(symbol, "E"))
+			return true;
+		mangled_take(symbol, "M");
+		buffer_add_string(demangler->out, "::");
 	}
-	if (pthread_attr_setstacksize(&attributes, stack_size) ||
-	    pthread_create(&thread, &attributes, demangle, job))
-		job->out->failed = true;
-	else
-		pthread_join(thread, NULL);
-	pthread_attr_destroy(&attributes);
+	return false;
 }
 
 bool demangle_name(struct buffer *out, struct text symbol)
 {
-	if (!text_starts(symbol, "_Z") || symbol.size > SYMBOL_SIZE_MAX)
-		return false;
+	struct demangler demangler = { .symbol.rest = symbol, .out = out };
+	bool is_read = symbol.size <= SYMBOL_SIZE_MAX && mangled_take(&demangler.symbol, "_Z") &&
+		       add_name(&demangler);
 
-	char *string = strndup(symbol.data, symbol.size);
-	struct demangling job = { .symbol = string, .out = out };
-
-	out->failed |= !string;
-	if (string && !is_too_ambiguous(string)) {
-		if (symbol.size <= SMALL_SYMBOL_SIZE)
-			demangle(&job);
-		else
-			demangle_on_own_stack(&job, (1 << 20) + symbol.size * STACK_PER_BYTE);
-	}
-	free(string);
-	return job.is_done;
+	out->failed |= demangler.symbol.goals.failed;
+	buffer_release(&demangler.symbol.goals);
+	return is_read;
 }

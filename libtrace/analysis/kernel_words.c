@@ -1,6 +1,7 @@
 #include "analysis/kernel_words.h"
 
 #include "base/array.h"
+#include "base/platform.h"
 
 /* No function's own name begins further in. */
 #define NAME_REACH 2000
@@ -65,7 +66,7 @@ static void drop_suffixes(struct words *words)
 
 	for (;;) {
 		const char *end = words->letters + words->size - 1;
-		const char *before = memrchr(words->letters, '_', words->size - 1);
+		const char *before = find_last_byte(words->letters, '_', words->size - 1);
 
 		if (!before || before == words->letters)
 			return;
@@ -169,7 +170,8 @@ static void split_plain(struct kernel_words *words, struct text name)
 /* In "aclnnAddmm_CastAiCore_Cast", the call comes first and the kernel last. */
 static struct text without_ascend_call(struct text name)
 {
-	const char *last = text_starts(name, "aclnn") ? memrchr(name.data, '_', name.size) : NULL;
+	const char *last =
+		text_starts(name, "aclnn") ? find_last_byte(name.data, '_', name.size) : NULL;
 
 	return last ? text_between(last + 1, text_end(name)) : name;
 }

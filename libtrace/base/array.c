@@ -1,17 +1,13 @@
 #include "base/array.h"
 
-#include <malloc.h>
 #include <stdint.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "base/platform.h"
 
 void *prefer_huge_pages(void *block, size_t size)
 {
-	if (block && size >= 2 * HUGE_PAGE) {
-		size_t before = (uintptr_t)block % (size_t)getpagesize();
-
-		madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
-	}
+	if (block && size >= 2 * HUGE_PAGE)
+		wish_for_huge_block(block);
 	return block;
 }
 

@@ -5,9 +5,8 @@
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 
-#include <endian.h>
-
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/text.h"
 
 struct buffer {
@@ -77,7 +76,7 @@ static inline void buffer_add_word(struct buffer *buffer, uint64_t word, size_t 
 {
 	char *room = buffer_room(buffer, sizeof(word));
 
-	word = htole64(word);
+	word = little_endian(word);
 	if (room) {
 		memcpy(room, &word, sizeof(word));
 		buffer->size += size;

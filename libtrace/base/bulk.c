@@ -27,7 +27,7 @@ union header {
 void budget_init(struct budget *budget)
 {
 	static const int limits[] = { RLIMIT_DATA, RLIMIT_AS };
-	const char *given = secure_getenv("MLTRACE_MEMORY_BYTES");
+	const char *given = trusted_variable("MLTRACE_MEMORY_BYTES");
 	uint64_t bytes = BUDGET_USUAL;
 	struct rlimit limit;
 
@@ -56,7 +56,7 @@ static union header *map_anonymous(struct budget *budget, union header *old, siz
 		return NULL;
 	}
 	/* A fault for each small page would cost more than all the work on it. */
-	madvise(made, size, MADV_HUGEPAGE);
+	wish_for_huge_pages(made, size);
 	*made = (union header){ { size, budget, NO_FILE } };
 	return made;
 }
@@ -78,7 +78,7 @@ static union header *map_file(union header *old, size_t size, struct error *erro
 			close(fd);
 		return NULL;
 	}
-	madvise(made, size, MADV_HUGEPAGE);
+	wish_for_huge_pages(made, size);
 	*made = (union header){ { size, NULL, fd } };
 	return made;
 }
@@ -162,6 +162,6 @@ void bulk_discard(void *items, size_t page)
 	union header *header = header_of(items);
 
 	if (page)
-		madvise((char *)header + page * HUGE_PAGE, HUGE_PAGE,
-			header->budget ? MADV_DONTNEED : MADV_REMOVE);
+		wish_to_discard_pages((char *)header + page * HUGE_PAGE, HUGE_PAGE,
+				      !header->budget);
 }

@@ -8,13 +8,14 @@
 #include <pthread.h>
 
 #include "base/names.h"
+#include "base/platform.h"
 
 struct dictionary {
 	pthread_mutex_t lock;
 	struct names names; /* read it directly only while no thread adds to it */
 };
 
-#define DICTIONARY_EMPTY ((struct dictionary){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP })
+#define DICTIONARY_EMPTY ((struct dictionary){ .lock = BRIEF_MUTEX_INITIALIZER })
 
 /* The names that one thread met lately, which it numbers without the lock. All zeros is empty. */
 struct name_cache {

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/platform.h"
 #include "base/utf8.h"
 
 void error_copy(struct error *to, const struct error *from)
@@ -39,7 +40,7 @@ void error_set_system(struct error *error, const char *format, ...)
 	vsnprintf(subject, sizeof(subject), format, arguments);
 	va_end(arguments);
 	error_set(error, number == EPIPE ? MLTRACE_CLOSED : MLTRACE_FAILED, "%s: %s", subject,
-		  strerror_r(number, reason, sizeof(reason)));
+		  error_text(number, reason, sizeof(reason)));
 	error->has_subject = true;
 }
 

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/platform.h"
+
 ssize_t file_read(int fd, void *bytes, size_t size)
 {
 	size_t done = 0;
@@ -49,9 +51,9 @@ int file_make_directories(const char *path)
 	char parent[PATH_MAX];
 
 	for (const char *end = path; *end;) {
-		end = strchrnul(end + 1, '/');
+		end += 1 + strcspn(end + 1, "/");
 		snprintf(parent, sizeof(parent), "%.*s", (int)(end - path), path);
-		if (mkdir(parent, ACCESSPERMS) < 0 && errno != EEXIST)
+		if (mkdir(parent, ALL_PERMISSIONS) < 0 && errno != EEXIST)
 			return -1;
 	}
 	return 0;

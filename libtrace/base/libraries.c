@@ -1,8 +1,7 @@
 #include "base/libraries.h"
 
-#include <dlfcn.h>
-
 #include "base/array.h"
+#include "base/loader.h"
 
 #ifdef MLTRACE_LINK_LIBRARIES
 int libarchive_load(struct libarchive *library, struct error *error)
@@ -28,51 +27,45 @@ int libsqlite_load(struct libsqlite *library, struct error *error)
 	LIBSQLITE_FUNCTIONS(ASSIGN_SQLITE)
 	return 0;
 }
-#else
-struct function {
-	const char *name;
-	size_t offset;
-};
 
-static int load(const char *file, const struct function *functions, size_t count, void *library,
-		struct error *error)
+int libisal_load(struct libisal *library, struct error *error)
 {
-	/* It stays loaded, so that the next file does not pay again. */
-	void *handle = dlopen(file, RTLD_LAZY | RTLD_NODELETE);
-	void *address = handle;
-
-	for (size_t i = 0; i < count && address; i++) {
-		address = dlsym(handle, functions[i].name);
-		memcpy((char *)library + functions[i].offset, (void *)&address, sizeof(address));
-	}
-	if (!address) /* NOLINTNEXTLINE(concurrency-mt-unsafe): its text is per thread */
-		fail(error, "this format needs %.*s: %s", (int)strcspn(file, "."), file, dlerror());
-	if (handle)
-		dlclose(handle);
-	return address ? 0 : -1;
+	(void)error;
+#define ASSIGN_ISAL(name) library->name = name;
+	LIBISAL_FUNCTIONS(ASSIGN_ISAL)
+	return 0;
 }
+#else
 
 int libarchive_load(struct libarchive *library, struct error *error)
 {
 #define DESCRIBE(name) { "archive_" #name, offsetof(struct libarchive, archive_##name) },
-	static const struct function functions[] = { LIBARCHIVE_FUNCTIONS(DESCRIBE) };
+	static const struct loaded_function functions[] = { LIBARCHIVE_FUNCTIONS(DESCRIBE) };
 
-	return load("libarchive.so.13", functions, COUNT_OF(functions), library, error);
+	return load_functions("libarchive.so.13", functions, COUNT_OF(functions), library, error);
 }
 
 int libzstd_load(struct libzstd *library, struct error *error)
 {
 #define DESCRIBE_ZSTD(name) { "ZSTD_" #name, offsetof(struct libzstd, ZSTD_##name) },
-	static const struct function functions[] = { LIBZSTD_FUNCTIONS(DESCRIBE_ZSTD) };
+	static const struct loaded_function functions[] = { LIBZSTD_FUNCTIONS(DESCRIBE_ZSTD) };
 
-	return load("libzstd.so.1", functions, COUNT_OF(functions), library, error);
+	return load_functions("libzstd.so.1", functions, COUNT_OF(functions), library, error);
 }
 
 int libsqlite_load(struct libsqlite *library, struct error *error)
 {
 #define DESCRIBE_SQLITE(name) { "sqlite3_" #name, offsetof(struct libsqlite, sqlite3_##name) },
-	static const struct function functions[] = { LIBSQLITE_FUNCTIONS(DESCRIBE_SQLITE) };
+	static const struct loaded_function functions[] = { LIBSQLITE_FUNCTIONS(DESCRIBE_SQLITE) };
 
-	return load("libsqlite3.so.0", functions, COUNT_OF(functions), library, error);
+	return load_functions("libsqlite3.so.0", functions, COUNT_OF(functions), library, error);
+}
+
+int libisal_load(struct libisal *library, struct error *error)
+{
+#define DESCRIBE_ISAL(name) { #name, offsetof(struct libisal, name) },
+	static const struct loaded_function functions[] = { LIBISAL_FUNCTIONS(DESCRIBE_ISAL) };
+
+	return load_functions("libisal.so.2", functions, COUNT_OF(functions), library, error);
 }
 #endif

@@ -1,12 +1,15 @@
 /*
  * The libraries that only some files need. They are loaded on demand, unless MLTRACE_LINK_LIBRARIES
- * is defined: libarchive alone brings a dozen others with it.
+ * is defined: libarchive alone brings a dozen others with it, and few systems have them all as
+ * static archives.
  */
 #ifndef BASE_LIBRARIES_H
 #define BASE_LIBRARIES_H
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <sqlite3.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -80,14 +83,30 @@ struct libzstd {
 	X(column_int64)                                                                            \
 	X(column_text)                                                                             \
 	X(column_type)                                                                             \
-	X(db_config) X(drop_modules) X(errcode) X(errmsg) X(finalize) X(limit) X(open_v2)          \
-		X(prepare_v2) X(reset) X(step) X(vfs_register) X(vfs_unregister)
+	X(db_config)                                                                               \
+	X(drop_modules)                                                                            \
+	X(errcode)                                                                                 \
+	X(errmsg)                                                                                  \
+	X(finalize)                                                                                \
+	X(limit) X(open_v2) X(prepare_v2) X(reset) X(step) X(vfs_register) X(vfs_unregister)
 
 struct libsqlite {
 #define LIBSQLITE_DECLARE(name) __typeof__(sqlite3_##name) *sqlite3_##name;
 	LIBSQLITE_FUNCTIONS(LIBSQLITE_DECLARE)
 };
 
+#define LIBISAL_FUNCTIONS(X)                                                                       \
+	X(crc32_gzip_refl)                                                                         \
+	X(isal_deflate)                                                                            \
+	X(isal_deflate_init)                                                                       \
+	X(isal_deflate_set_dict) X(isal_inflate) X(isal_inflate_init) X(isal_inflate_reset)
+
+struct libisal {
+#define LIBISAL_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+	LIBISAL_FUNCTIONS(LIBISAL_DECLARE)
+};
+
+int libisal_load(struct libisal *library, struct error *error);
 int libsqlite_load(struct libsqlite *library, struct error *error);
 int libarchive_load(struct libarchive *library, struct error *error);
 int libzstd_load(struct libzstd *library, struct error *error);

@@ -1,8 +1,7 @@
 #include "base/picos.h"
 
-#include <endian.h>
-
 #include "base/array.h"
+#include "base/platform.h"
 
 static const int64_t powers_of_ten[] = { 1, 10, 100, 1000, 10000, 100000, 1000000 };
 
@@ -17,7 +16,7 @@ static bool parse_eight_digits(const char *at, uint64_t *number)
 	uint64_t word;
 
 	memcpy(&word, at, sizeof(word));
-	word = le64toh(word) ^ 0x3030303030303030;
+	word = little_endian(word) ^ 0x3030303030303030;
 	if ((word | (word + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0)
 		return false;
 	word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "base/platform.h"
+
 enum {
 	SLOTS_PER_THREAD = 3,
 	SLOTS_MAX = SLOTS_PER_THREAD * PIPELINE_THREADS_MAX,
@@ -244,8 +246,8 @@ int pipeline_run(const struct pipeline *pipeline, unsigned threads, struct error
 		.error = error,
 		.slot_limit =
 			pipeline->has_large_jobs ? threads + 1 : (size_t)threads * SLOTS_PER_THREAD,
-		.claim_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.claim_lock = BRIEF_MUTEX_INITIALIZER,
+		.lock = BRIEF_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
 

@@ -2,17 +2,17 @@
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <time.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/platform.h"
+
 /* Stretches the 16 random bytes that the kernel gives every process: no call here can fail. */
 void random_fill(void *bytes, size_t size)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	const void *secret = (const void *)getauxval(AT_RANDOM);
+	const void *secret = process_secret();
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/human.h"
+#include "base/platform.h"
 
 #define MEMORY_LIMIT ((size_t)1 << 20)
 /* Left free for other programs: this much, or a twentieth of a smaller file system. */
@@ -18,7 +19,7 @@
 
 const char *spool_directory(void)
 {
-	const char *name = secure_getenv("TMPDIR");
+	const char *name = trusted_variable("TMPDIR");
 
 	return name && *name ? name : "/tmp";
 }

@@ -2,11 +2,12 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "base/platform.h"
 
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (unsigned char)(byte))
 
@@ -98,7 +99,7 @@ static inline uint64_t load_word(const char *at)
 	uint64_t word;
 
 	memcpy(&word, at, sizeof(word));
-	return le64toh(word);
+	return little_endian(word);
 }
 
 #endif

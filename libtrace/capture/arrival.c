@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/random.h"
 #include "trace/session.h"
 
@@ -96,7 +97,8 @@ static int restore_directory(const struct arrival *arrival)
 	char copy[PATH_MAX];
 
 	if (arrival->place != ARRIVAL_IN_RUN ||
-	    !mkdir(dirname(memcpy(copy, arrival->path, PATH_MAX)), ACCESSPERMS) || errno == EEXIST)
+	    !mkdir(dirname(memcpy(copy, arrival->path, PATH_MAX)), ALL_PERMISSIONS) ||
+	    errno == EEXIST)
 		return 0;
 	return fail_system(&arrival->session->error, "cannot create %s", copy);
 }
@@ -164,7 +166,7 @@ static int claim(const struct arrival *arrival, const char *path)
 	    old.st_size)
 		return 0;
 	/* A file system that has no permissions is no reason to fail. */
-	(void)chmod(arrival->hidden_path, old.st_mode & ACCESSPERMS);
+	(void)chmod(arrival->hidden_path, old.st_mode & ALL_PERMISSIONS);
 	return 1;
 }
 

@@ -1,11 +1,11 @@
 #include "capture/grpc.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "capture/libcurl.h"
 
 #define CONNECT_TIMEOUT_MS 10000L
 #define RECEIVE_BUFFER_SIZE (512L * 1024)
@@ -25,7 +25,7 @@ static bool add_headers(struct grpc_client *client)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(lines); i++) {
-		struct curl_slist *longer = curl_slist_append(client->headers, lines[i]);
+		struct curl_slist *longer = curl.slist_append(client->headers, lines[i]);
 
 		if (!longer)
 			return false;
@@ -36,19 +36,22 @@ static bool add_headers(struct grpc_client *client)
 
 int grpc_client_new(struct grpc_client **client, struct error *error)
 {
+	if (libcurl_load(error) < 0)
+		return -1;
+
 	struct grpc_client *made = calloc(1, sizeof(*made));
 
-	if (!made || curl_global_init(CURL_GLOBAL_DEFAULT)) {
+	if (!made || curl.global_init(CURL_GLOBAL_DEFAULT)) {
 		free(made);
 		return fail_memory(error);
 	}
-	made->multi = curl_multi_init();
+	made->multi = curl.multi_init();
 	if (!made->multi || !add_headers(made)) {
 		grpc_client_free(made);
 		return fail_memory(error);
 	}
 	/* libcurl 7.88 fails a second call on a connection that began as HTTP/2. */
-	curl_multi_setopt(made->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
+	curl.multi_setopt(made->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
 	*client = made;
 	return 0;
 }
@@ -57,9 +60,9 @@ void grpc_client_free(struct grpc_client *client)
 {
 	if (!client)
 		return;
-	curl_multi_cleanup(client->multi);
-	curl_slist_free_all(client->headers);
-	curl_global_cleanup();
+	curl.multi_cleanup(client->multi);
+	curl.slist_free_all(client->headers);
+	curl.global_cleanup();
 	free(client);
 }
 
@@ -78,10 +81,10 @@ static bool header_value(struct text line, const char *name, struct text *value)
 
 static void keep_message(struct grpc_call *call, struct text escaped)
 {
-	char *message = curl_easy_unescape(call->transfer, escaped.data, (int)escaped.size, NULL);
+	char *message = curl.easy_unescape(call->transfer, escaped.data, (int)escaped.size, NULL);
 
 	error_set(&call->detail, MLTRACE_FAILED, "%.400s", message ? message : "");
-	curl_free(message);
+	curl.free(message);
 }
 
 /* It sees the trailers too. A failure may have its status in either block. */
@@ -154,9 +157,9 @@ static CURLcode set_body(CURL *transfer, const ProtobufCMessage *request)
 	for (size_t i = 1; i < GRPC_PREFIX_SIZE; i++)
 		body[i] = (uint8_t)(size >> 8 * (GRPC_PREFIX_SIZE - 1 - i));
 	protobuf_c_message_pack(request, body + GRPC_PREFIX_SIZE);
-	curl_easy_setopt(transfer, CURLOPT_POSTFIELDSIZE, (long)(GRPC_PREFIX_SIZE + size));
+	curl.easy_setopt(transfer, CURLOPT_POSTFIELDSIZE, (long)(GRPC_PREFIX_SIZE + size));
 
-	CURLcode code = curl_easy_setopt(transfer, CURLOPT_COPYPOSTFIELDS, body);
+	CURLcode code = curl.easy_setopt(transfer, CURLOPT_COPYPOSTFIELDS, body);
 
 	free(body);
 	return code;
@@ -170,39 +173,39 @@ static CURLcode set_destination(CURL *transfer, const char *address, const char 
 
 	const char *whole = buffer_string(&url);
 	CURLcode code =
-		url.failed ? CURLE_OUT_OF_MEMORY : curl_easy_setopt(transfer, CURLOPT_URL, whole);
+		url.failed ? CURLE_OUT_OF_MEMORY : curl.easy_setopt(transfer, CURLOPT_URL, whole);
 
 	buffer_release(&url);
 	/* An HTTP proxy from the environment cannot carry this. */
 	if (!code)
-		code = curl_easy_setopt(transfer, CURLOPT_PROXY, "");
+		code = curl.easy_setopt(transfer, CURLOPT_PROXY, "");
 	if (!code)
-		code = curl_easy_setopt(transfer, CURLOPT_HTTP_VERSION,
+		code = curl.easy_setopt(transfer, CURLOPT_HTTP_VERSION,
 					(long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
 	return code;
 }
 
 static void set_behaviour(CURL *transfer, const struct grpc_client *client, struct grpc_call *call)
 {
-	curl_easy_setopt(transfer, CURLOPT_PRIVATE, call);
-	curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, client->headers);
-	curl_easy_setopt(transfer, CURLOPT_HEADERFUNCTION, on_header);
-	curl_easy_setopt(transfer, CURLOPT_HEADERDATA, call);
-	curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, on_body);
-	curl_easy_setopt(transfer, CURLOPT_WRITEDATA, call);
-	curl_easy_setopt(transfer, CURLOPT_BUFFERSIZE, RECEIVE_BUFFER_SIZE);
-	curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
-	curl_easy_setopt(transfer, CURLOPT_FRESH_CONNECT, 1L);
-	curl_easy_setopt(transfer, CURLOPT_FORBID_REUSE, 1L);
-	curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
+	curl.easy_setopt(transfer, CURLOPT_PRIVATE, call);
+	curl.easy_setopt(transfer, CURLOPT_HTTPHEADER, client->headers);
+	curl.easy_setopt(transfer, CURLOPT_HEADERFUNCTION, on_header);
+	curl.easy_setopt(transfer, CURLOPT_HEADERDATA, call);
+	curl.easy_setopt(transfer, CURLOPT_WRITEFUNCTION, on_body);
+	curl.easy_setopt(transfer, CURLOPT_WRITEDATA, call);
+	curl.easy_setopt(transfer, CURLOPT_BUFFERSIZE, RECEIVE_BUFFER_SIZE);
+	curl.easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
+	curl.easy_setopt(transfer, CURLOPT_FRESH_CONNECT, 1L);
+	curl.easy_setopt(transfer, CURLOPT_FORBID_REUSE, 1L);
+	curl.easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
 	/* The server is silent while it captures, and a firewall may forget a silent connection. */
-	curl_easy_setopt(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl.easy_setopt(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
 }
 
 int grpc_start(struct grpc_client *client, struct grpc_call *call, const char *address,
 	       const char *method, const ProtobufCMessage *request, struct error *error)
 {
-	CURL *transfer = curl_easy_init();
+	CURL *transfer = curl.easy_init();
 
 	if (!transfer)
 		return fail_memory(error);
@@ -213,12 +216,12 @@ int grpc_start(struct grpc_client *client, struct grpc_call *call, const char *a
 
 	if (!code)
 		code = set_body(transfer, request);
-	if (!code && curl_multi_add_handle(client->multi, transfer))
+	if (!code && curl.multi_add_handle(client->multi, transfer))
 		code = CURLE_OUT_OF_MEMORY;
 	if (code) {
-		curl_easy_cleanup(transfer);
+		curl.easy_cleanup(transfer);
 		return fail(error, "libcurl cannot make an HTTP/2 request: %s",
-			    curl_easy_strerror(code));
+			    curl.easy_strerror(code));
 	}
 	call->transfer = transfer;
 	call->outcome = GRPC_RUNNING;
@@ -229,7 +232,7 @@ static enum grpc_outcome judge_unconnected(struct grpc_call *call, CURLcode code
 {
 	long number = 0;
 
-	curl_easy_getinfo(call->transfer, CURLINFO_OS_ERRNO, &number);
+	curl.easy_getinfo(call->transfer, CURLINFO_OS_ERRNO, &number);
 	if (code == CURLE_COULDNT_RESOLVE_HOST) {
 		error_set(&call->detail, MLTRACE_FAILED, "cannot find that host");
 		return GRPC_UNREACHABLE;
@@ -257,7 +260,7 @@ static enum grpc_outcome judge(struct grpc_call *call, CURLcode code)
 		/* libcurl 7.88 loses the trailers if the connection closes right behind them. */
 		return whole && (call->has_status || code == CURLE_OK) ? GRPC_DONE : GRPC_CUT;
 	}
-	curl_easy_getinfo(call->transfer, CURLINFO_RESPONSE_CODE, &http_status);
+	curl.easy_getinfo(call->transfer, CURLINFO_RESPONSE_CODE, &http_status);
 	if (http_status) {
 		error_set(&call->detail, MLTRACE_FAILED, "HTTP status %ld", http_status);
 		return GRPC_FOREIGN;
@@ -270,26 +273,26 @@ static enum grpc_outcome judge(struct grpc_call *call, CURLcode code)
 
 static void end_call(struct grpc_client *client, struct grpc_call *call, enum grpc_outcome outcome)
 {
-	curl_multi_remove_handle(client->multi, call->transfer);
-	curl_easy_cleanup(call->transfer);
+	curl.multi_remove_handle(client->multi, call->transfer);
+	curl.easy_cleanup(call->transfer);
 	call->transfer = NULL;
 	call->outcome = outcome;
 }
 
 int grpc_advance(struct grpc_client *client, int wait_ms, struct error *error)
 {
-	CURLMcode code = curl_multi_poll(client->multi, NULL, 0, wait_ms, NULL);
+	CURLMcode code = curl.multi_poll(client->multi, NULL, 0, wait_ms, NULL);
 	const CURLMsg *message;
 	int left;
 
 	if (!code)
-		code = curl_multi_perform(client->multi, &left);
+		code = curl.multi_perform(client->multi, &left);
 	if (code)
-		return fail(error, "libcurl: %s", curl_multi_strerror(code));
-	while ((message = curl_multi_info_read(client->multi, &left))) {
+		return fail(error, "libcurl: %s", curl.multi_strerror(code));
+	while ((message = curl.multi_info_read(client->multi, &left))) {
 		char *private = NULL;
 
-		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
+		curl.easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
 
 		struct grpc_call *call = (void *)private;
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <microhttpd.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <strings.h>
@@ -12,6 +11,7 @@
 
 #include "base/text.h"
 #include "capture/clock.h"
+#include "capture/libmicrohttpd.h"
 
 #define CLIENTS_MAX 128U
 #define IDLE_SECONDS_MAX 600U
@@ -56,7 +56,7 @@ static void hang_up_on_idlest(struct http_server *server)
 	for (size_t i = 1; i < server->clients.count; i++)
 		if (server->clients.items[i].sending < idlest->sending)
 			idlest = &server->clients.items[i];
-	shutdown(MHD_get_connection_info(idlest->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	shutdown(mhd.get_connection_info(idlest->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			 ->connect_fd,
 		 SHUT_RDWR);
 	forget_client(server, idlest);
@@ -82,7 +82,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
-	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	return mhd.lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
 /*
@@ -135,24 +135,24 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 			       struct MHD_Response *response, const char *const *headers)
 {
 	const char *origin = header(connection, "Origin");
-	bool ok = response && MHD_add_response_header(response, "Cache-Control", "no-store") &&
-		  MHD_add_response_header(response, "X-Content-Type-Options", "nosniff") &&
-		  MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+	bool ok = response && mhd.add_response_header(response, "Cache-Control", "no-store") &&
+		  mhd.add_response_header(response, "X-Content-Type-Options", "nosniff") &&
+		  mhd.add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
 
 	/* Every origin but the UI's has been refused by now. */
 	if (ok && origin && status != MHD_HTTP_FORBIDDEN)
-		ok = MHD_add_response_header(response, "Access-Control-Allow-Origin", origin);
+		ok = mhd.add_response_header(response, "Access-Control-Allow-Origin", origin);
 	for (; ok && *headers; headers += 2)
-		ok = MHD_add_response_header(response, headers[0], headers[1]);
-	ok = ok && MHD_queue_response(connection, status, response);
+		ok = mhd.add_response_header(response, headers[0], headers[1]);
+	ok = ok && mhd.queue_response(connection, status, response);
 	if (response)
-		MHD_destroy_response(response);
+		mhd.destroy_response(response);
 	return ok ? MHD_YES : MHD_NO;
 }
 
 static struct MHD_Response *text_response(const char *literal)
 {
-	return MHD_create_response_from_buffer(strlen(literal), (void *)literal,
+	return mhd.create_response_from_buffer(strlen(literal), (void *)literal,
 					       MHD_RESPMEM_PERSISTENT);
 }
 
@@ -187,7 +187,7 @@ static enum MHD_Result send_file(struct MHD_Connection *connection, int fd, cons
 	if (fd < 0)
 		return not_found(connection);
 	if (!fstat(fd, &file) && S_ISREG(file.st_mode))
-		response = MHD_create_response_from_fd64((uint64_t)file.st_size, fd);
+		response = mhd.create_response_from_fd64((uint64_t)file.st_size, fd);
 	if (response)
 		return respond(connection, MHD_HTTP_OK, response, headers);
 	close(fd);
@@ -334,7 +334,7 @@ int http_listen(struct http_server *server, unsigned port, const char *ui, struc
 {
 	if (port > UINT16_MAX)
 		return fail_usage(error, "there is no port %u; the last is 65535", port);
-	if (ui && find_ui(server, ui, error) < 0)
+	if (libmicrohttpd_load(error) < 0 || (ui && find_ui(server, ui, error) < 0))
 		return -1;
 	if (!array_reserve(&server->clients, CLIENTS_MAX))
 		return fail_memory(error);
@@ -348,7 +348,7 @@ int http_listen(struct http_server *server, unsigned port, const char *ui, struc
 		return -1;
 	}
 	/* The limit leaves room for those that we have hung up on, until they are closed. */
-	server->daemon = MHD_start_daemon(
+	server->daemon = mhd.start_daemon(
 		MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
 		MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_NOTIFY_CONNECTION,
 		on_connection, server, MHD_OPTION_CONNECTION_LIMIT, 2 * CLIENTS_MAX,
@@ -358,7 +358,7 @@ int http_listen(struct http_server *server, unsigned port, const char *ui, struc
 
 int http_advance(struct http_server *server, int wait_ms, struct error *error)
 {
-	return MHD_run_wait(server->daemon, wait_ms) ? 0 : fail(error, "the web server failed");
+	return mhd.run_wait(server->daemon, wait_ms) ? 0 : fail(error, "the web server failed");
 }
 
 bool http_ui_has_loaded(const struct http_server *server)
@@ -379,7 +379,7 @@ bool http_ui_has_loaded(const struct http_server *server)
 void http_release(struct http_server *server)
 {
 	if (server->daemon)
-		MHD_stop_daemon(server->daemon);
+		mhd.stop_daemon(server->daemon);
 	array_release(&server->clients);
 	free(server->ui_root);
 }

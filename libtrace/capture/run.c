@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/random.h"
 #include "base/spool.h"
 
@@ -106,7 +107,7 @@ static int make_directory(struct run *run, bool may_exist, struct error *error)
 	size_t size = strlen(run->name);
 	char path[DIRECTORY_MAX];
 
-	for (unsigned number = 2; mkdir(directory_path(run, path), ACCESSPERMS) < 0; number++) {
+	for (unsigned number = 2; mkdir(directory_path(run, path), ALL_PERMISSIONS) < 0; number++) {
 		if (errno != EEXIST)
 			return fail_system(error, "cannot create %s", path);
 		if (may_exist)

@@ -6,7 +6,8 @@
  *	struct mltrace_kernels_options options = { .size = sizeof(options), .by = "class" };
  *
  * A function that returns int gives 0 or a negative enum mltrace_result, with the reason in
- * mltrace_error(). The library keeps no global state, and never prints or exits. See libmltrace(3).
+ * mltrace_error(). The library keeps no state but in handles, and never prints or exits. See
+ *libmltrace(3).
  */
 #ifndef MLTRACE_H
 #define MLTRACE_H

@@ -3,6 +3,7 @@
  * A second reads the chosen ones. Where their order is not the archive's, it starts over if that
  * is cheap, and otherwise spools the members that it passes on the way.
  */
+#include "base/platform.h"
 #include "input/archive_links.h"
 #include "input/source.h"
 #include "input/spooled.h"
@@ -77,8 +78,8 @@ static int list_member(struct archive *archive, const struct member *member, int
 	if (!entry.obstacle)
 		entry.obstacle = unpacker_try(archive->unpacker);
 	if (entry.obstacle && !entry.is_link)
-		entry.is_expected =
-			name_is_archive(member->name) || strstr(basename(member->name), ".json");
+		entry.is_expected = name_is_archive(member->name) ||
+				    strstr(path_last_part(member->name), ".json");
 
 	int added =
 		listing_add(listing, archive->file->path, ':', member->name, entry, archive->error);

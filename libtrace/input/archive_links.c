@@ -2,13 +2,14 @@
 
 #include "base/buffer.h"
 #include "base/names.h"
+#include "base/platform.h"
 
 /* Follows `path` from the folder in `out`, which becomes "/a/b", with no "." or "..". */
 static void follow(struct buffer *out, struct text path)
 {
 	for (struct text part; text_split(&path, '/', &part);) {
 		const char *last = text_is(part, "..") && out->size
-					   ? memrchr(out->data, '/', out->size)
+					   ? find_last_byte(out->data, '/', out->size)
 					   : NULL;
 
 		if (last) {
@@ -25,7 +26,7 @@ const char *archive_link_target(const struct member *link, struct arena *arena)
 	struct buffer path = { 0 };
 
 	if (link->target_is_relative)
-		follow(&path, text_between(link->name, basename(link->name)));
+		follow(&path, text_between(link->name, path_last_part(link->name)));
 	follow(&path, text_of(link->target));
 
 	const char *target = path.failed ? NULL : arena_copy(arena, buffer_text(&path)).data;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/names.h"
+#include "base/platform.h"
 #include "input/walk.h"
 
 struct search {
@@ -21,7 +22,7 @@ static int set_obstacle(struct entry *entry, struct arena *arena, struct error *
 	char reason[128];
 
 	entry->obstacle =
-		arena_copy(arena, text_of(strerror_r(errno, reason, sizeof(reason)))).data;
+		arena_copy(arena, text_of(error_text(errno, reason, sizeof(reason)))).data;
 	return entry->obstacle ? 0 : fail_memory(error);
 }
 
@@ -189,7 +190,7 @@ static int walk_file(struct entry *entry, const struct walker *walker)
 	int fd = open(entry->path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return walker_lose(walker, entry->path, strerror_r(errno, reason, sizeof(reason)));
+		return walker_lose(walker, entry->path, error_text(errno, reason, sizeof(reason)));
 	return entry_walk(entry, stream_open(fd, walker->error), true, walker);
 }
 

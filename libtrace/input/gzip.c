@@ -1,7 +1,7 @@
 /* gzip, inflated by ISA-L straight into the caller's buffer. */
-#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 
+#include "base/libraries.h"
 #include "input/codec.h"
 
 #define INPUT_SIZE ((size_t)128 << 10)
@@ -33,6 +33,7 @@ struct gzip {
 	size_t input_due;   /* then this much of `input` */
 	uint64_t zeros_withheld;
 	uint8_t zeros[256];
+	struct libisal isal;
 	struct inflate_state state;
 	uint8_t input[INPUT_SIZE];
 };
@@ -162,7 +163,7 @@ static int begin_member(struct gzip *gzip, struct error *error)
 		if (!*++magic)
 			break;
 	}
-	isal_inflate_reset(&gzip->state);
+	gzip->isal.isal_inflate_reset(&gzip->state);
 	gzip->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
 	gzip->in_member = true;
 	if (byte >= 0)
@@ -185,7 +186,7 @@ static ssize_t gzip_read(struct source *source, void *bytes, size_t size, struct
 			return status;
 		state->next_out = bytes;
 		state->avail_out = room;
-		if (isal_inflate(state) != ISAL_DECOMP_OK)
+		if (gzip->isal.isal_inflate(state) != ISAL_DECOMP_OK)
 			source->ending = STREAM_BAD_CHECKSUM;
 		gzip->in_member = state->block_state != ISAL_BLOCK_FINISH;
 		if (state->avail_out < room)
@@ -215,8 +216,12 @@ struct source *gzip_open(const struct codec *codec, struct stream *packed, struc
 		fail_memory(error);
 		return NULL;
 	}
+	if (libisal_load(&gzip->isal, error) < 0) {
+		free(gzip);
+		return NULL;
+	}
 	gzip->source = (struct source){ .read = gzip_read, .close = gzip_close };
 	gzip->packed = packed;
-	isal_inflate_init(&gzip->state);
+	gzip->isal.isal_inflate_init(&gzip->state);
 	return &gzip->source;
 }

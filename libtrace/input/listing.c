@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/names.h"
 #include "base/order.h"
+#include "base/platform.h"
 
 struct text name_without_compression(const char *name)
 {
@@ -35,7 +36,7 @@ bool name_is_torch_log(const char *name)
 bool name_gives_time(const char *name, struct text *worker, wide_picos *unix_time)
 {
 	const char *end = strstr(name, ".pt.trace.json");
-	const char *dot = end ? memrchr(name, '.', (size_t)(end - name)) : NULL;
+	const char *dot = end ? find_last_byte(name, '.', (size_t)(end - name)) : NULL;
 	uint64_t number;
 
 	if (!dot || !text_to_u64(text_between(dot + 1, end), &number) || number < 1000000000)
@@ -97,8 +98,8 @@ int listing_add(struct listing *listing, const char *parent, char separator, con
 	buffer_printf(&path, "%s%c%s", parent, separator, name);
 	entry.path = path.failed ? NULL : arena_copy(&listing->arena, buffer_text(&path)).data;
 	if (entry.path)
-		entry.name = entry.path + path.size - strlen(basename(name));
-	entry.is_expected |= name_is_trace(basename(name));
+		entry.name = entry.path + path.size - strlen(path_last_part(name));
+	entry.is_expected |= name_is_trace(path_last_part(name));
 	buffer_release(&path);
 	return entry.path && array_push(&listing->entries, entry) ? 1 : fail_memory(error);
 }
@@ -126,7 +127,7 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left;
 	const struct entry *b = right;
-	int order = strverscmp(a->path, b->path);
+	int order = compare_naturally(a->path, b->path);
 
 	return order ? order : ORDER(a->ordinal, b->ordinal);
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/spool.h"
 #include "input/codec.h"
 
@@ -189,8 +190,8 @@ struct stream *stream_open(int fd, struct error *error)
 
 		if (pipe) {
 			*pipe = (struct pipe){ { .read = pipe_read, .close = pipe_close }, fd };
-			/* A larger pipe lets its writer run while we work. It is only a wish. */
-			fcntl(fd, F_SETPIPE_SZ, (int)COPY_SIZE);
+			/* A larger pipe lets its writer run while we work. */
+			wish_for_pipe_size(fd, COPY_SIZE);
 			return stream_open_source(&pipe->source, error);
 		}
 	}

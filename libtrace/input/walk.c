@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/platform.h"
+
 #define ARCHIVE_DEPTH_LIMIT 3
 
 static bool is_standard_input(const struct input *input)
@@ -16,11 +18,31 @@ const char *input_label(const struct input *input)
 	return is_standard_input(input) ? "standard input" : input->path;
 }
 
+/* NULL unless the path is a URL. */
+static const char *command_to_fetch(const char *path)
+{
+	static const char *const commands[][2] = { { "gs://", "gcloud storage cat URL" },
+						   { "s3://", "aws s3 cp URL -" },
+						   { "http://", "curl -fsSL URL" },
+						   { "https://", "curl -fsSL URL" },
+						   { "hdfs://", "hdfs dfs -cat URL" } };
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (text_starts(text_of(path), commands[i][0]))
+			return commands[i][1];
+	return NULL;
+}
+
 static int input_stat(const struct input *input, struct stat *status, struct error *error)
 {
-	if (is_standard_input(input) ? fstat(STDIN_FILENO, status) : stat(input->path, status))
+	if (!(is_standard_input(input) ? fstat(STDIN_FILENO, status) : stat(input->path, status)))
+		return 0;
+	if (!command_to_fetch(input->path))
 		return fail_system(error, "%s", input_label(input));
-	return 0;
+	fail(error, "%s: the tools do not download; pipe it in, as in: %s | kstats", input->path,
+	     command_to_fetch(input->path));
+	error->has_subject = true;
+	return -1;
 }
 
 int input_check(const struct input *input, struct error *error)
@@ -188,7 +210,7 @@ int input_list(struct input *input, bool keep, const struct walker *walker)
 	struct stat about;
 
 	input->top = (struct entry){ .path = input_label(input),
-				     .name = basename(input_label(input)),
+				     .name = path_last_part(input_label(input)),
 				     .is_expected = true };
 	if (!input->stream) {
 		if (input_stat(input, &about, walker->error) < 0)

@@ -104,8 +104,8 @@ static enum process_role role_of_process(struct text name, const char **producer
 		{ "CPU HIP API", PROCESS_CALLS, "rocprof" },
 		{ "CPU HSA API", PROCESS_NESTED_CALLS, "rocprof" },
 		{ "Markers and Ranges", PROCESS_MARKERS, "rocprof" },
-		{ "CPU functions", PROCESS_PLAIN, "PyTorch legacy" },
-		{ "CUDA functions", PROCESS_STREAMS, "PyTorch legacy" },
+		{ "CPU functions", PROCESS_PLAIN, LEGACY_PYTORCH },
+		{ "CUDA functions", PROCESS_STREAMS, LEGACY_PYTORCH },
 	};
 
 	if (text_starts(name, "/") &&

@@ -1,5 +1,7 @@
 #include "read/dialect_paddle.h"
 
+#include "base/platform.h"
+
 bool paddle_wrote(struct text head)
 {
 	/* The key is "span_indx" until late 2025, and then "span_index". */
@@ -26,7 +28,7 @@ struct text paddle_trim_name(struct text name)
 	if (!text_ends(name, " us]") && !text_ends(name, " ms]"))
 		return name;
 
-	const char *open = memrchr(name.data, '[', name.size);
+	const char *open = find_last_byte(name.data, '[', name.size);
 	const char *unit = text_end(name) - strlen(" us]");
 	uint64_t digits;
 

@@ -1,8 +1,8 @@
 /* The handle's life. */
-#include <sched.h>
 
 #include "base/options.h"
 #include "base/pipeline.h"
+#include "base/platform.h"
 #include "read/round.h"
 #include "trace/session.h"
 
@@ -24,12 +24,9 @@ static void inputs_free(struct inputs *inputs)
 
 static unsigned count_cores(void)
 {
-	cpu_set_t cores;
+	unsigned cores = count_usable_cores();
 
-	/* The call fails only where there are more cores than a set can hold. */
-	if (sched_getaffinity(0, sizeof(cores), &cores) || CPU_COUNT(&cores) > USUAL_THREADS_MAX)
-		return USUAL_THREADS_MAX;
-	return (unsigned)CPU_COUNT(&cores);
+	return cores < USUAL_THREADS_MAX ? cores : USUAL_THREADS_MAX;
 }
 
 static int add_input(struct inputs *inputs, const char *path, struct error *error)

@@ -125,6 +125,9 @@ static int visit_trace(struct round *round, struct opened *opened)
 	if (status < 0)
 		return trace->not_a_trace ? pass_over(round, file) : -1;
 	round->traces += trace->places;
+	round->session->traces_visited++;
+	round->session->legacy_traces +=
+		trace->producer && !strcmp(trace->producer, LEGACY_PYTORCH);
 	count_spare_ranks(round, trace);
 	return round->flags & VISIT_QUIET ? 0 : session_take_notes(round->session, trace);
 }
@@ -344,7 +347,10 @@ int round_run(struct mltrace *session, unsigned flags, const struct trace_visit 
 {
 	struct round round = { .session = session, .flags = flags, .visit = visit };
 
-	if ((flags & VISIT_ONE && check_single(session) < 0) || walk_inputs(&round) < 0)
+	if (flags & VISIT_ONE && check_single(session) < 0)
+		return -1;
+	session->traces_visited = session->legacy_traces = 0;
+	if (walk_inputs(&round) < 0)
 		return -1;
 	if (!round.traces)
 		return fail(&session->error, "%s", round.first_loss.message);

@@ -2,11 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/platform.h"
 #include "base/text.h"
 
 size_t tuning_chunk_size(void)
 {
-	const char *given = secure_getenv("MLTRACE_CHUNK_BYTES");
+	const char *given = trusted_variable("MLTRACE_CHUNK_BYTES");
 	uint64_t size;
 
 	if (given && text_to_u64(text_of(given), &size) && size >= 64 && size <= EVENT_SIZE_LIMIT)
@@ -16,14 +17,14 @@ size_t tuning_chunk_size(void)
 
 bool tuning_is_portable(void)
 {
-	const char *given = secure_getenv("MLTRACE_SIMD");
+	const char *given = trusted_variable("MLTRACE_SIMD");
 
 	return given && !strcmp(given, "portable");
 }
 
 bool tuning_learns_shapes(void)
 {
-	const char *given = secure_getenv("MLTRACE_SHAPES");
+	const char *given = trusted_variable("MLTRACE_SHAPES");
 
 	return !given || strcmp(given, "off") != 0;
 }

@@ -1,6 +1,7 @@
 #include "result/stack_tree.h"
 
 #include "base/order.h"
+#include "base/platform.h"
 
 struct mltrace_stack_tree *stack_tree_new(const char *metric, const char *title)
 {
@@ -112,7 +113,7 @@ int stack_walk_make(struct stack_walk *walk, const struct mltrace_stack_tree *tr
 	uint32_t *next_places = sizes + count;
 
 	add_up(walk, tree, listed, sizes);
-	qsort_r(listed, walk->count, sizeof(*listed), compare_nodes, (void *)tree);
+	sort_with(listed, walk->count, sizeof(*listed), compare_nodes, (void *)tree);
 	for (size_t i = 0; i < walk->count; i++) {
 		uint32_t node = listed[i];
 		uint32_t *place = &next_places[tree->nodes.items[node].parent];

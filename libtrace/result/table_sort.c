@@ -1,4 +1,5 @@
 #include "base/order.h"
+#include "base/platform.h"
 #include "base/sort.h"
 #include "result/table_cells.h"
 #include "trace/session.h"
@@ -48,7 +49,7 @@ static void add_criterion(struct order *order, size_t column, bool descending)
 
 static int parse_criterion(struct order *order, struct text given, struct error *error)
 {
-	const char *colon = given.size ? memrchr(given.data, ':', given.size) : NULL;
+	const char *colon = given.size ? find_last_byte(given.data, ':', given.size) : NULL;
 	struct error ignored = { 0 };
 	/* The name of a key may have a colon of its own. */
 	bool has_direction = colon && table_look_up(order->table, given, "", &ignored) < 0;

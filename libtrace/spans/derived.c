@@ -1,5 +1,6 @@
 #include "spans/derived.h"
 
+#include "base/platform.h"
 #include "spans/inherited.h"
 #include "spans/store.h"
 
@@ -163,7 +164,7 @@ static struct text op_type(struct text op)
 	if (bracket && bracket > op.data)
 		return text_between(op.data, bracket);
 
-	const char *colon = op.size ? memrchr(op.data, ':', op.size) : NULL;
+	const char *colon = op.size ? find_last_byte(op.data, ':', op.size) : NULL;
 
 	return colon ? text_between(colon + 1, text_end(op)) : op;
 }
@@ -171,7 +172,7 @@ static struct text op_type(struct text op)
 static int cover_framework_op(struct deriver *deriver, struct line *lines, int64_t id)
 {
 	struct text path = store_text(&deriver->store, id);
-	const char *slash = memrchr(path.data, '/', path.size);
+	const char *slash = find_last_byte(path.data, '/', path.size);
 	struct text scope = text_between(path.data, slash ? slash : path.data);
 	struct text op = slash ? text_between(slash + 1, text_end(path)) : path;
 	int is_new = cover_path(deriver, &lines[LINE_SCOPES], scope, "/", 0);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/platform.h"
+
 bool scope_next_part(struct text *path, struct text *part)
 {
 	size_t brackets = 0;
@@ -121,7 +123,7 @@ bool is_typed_op(struct text name)
 
 struct text program_name(struct text run)
 {
-	const char *id = text_ends(run, ")") ? memrchr(run.data, '(', run.size) : NULL;
+	const char *id = text_ends(run, ")") ? find_last_byte(run.data, '(', run.size) : NULL;
 
 	return id ? text_between(run.data, id) : run;
 }

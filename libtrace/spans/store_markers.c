@@ -3,6 +3,7 @@
  * scope: its process and the devices that it drives. Scopes are numbered as processes are.
  */
 #include "base/order.h"
+#include "base/platform.h"
 #include "spans/store_loader.h"
 
 static int compare_markers(const void *left, const void *right, void *store)
@@ -174,7 +175,7 @@ static int list_steps(struct loader *loader)
 	struct step_list list = { 0 };
 	int status = find_scopes(loader);
 
-	qsort_r(markers->items, markers->count, sizeof(struct label), compare_markers, store);
+	sort_with(markers->items, markers->count, sizeof(struct label), compare_markers, store);
 	for (size_t i = 0; i < markers->count && !status; i++) {
 		if (i && markers->items[i].type != markers->items[i - 1].type) {
 			map_release(&list.by_number);
@@ -242,8 +243,8 @@ static int find_other_markers(struct loader *loader)
 	bool has_room = true;
 
 	if (members->count)
-		qsort_r(members->items, members->count, sizeof(struct label), compare_groups,
-			loader->store);
+		sort_with(members->items, members->count, sizeof(struct label), compare_groups,
+			  loader->store);
 	for (size_t i = 0; i < members->count && has_room; i++)
 		if (!loader->store->spans.items[members->items[i].span].on_device)
 			has_room = bulk_push(loader->bulk, &on_host, members->items[i]);
@@ -262,7 +263,7 @@ static void assign_groups(struct store *store, struct labels *members)
 {
 	struct span *spans = store->spans.items;
 
-	qsort_r(members->items, members->count, sizeof(struct label), compare_groups, store);
+	sort_with(members->items, members->count, sizeof(struct label), compare_groups, store);
 	for (size_t i = 0; i < members->count; i++)
 		if (follows_in_group(members, i) && spans[members->items[i].span].step == NO_STEP)
 			spans[members->items[i].span].step = spans[members->items[i - 1].span].step;
@@ -283,8 +284,8 @@ static void number_device_markers(struct store *store, struct labels *markers)
 	wide_picos reach = LONG_AGO;
 	int64_t number = -1;
 
-	qsort_r(markers->items, markers->count, sizeof(struct label), compare_device_markers,
-		store);
+	sort_with(markers->items, markers->count, sizeof(struct label), compare_device_markers,
+		  store);
 	for (struct label *marker = markers->items; marker < markers->items + markers->count;
 	     marker++) {
 		const struct span *span = &store->spans.items[marker->span];

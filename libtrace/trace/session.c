@@ -172,3 +172,10 @@ bool mltrace_is_partial(const struct mltrace *handle)
 {
 	return handle->partial;
 }
+
+const char *session_advice(const struct mltrace *session, const char *advice)
+{
+	if (!session->legacy_traces || session->legacy_traces < session->traces_visited)
+		return advice;
+	return "the legacy PyTorch profiler exports no shapes, stacks or memory; torch.profiler does";
+}

@@ -36,6 +36,8 @@ struct mltrace {
 	struct budget budget;
 	struct names warnings;
 	bool partial;
+	size_t traces_visited;
+	size_t legacy_traces;            /* of those: the ones of PyTorch's legacy profiler */
 	atomic_flag is_showing_progress; /* of one of the traces that are being read */
 	struct names listed_files;       /* the traces found in directories, by device and inode */
 	struct buffer state;             /* see state.h */
@@ -57,6 +59,9 @@ int session_each_trace(struct mltrace *session, unsigned flags, trace_visitor *v
 int session_visit_traces(struct mltrace *session, unsigned flags, const struct trace_visit *visit);
 /* Adds a line to the warnings, unless it is there already. */
 int session_warn(struct mltrace *session, const char *format, ...) PRINTF_LIKE(2);
+/* How to record what is missing: `advice`, unless no switch of the traces' profiler would help. */
+const char *session_advice(const struct mltrace *session, const char *advice);
+
 /* Warns of each note on a trace, and marks the session partial if one says so. */
 int session_take_notes(struct mltrace *session, const struct trace *trace);
 

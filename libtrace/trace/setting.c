@@ -1,5 +1,6 @@
 #include "trace/setting.h"
 
+#include "base/platform.h"
 #include "trace/trace.h"
 
 void setting_release(struct setting *setting)
@@ -38,7 +39,7 @@ const struct hardware *setting_hardware(const struct trace *trace, const struct 
 bool instruction_of_kernel(struct text *op, struct text kernel)
 {
 	/* "while::fusion.1" */
-	const char *colon = memrchr(op->data, ':', op->size);
+	const char *colon = find_last_byte(op->data, ':', op->size);
 
 	if (colon)
 		*op = text_between(colon + 1, text_end(*op));

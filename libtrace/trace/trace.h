@@ -177,6 +177,8 @@ static inline const char *process_producer(const struct trace *trace, const stru
 	return process->producer ? process->producer : trace->producer;
 }
 
+#define LEGACY_PYTORCH "PyTorch legacy"
+
 static inline bool producer_is_paddle(const char *producer)
 {
 	return producer && producer[0] == 'P' && !strcmp(producer, "Paddle");

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/platform.h"
 #include "base/random.h"
 #include "trace/session.h"
 
@@ -125,8 +126,8 @@ static int open_staged(struct destination *destination)
 	char path[PATH_MAX];
 
 	destination->is_staged = true;
-	if (!access("/proc/self/fd", X_OK) && sibling_path(path, destination->target, "."))
-		destination->fd = open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+	if (sibling_path(path, destination->target, "."))
+		destination->fd = open_nameless_file(path, NEW_FILE_MODE);
 	if (destination->fd >= 0)
 		return 0;
 	if (invent_name(destination, path))
@@ -147,7 +148,7 @@ static int open_replacement(struct destination *destination, const struct stat *
 	if (open_staged(destination) < 0)
 		return -1;
 	/* A file system that has no permissions is no reason to fail. */
-	(void)fchmod(destination->fd, old->st_mode & ACCESSPERMS);
+	(void)fchmod(destination->fd, old->st_mode & ALL_PERMISSIONS);
 	return 0;
 }
 

@@ -2,10 +2,9 @@
  * One gzip member, deflated in blocks on several threads. Blocks have a fixed size and each sees
  * the end of the one before, so the bytes are the same on any number of threads.
  */
-#include <isa-l/crc.h>
-#include <isa-l/igzip_lib.h>
 #include <pthread.h>
 
+#include "base/libraries.h"
 #include "trace/session.h"
 #include "write/compressor.h"
 
@@ -33,6 +32,7 @@ struct block {
 
 struct gzip {
 	struct destination *destination;
+	struct libisal isal;
 	uint32_t checksum;
 	uint64_t size;
 	unsigned workers_wanted;
@@ -56,12 +56,12 @@ static struct block *block_at(const struct gzip *gzip, size_t number)
 	return &gzip->blocks[number % gzip->block_count];
 }
 
-static void pack_block(struct block *block)
+static void pack_block(const struct libisal *isal, struct block *block)
 {
 	struct isal_zstream *stream = &block->stream;
 	uint8_t *content = block->plain + HISTORY_SIZE;
 
-	isal_deflate_init(stream);
+	isal->isal_deflate_init(stream);
 	stream->level = LEVEL;
 	stream->level_buf = block->scratch;
 	stream->level_buf_size = sizeof(block->scratch);
@@ -71,9 +71,10 @@ static void pack_block(struct block *block)
 	stream->avail_in = (uint32_t)block->size;
 	stream->next_out = block->packed;
 	stream->avail_out = sizeof(block->packed);
-	block->failed = isal_deflate_set_dict(stream, content - block->history_size,
-					      (uint32_t)block->history_size) != COMP_OK ||
-			isal_deflate(stream) != COMP_OK || stream->avail_in || !stream->avail_out;
+	block->failed = isal->isal_deflate_set_dict(stream, content - block->history_size,
+						    (uint32_t)block->history_size) != COMP_OK ||
+			isal->isal_deflate(stream) != COMP_OK || stream->avail_in ||
+			!stream->avail_out;
 	block->packed_size = sizeof(block->packed) - stream->avail_out;
 }
 
@@ -91,7 +92,7 @@ static void *pack_blocks(void *context)
 		struct block *block = block_at(gzip, gzip->claimed++);
 
 		pthread_mutex_unlock(&gzip->lock);
-		pack_block(block);
+		pack_block(&gzip->isal, block);
 		pthread_mutex_lock(&gzip->lock);
 		block->is_packed = true;
 		pthread_cond_signal(&gzip->block_packed);
@@ -108,7 +109,7 @@ static void hand_over(struct gzip *gzip, struct block *block)
 		gzip->worker_count++;
 	block->is_packed = !gzip->worker_count;
 	if (block->is_packed)
-		pack_block(block);
+		pack_block(&gzip->isal, block);
 	pthread_mutex_lock(&gzip->lock);
 	gzip->filled++;
 	pthread_cond_signal(&gzip->block_filled);
@@ -161,6 +162,8 @@ static int gzip_open(void **state, struct destination *destination)
 		.block_filled = PTHREAD_COND_INITIALIZER,
 		.block_packed = PTHREAD_COND_INITIALIZER,
 	};
+	if (libisal_load(&gzip->isal, &destination->session->error) < 0)
+		return -1;
 	if (threads < 2)
 		gzip->workers_wanted = 0;
 	gzip->block_count = 2 * gzip->workers_wanted + 1;
@@ -175,7 +178,8 @@ static int gzip_write(void *state, struct text bytes)
 {
 	struct gzip *gzip = state;
 
-	gzip->checksum = crc32_gzip_refl(gzip->checksum, (const uint8_t *)bytes.data, bytes.size);
+	gzip->checksum =
+		gzip->isal.crc32_gzip_refl(gzip->checksum, (const uint8_t *)bytes.data, bytes.size);
 	gzip->size += bytes.size;
 	while (bytes.size) {
 		struct block *block = block_at(gzip, gzip->filled);

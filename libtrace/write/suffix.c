@@ -10,11 +10,11 @@ struct promise {
 
 /* The first match counts. Any other suffix promises nothing. Ways of packing come last. */
 static const struct promise promises[] = {
-	{ ".json", "chrome,json" },
+	{ ".json", "chrome,json,json-table" },
 	{ ".jsonl .ndjson", "jsonl" },
 	{ ".csv", "csv" },
 	{ ".tsv", "tsv" },
-	{ ".txt", "table,csv,tsv,json,jsonl,folded,chrome" },
+	{ ".txt", "table,csv,tsv,json,jsonl,json-table,markdown,folded,chrome" },
 	{ ".pftrace .perfetto-trace", "perfetto" },
 	{ ".xplane.pb", "xplane" },
 	{ ".paddle_trace.pb", "" },
@@ -23,7 +23,8 @@ static const struct promise promises[] = {
 	{ ".folded .collapsed", "folded" },
 	{ ".html .htm", "html" },
 	{ ".state", "state" },
-	{ ".md .markdown .tex .xml .yaml .yml .toml .svg .png .jpg .jpeg .pdf .xls .xlsx .ods "
+	{ ".md .markdown", "markdown" },
+	{ ".tex .xml .yaml .yml .toml .svg .png .jpg .jpeg .pdf .xls .xlsx .ods "
 	  ".parquet .arrow .feather .pkl .pickle .npy .npz .h5 .sqlite .sqlite3 .db .nsys-rep "
 	  ".ncu-rep .riegeli .hatchet",
 	  "" },

@@ -11,42 +11,17 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, DAMAGED, RECORDED, ROOT, chrome, rows, run
-
-TOOLS = sorted(path.stem for path in ROOT.glob("tools/*.c"))
-XPLANE = RECORDED / "jax-h200-gpt.xplane.pb"
-# Between them they need every library that reading can load.
-TRACES = [
-    XPLANE,
-    RECORDED / "torch-h200-plain.trace.json.gz",
-    DAMAGED / "valid.json.xz",
-    DAMAGED / "valid-log-directory.tar.gz",
-    DAMAGED / "valid-two-traces.zip",
-]
-
-
-def output(*command, cwd=ROOT, **env):
-    done = subprocess.run(
-        command, cwd=cwd, env={**os.environ, **env}, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
-    return done.stdout
-
-
-def make(*words, cwd=ROOT):
-    flags = f"--silent --jobs={len(os.sched_getaffinity(0))}"
-    return output("make", f"BUILD={os.path.relpath(BUILD, ROOT)}", *words, cwd=cwd, MAKEFLAGS=flags)
+from support import BUILD, ROOT, chrome, rows, run
+from support.installing import TOOLS, TRACES, XPLANE, check_tools, make, output
 
 
 def files_under(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
-def check_tools(folder, tools):
-    for tool in tools:
-        assert run(folder / tool, "--version").text == run(tool, "--version").text
-    for trace in TRACES:
-        assert rows(folder / "kstats", trace) == rows("kstats", trace) != []
+def link_flags(prefix, *options):
+    query = "pkg-config", "--cflags", "--libs", *options, "mltrace"
+    return shlex.split(output(*query, PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig")))
 
 
 @pytest.fixture(scope="module")
@@ -71,32 +46,51 @@ def test_every_tool_has_its_man_page(prefix):
     assert files_under(prefix / "share/man/man1") == {f"{tool}.1" for tool in TOOLS}
 
 
+def test_a_function_leads_to_a_page_whose_program_works(prefix, tmp_path):
+    page = output("mandoc", "-Tmarkdown", "man3/mltrace_open.3", cwd=prefix / "share/man")
+    assert "int mltrace_open(struct mltrace *handle" in page
+    (tmp_path / "a.c").write_text(
+        re.search(r"#include <mltrace.h>.*?\n\t}\n", page.split("# EXAMPLES")[1], re.S)[0]
+    )
+    output("cc", "-Wall", "-Werror", "-o", tmp_path / "a", tmp_path / "a.c", *link_flags(prefix))
+    assert rows("kstats", XPLANE)[0]["name"] in output(tmp_path / "a", XPLANE)
+
+
+def test_the_manual_can_be_read_without_man():
+    make("manual")
+    for page in (BUILD / "manual").glob("*.html"):
+        for link in re.findall(r'href="(\w[\w-]*\.\d\.html)"', page.read_text()):
+            assert (page.parent / link).exists() or link == "pcre2pattern.3.html"
+    assert "# SYNOPSIS" in (BUILD / "manual/kstats.1.md").read_text()
+
+
 @pytest.mark.parametrize("linking", ["shared", "static"])
 def test_the_example_builds_against_the_installed_library(prefix, linking, tmp_path):
-    query = ["pkg-config", "--cflags", "--libs", "mltrace"] + ["--static"] * (linking == "static")
-    flags = shlex.split(output(*query, PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig")))
-    if linking == "static":
-        flags[flags.index("-lmltrace")] = "-l:libmltrace.a"
+    flags = (
+        ["-static", *link_flags(prefix, "--static")] if linking == "static" else link_flags(prefix)
+    )
     program = tmp_path / "top_kernels"
     warnings = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     output("cc", *warnings, "-o", program, "examples/top_kernels.c", *flags)
 
     assert ("libmltrace.so.0" in output("readelf", "--dynamic", program)) == (linking == "shared")
-    printed = output(program, XPLANE, LD_LIBRARY_PATH=str(prefix / "lib"))
-    assert [line.split() for line in printed.splitlines()] == [
-        [str(row["total_ns"]), "ns", str(row["count"]), "calls", row["name"]]
-        for row in rows("kstats", "--top", 5, XPLANE)
-    ]
+    for trace in TRACES[:3]:
+        assert (
+            output(program, trace).split()
+            == " ".join(
+                f"{row['total_ns']} ns {row['count']} calls {row['name']}"
+                for row in rows("kstats", "--top", 5, trace)
+            ).split()
+        )
 
 
 def test_the_example_of_events_lists_long_kernels(prefix, tmp_path):
-    query = ["pkg-config", "--cflags", "--libs", "mltrace"]
-    flags = shlex.split(output(*query, PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig")))
+    flags = link_flags(prefix)
     program, path = tmp_path / "long_kernels", tmp_path / "trace.json"
     output("cc", "-Wall", "-Werror", "-o", program, "examples/long_kernels.c", *flags)
     events = [chrome.kernel("a\x1b", 1, 2000, grid=[1, 2, 3]), chrome.kernel("b", 3000, 999)]
     path.write_bytes(chrome.trace([*events, chrome.kernel("c", 5000, 1000)]))
-    printed = output(program, path, LD_LIBRARY_PATH=str(prefix / "lib"))
+    printed = output(program, path)
     assert printed.splitlines() == ["2000 us  grid [1,2,3]  a?", "1000 us  grid -  c"]
 
 
@@ -176,7 +170,7 @@ def completed(shell, setup, typed, prefix, folder):
 @pytest.mark.parametrize(
     ("shell", "setup"),
     [
-        ("bash --norc", 'source "{}/share/bash-completion/completions/kstats"'),
+        ("bash --norc", 'for f in "{}"/share/bash-completion/completions/*; do . "$f"; done'),
         (
             "zsh -f",
             'bindkey -e; fpath+=("{}/share/zsh/site-functions"); autoload compinit; compinit -u',
@@ -193,6 +187,8 @@ def completed(shell, setup, typed, prefix, folder):
         ("kstats --strict ru", "kstats --strict run.json"),
         ("kstats -o ru", "kstats -o run.json"),
         ("kstats --top ru", "kstats --top ru"),
+        ("mltrace rep", "mltrace report"),
+        ("mltrace kstats --no-h", "mltrace kstats --no-header"),
     ],
 )
 def test_completion(prefix, shell, setup, typed, wanted, tmp_path):

@@ -23,11 +23,19 @@ static bool has_heading(const struct mltrace_column *column, const char *name)
 	       (!strcmp(column->name + size, "_ns") || !strcmp(column->name + size, "_bytes"));
 }
 
+static bool names_argument(const char *name)
+{
+	return !strncmp(name, "arg:", strlen("arg:"));
+}
+
 static const char *full_name(struct cli *cli, const char *option, const char *name)
 {
 	const struct mltrace_column *column;
 	const char *known = NULL;
 
+	/* Only the library knows which of these --by has made. */
+	if (names_argument(name))
+		return name;
 	for (const struct cli_alias *alias = cli->tool->aliases; alias && alias->name; alias++)
 		if (!strcmp(alias->name, name))
 			return alias->column;
@@ -42,6 +50,18 @@ static const char *full_name(struct cli *cli, const char *option, const char *na
 	cli_exit(cli, CLI_EXIT_USAGE, "%s '%s': choose from %s", option, name, known ? known : "");
 }
 
+/* Cuts it off a name; NULL if there is none. */
+static char *take_direction(char *name)
+{
+	char *colon = strrchr(name, ':');
+
+	if (!colon ||
+	    (names_argument(name) && strcmp(colon, ":asc") != 0 && strcmp(colon, ":desc") != 0))
+		return NULL;
+	*colon = '\0';
+	return colon + 1;
+}
+
 static const char *resolve(struct cli *cli, const char *option, const char *list, bool is_order)
 {
 	char *rest = cli_allocate(cli, strlen(list) + 1);
@@ -49,8 +69,8 @@ static const char *resolve(struct cli *cli, const char *option, const char *list
 
 	memcpy(rest, list, strlen(list) + 1);
 	for (size_t count = 0; rest; count++) {
-		char *direction = strsep(&rest, ",");
-		const char *given = strsep(&direction, is_order ? ":" : "");
+		char *given = strsep(&rest, ",");
+		char *direction = is_order ? take_direction(given) : NULL;
 		const char *name = full_name(cli, option, given + (!is_order && *given == '+'));
 
 		if (count == NAMES_MAX)

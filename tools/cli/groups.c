@@ -62,8 +62,9 @@ static void add_table(struct cli *cli)
 {
 	struct mltrace_print_options *to = &cli->print;
 	const struct cli_option options[] = {
-		{ "format", "table|csv|tsv|json|jsonl", "by default, the suffix of -o, or table",
-		  .choice = &to->format, .last_wins = true },
+		{ "format", "table|csv|tsv|json|jsonl|json-table|markdown",
+		  "by default, the suffix of -o, or table", .choice = &to->format,
+		  .last_wins = true },
 		{ "sort", "COLUMNS", "largest first, but keys ascend; or add :asc or :desc",
 		  .commas = &cli->sort },
 		{ "top", "N", "only the first N rows", .count = &to->top, .last_wins = true },

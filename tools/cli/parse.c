@@ -132,7 +132,8 @@ static void derive_settings(struct cli *cli)
 	cli->input.salvage = cli->allow_partial;
 	cli->print.path = cli->output;
 	if (cli->tool->groups & CLI_TABLE)
-		cli->formats = cli->print.format ? cli->print.format : "table,csv,tsv,json,jsonl";
+		cli->formats =
+			cli->print.format ? cli->print.format : "table,csv,tsv,json,jsonl,markdown";
 	if (cli->print.width == UINT_MAX)
 		cli->print.width = default_width(to_stdout);
 	if (progress_start(&cli->state->progress, cli->tool->name) && !fills_screen) {

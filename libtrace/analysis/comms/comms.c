@@ -302,8 +302,10 @@ static int explain(const struct maker *maker, struct mltrace *session)
 			"no collectives: no communication kernel or Gloo call was recorded or selected");
 	if (!maker->has_sizes &&
 	    session_warn(
-		    session,
-		    "the sizes are not recorded: PyTorch gives them with record_shapes=True, and XLA in the .xplane.pb") <
+		    session, "the sizes are not recorded: %s",
+		    session_advice(
+			    session,
+			    "PyTorch gives them with record_shapes=True, and XLA in the .xplane.pb")) <
 		    0)
 		return -1;
 	if (maker->lacks_members &&

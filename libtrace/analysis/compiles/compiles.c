@@ -6,6 +6,7 @@
 #include "analysis/compiles/compile_totals.h"
 #include "base/human.h"
 #include "base/options.h"
+#include "base/platform.h"
 #include "result/table.h"
 #include "trace/compile_marks.h"
 #include "trace/session.h"
@@ -108,7 +109,7 @@ static void set_frame(struct mltrace_table *table, const struct compile_totals *
 	const struct compile_row *remarks = compile_totals_remarks(totals, row);
 	struct text id =
 		groups_text(&totals->rows, groups_key(&totals->rows, row)[COMPILE_KEY_FRAME]);
-	const char *slash = memrchr(id.data, '/', id.size);
+	const char *slash = find_last_byte(id.data, '/', id.size);
 	int64_t recompiles;
 
 	if (id.size)

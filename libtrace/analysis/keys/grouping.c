@@ -189,7 +189,7 @@ int grouping_warn_of_nulls(const struct grouping *grouping, const struct groups 
 			row++;
 		if (key->advice && row == groups->count &&
 		    session_warn(session, "no row has a value for %s; %s", key->column.name,
-				 key->advice) < 0)
+				 session_advice(session, key->advice)) < 0)
 			return -1;
 	}
 	return 0;

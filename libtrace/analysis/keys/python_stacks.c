@@ -1,5 +1,6 @@
 #include "analysis/keys/python_stacks.h"
 
+#include "base/platform.h"
 #include "spans/autograd.h"
 
 /* From the track that called backward() to one that does the work. */
@@ -80,7 +81,7 @@ static int read_call_stack(struct finder *finder, int64_t text, uint32_t *node)
 		return fail_memory(finder->error);
 	*node = (uint32_t)*known;
 	while (*known == STACK_ROOT && rest.size) {
-		const char *semicolon = memrchr(rest.data, ';', rest.size);
+		const char *semicolon = find_last_byte(rest.data, ';', rest.size);
 		struct text frame =
 			text_between(semicolon ? semicolon + 1 : rest.data, text_end(rest));
 

@@ -289,8 +289,10 @@ static int explain(const struct maker *maker, struct mltrace *session, size_t ro
 
 	if (!lists->pools.count)
 		return session_warn(
-			session,
-			"no allocation was recorded or selected: PyTorch and Paddle record them with profile_memory=True, and XLA on GPUs and TPUs");
+			session, "no allocation was recorded or selected: %s",
+			session_advice(
+				session,
+				"PyTorch and Paddle record them with profile_memory=True, and XLA on GPUs and TPUs"));
 	if ((maker->traits & POOL_LOST_EVENTS) &&
 	    session_warn(
 		    session,

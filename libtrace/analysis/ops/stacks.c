@@ -374,8 +374,9 @@ static int end(struct question *question, void *scan, struct trace *trace,
 static int explain_empty(struct mltrace *session, const struct request *request)
 {
 	if (request->left_out)
-		return session_warn(session, "nothing ran under a Python stack; PyTorch records "
-					     "them with with_stack=True; try --frames all");
+		return session_warn(
+			session, "nothing ran under a Python stack; %s; try --frames all",
+			session_advice(session, "PyTorch records them with with_stack=True"));
 	if (!request->metric->work)
 		return calls_explain_empty(session, request->kinds_seen);
 	if (request->kinds_seen & request->metric->work)

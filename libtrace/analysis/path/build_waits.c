@@ -2,6 +2,7 @@
  * them. */
 #include "analysis/path/builder.h"
 #include "base/order.h"
+#include "base/platform.h"
 
 /* Where no record names the stream, a wait is for this many of a rank's busiest. */
 #define STREAMS_SEARCHED 256
@@ -55,8 +56,8 @@ static int list_streams(struct waits *waits)
 		if (!array_push(&waits->streams, i))
 			return fail_memory(waits->bulk.error);
 	if (waits->streams.count)
-		qsort_r(waits->streams.items, waits->streams.count, sizeof(uint32_t),
-			compare_streams, builder->streams.items);
+		sort_with(waits->streams.items, waits->streams.count, sizeof(uint32_t),
+			  compare_streams, builder->streams.items);
 	for (size_t i = waits->streams.count; i--;) {
 		uint64_t *first =
 			map_insert(&waits->ranks,

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/platform.h"
+
 #define FACTOR_DECIMALS 6
 #define FACTOR_MAX (1000 * UNCHANGED)
 
@@ -19,7 +21,7 @@ static const struct {
 
 static bool take_factor(struct text *rest, int64_t *factor)
 {
-	const char *sign = memrchr(rest->data, '=', rest->size);
+	const char *sign = find_last_byte(rest->data, '=', rest->size);
 	wide_picos value = 0;
 
 	if (!sign ||

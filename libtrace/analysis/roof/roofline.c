@@ -178,8 +178,10 @@ static int explain(struct mltrace *session, const struct roof_totals *totals,
 		return session_warn(session, "no work or op was recorded or selected");
 	if (!(all->traits & ROOF_HAS_FORMULA))
 		return session_warn(
-			session,
-			"no call has a known cost: PyTorch records shapes with record_shapes=True, outside CUDA graphs, and JAX and TensorFlow keep their programs in the .xplane.pb");
+			session, "no call has a known cost: %s",
+			session_advice(
+				session,
+				"PyTorch records shapes with record_shapes=True, outside CUDA graphs, and JAX and TensorFlow keep their programs in the .xplane.pb"));
 	if ((all->traits & ROOF_LACKS_PEAK) && !(all->traits & ROOF_ON_HOST) &&
 	    session_warn(
 		    session,

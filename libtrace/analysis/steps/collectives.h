@@ -1,10 +1,6 @@
 /*
- * Collectives, matched across ranks. All members leave one together, so the shortest stay is the
- * transfer, its rank came last, and the others' excess is waiting. That needs no common clock.
- *
- * A series is the collectives of one name, size and process group in one step, in order of launch.
- * Its length is part of its key, so a rank that lacks one of them is never matched one place off.
- * All are matched, selected or not, and one counts if any member's stay is selected.
+ * Collectives, matched across ranks. All members finish one together, so the member that spent the
+ * least time in it waited for nobody: that time is the transfer, and the others' extra is waiting.
  */
 #ifndef ANALYSIS_STEPS_COLLECTIVES_H
 #define ANALYSIS_STEPS_COLLECTIVES_H

@@ -2,6 +2,7 @@
 #include "analysis/steps/step_tables.h"
 #include "base/human.h"
 #include "base/order.h"
+#include "base/platform.h"
 
 enum {
 	FILE_NAME,
@@ -214,7 +215,7 @@ static int fill(struct mltrace_table *table, const struct column_choice *choice,
 	(void)error;
 	if (!count)
 		return 0;
-	qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
+	sort_with(rows, count, sizeof(*rows), compare_rows, &order);
 	for (size_t next = 0; next < count;) {
 		struct step_row sum = rows[next++];
 

@@ -2,6 +2,7 @@
 
 #include "analysis/steps/step_sweep.h"
 #include "base/order.h"
+#include "base/platform.h"
 #include "trace/session.h"
 
 void step_totals_add_needs(const struct step_totals *totals, struct needs *needs)
@@ -69,8 +70,8 @@ void step_totals_trim_gaps(struct step_totals *totals)
 
 	if (!totals->gaps.count)
 		return;
-	qsort_r(totals->gaps.items, totals->gaps.count, sizeof(struct gap), compare_gaps,
-		&totals->names);
+	sort_with(totals->gaps.items, totals->gaps.count, sizeof(struct gap), compare_gaps,
+		  &totals->names);
 	if (wanted && totals->gaps.count >= wanted) {
 		totals->gaps.count = wanted;
 		totals->gap_floor = totals->gaps.items[wanted - 1].duration;

@@ -16,7 +16,7 @@ struct mltrace;
 enum mltrace_result {
 	MLTRACE_OK = 0,
 	MLTRACE_FAILED = -1,  /* the input, the output or the system is at fault */
-	MLTRACE_INVALID = -2, /* an option is */
+	MLTRACE_INVALID = -2, /* an option has a value that is not allowed */
 	MLTRACE_CLOSED = -3,  /* the output's reader went away */
 };
 
@@ -64,8 +64,7 @@ int mltrace_select(struct mltrace *handle, const struct mltrace_selection *selec
 
 /*
  * Writes the unrounded results of the last question, which that question takes as an input later.
- * Those about kernels, operators, steps, modes and compiles have such a state. "-" is standard
- * output.
+ * All but mltrace_info() and mltrace_diff() have such a state. "-" is standard output.
  */
 int mltrace_save_state(struct mltrace *handle, const char *path);
 

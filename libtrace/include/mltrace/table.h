@@ -37,8 +37,10 @@ struct mltrace_column {
 
 struct mltrace_print_options {
 	size_t size;
-	const char *path;    /* NULL or "-": standard output */
-	const char *format;  /* table, csv, tsv, json or jsonl; NULL: the path's suffix, or table */
+	const char *path; /* NULL or "-": standard output */
+	/* table, csv, tsv, json, jsonl, json-table or markdown; NULL: the path's suffix, or table
+	 */
+	const char *format;
 	const char *columns; /* names between commas; NULL: all that are present */
 	size_t top;          /* the most rows; 0: all */
 	unsigned width;      /* of the terminal, for "table"; 0: no limit */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/perfetto_tags.h"
+#include "base/platform.h"
 #include "base/wire.h"
 
 enum {
@@ -186,7 +187,8 @@ static struct process *other_process(struct trace *trace, const struct descripto
 						     ? MADE_UP_IDS_FROM + (int64_t)root->index
 						     : root->pid });
 	struct text name = root->tid == NO_NUMBER ? root->name : TEXT("");
-	const char *bracket = text_ends(name, ")") ? memrchr(name.data, '(', name.size) : NULL;
+	const char *bracket =
+		text_ends(name, ")") ? find_last_byte(name.data, '(', name.size) : NULL;
 	bool has_labels =
 		bracket && bracket > name.data && bracket[-1] == ' ' && root->pid == NO_NUMBER;
 

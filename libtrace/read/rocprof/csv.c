@@ -1,6 +1,7 @@
 /* rocprofv3's CSV files: one alone, a set, or several that were joined with cat. */
 #include <stdio.h>
 
+#include "base/platform.h"
 #include "input/parts.h"
 #include "read/facts/decoding.h"
 #include "read/format.h"
@@ -210,7 +211,7 @@ static int read_lines(struct csv *csv, struct stream *stream)
 		if (got < 0)
 			return -1;
 
-		const char *last_break = memrchr(room, '\n', (size_t)got);
+		const char *last_break = find_last_byte(room, '\n', (size_t)got);
 		const char *end = got < READ_SIZE ? room + got
 				  : last_break    ? last_break + 1
 						  : bytes->data;

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/order.h"
+#include "base/platform.h"
 
 #define HOW_TO_READ "; name it to read it"
 
@@ -95,7 +96,7 @@ int copies_compare_suspicion(const void *left, const void *right)
 		order = ORDER(a->has_schema_version, b->has_schema_version);
 	if (!order)
 		order = entry_compare_age(b->entry, a->entry);
-	return order ? order : strverscmp(b->entry->path, a->entry->path);
+	return order ? order : compare_naturally(b->entry->path, a->entry->path);
 }
 
 int copies_sort_traces(struct looks *sorted, const struct looks *looks, struct error *error)
@@ -178,7 +179,7 @@ static int compare_overlaps(const void *left, const void *right)
 	const struct overlap *b = right;
 	int order = ORDER((uintptr_t)a->sampled, (uintptr_t)b->sampled);
 
-	return order ? order : strverscmp(a->holder->entry->path, b->holder->entry->path);
+	return order ? order : compare_naturally(a->holder->entry->path, b->holder->entry->path);
 }
 
 static int compare_suspects(const void *left, const void *right)

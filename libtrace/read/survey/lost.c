@@ -2,12 +2,13 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/platform.h"
 
 /* The folder, and the last suffix short of that of the compression. */
 static uint64_t kind_of(const struct entry *entry)
 {
 	struct text name = name_without_compression(entry->name);
-	const char *dot = memrchr(name.data, '.', name.size);
+	const char *dot = find_last_byte(name.data, '.', name.size);
 
 	return hash_text(dot ? text_between(dot, text_end(name)) : name,
 			 hash_text(text_between(entry->path, entry->name), 0));

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/order.h"
+#include "base/platform.h"
 
 /* No framework starts again in less. */
 #define RESTART_TIME (2 * (wide_picos)PICOS_PER_SECOND)
@@ -43,7 +44,7 @@ static bool find_date(struct look *look, struct dated *dated)
 	struct text worker = { 0 };
 	wide_picos named;
 	bool is_named = name_gives_time(look->entry->name, &worker, &named);
-	const char *pid = worker.size ? memrchr(worker.data, '_', worker.size) : NULL;
+	const char *pid = worker.size ? find_last_byte(worker.data, '_', worker.size) : NULL;
 	const struct entry *place = look->archive ? look->archive : look->entry;
 
 	*dated = (struct dated){
@@ -75,7 +76,7 @@ static int compare_dated(const void *left, const void *right)
 
 	if (!order)
 		order = ORDER(a->start, b->start);
-	return order ? order : strverscmp(a->look->entry->path, b->look->entry->path);
+	return order ? order : compare_naturally(a->look->entry->path, b->look->entry->path);
 }
 
 static int sort_by_date(struct dates *dates, const struct looks *looks, struct error *error)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/hash.h"
+#include "base/platform.h"
 #include "read/json/lex.h"
 #include "read/json/mend.h"
 #include "trace/compile_marks.h"
@@ -66,7 +67,7 @@ const char *entry_next(struct text text)
 
 	for (const char *at = text.data; at < end; at++) {
 		if (*at)
-			at = strchrnul(at, '\n');
+			at += strcspn(at, "\n");
 		if (at < end && at > text.data && entry_begins(at[-1], *at))
 			return at;
 		if (at + 1 < end && entry_begins(*at, at[1]))
@@ -176,7 +177,7 @@ static bool read_envelope(struct parse *parse, struct text envelope)
 static bool skim_envelope(struct parse *parse, struct text envelope)
 {
 	const char *open = memchr(envelope.data + 1, '{', envelope.size - 1);
-	const char *close = memrchr(envelope.data, '}', trim(envelope).size - 1);
+	const char *close = find_last_byte(envelope.data, '}', trim(envelope).size - 1);
 
 	if (!open || !close || close < open || close[1] != ',')
 		return false;

@@ -4,6 +4,8 @@
  */
 #include "write/privacy/scrub_paths.h"
 
+#include "base/platform.h"
+
 #define HIDDEN_PATH "<path>"
 
 enum {
@@ -71,7 +73,7 @@ static bool names_file(struct text name)
 	if (colon)
 		name = text_between(name.data, colon);
 
-	const char *dot = name.size ? memrchr(name.data, '.', name.size) : NULL;
+	const char *dot = name.size ? find_last_byte(name.data, '.', name.size) : NULL;
 
 	for (struct text kind; dot && text_split(&kinds, ' ', &kind);)
 		if (text_equal(kind, text_between(dot + 1, text_end(name))))

@@ -1,6 +1,7 @@
 #include "write/stacks/flame_graph.h"
 
 #include "base/order.h"
+#include "base/platform.h"
 #include "embedded/write/stacks/flame_graph.css.h"
 #include "embedded/write/stacks/flame_graph.js.h"
 #include "write/escape.h"
@@ -87,7 +88,7 @@ static void prune(struct graph *graph, size_t room)
 	for (size_t i = 0; i < graph->walk.count; i++)
 		if (graph->walk.totals[graph->walk.nodes[i]])
 			graph->widest_first[count++] = graph->walk.nodes[i];
-	qsort_r(graph->widest_first, count, sizeof(uint32_t), compare_widths, graph->walk.totals);
+	sort_with(graph->widest_first, count, sizeof(uint32_t), compare_widths, graph->walk.totals);
 	while (kept < count && keep(graph, graph->widest_first[kept], &room))
 		kept++;
 	graph->left_out = count - kept;

@@ -1,10 +1,11 @@
 /* The table format that people read: scaled units in columns that fit the terminal. */
 #include <locale.h>
-#include <math.h>
 
 #include "base/human.h"
+#include "base/platform.h"
 #include "write/escape.h"
 #include "write/table/elide.h"
+#include "write/table/table_cells.h"
 #include "write/table/table_view.h"
 
 enum {
@@ -39,86 +40,17 @@ static size_t smaller(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-static void add_title(struct buffer *out, const struct mltrace_column *about)
-{
-	static const struct {
-		const char *suffix;
-		const char *instead;
-	} units[] = { { "_ns", "" }, { "_bytes", "" }, { "_pct", "%" } };
-	struct text name = text_of(about->title ? about->title : about->name);
-
-	for (size_t i = 0; !about->title && i < COUNT_OF(units); i++) {
-		if (text_ends(name, units[i].suffix)) {
-			buffer_add(out, name.data, name.size - strlen(units[i].suffix));
-			name = text_of(units[i].instead);
-		}
-	}
-	buffer_add_text(out, name);
-}
-
-static void add_percent(struct buffer *out, double value)
-{
-	if (fabs(value) >= 1e15) {
-		buffer_printf(out, "%.2g%%", value);
-		return;
-	}
-
-	int64_t tenths = llround(fabs(value) * 10);
-
-	if (value < 0 && tenths)
-		buffer_add_byte(out, '-');
-	human_count(out, tenths / 10);
-	buffer_add(out, (char[]){ '.', (char)('0' + tenths % 10), '%' }, 3);
-}
-
-static void add_number(struct buffer *out, const struct mltrace_column *about, int64_t integer,
-		       double real)
-{
-	if (about->type == MLTRACE_NANOSECONDS)
-		human_time(out, (wide_picos)integer * PICOS_PER_NS);
-	else if (about->type == MLTRACE_BYTES)
-		human_bytes(out, integer);
-	else if (about->type == MLTRACE_PERCENT)
-		add_percent(out, real);
-	else if (about->type == MLTRACE_REAL)
-		buffer_printf(out, fabs(real) < 1e9 ? "%.2f" : "%.3g", real);
-	else if (about->flags & MLTRACE_COLUMN_KEY)
-		buffer_add_i64(out, integer);
-	else
-		human_count(out, integer);
-	/* The points of seconds line up with those of the longer units. */
-	if (text_ends(buffer_text(out), " s"))
-		buffer_add_byte(out, ' ');
-}
-
 static struct text whole_cell(struct layout *layout, const struct field *field, size_t row)
 {
-	const struct mltrace_table *table = layout->view->table;
-	bool like_pytorch = table_look(table)->numbers_like_pytorch;
-
 	layout->cell.size = 0;
-	if (mltrace_table_is_null(table, row, field->column))
-		return TEXT("-");
-	if (is_text(field))
-		escape_terminal(&layout->cell, table_text(table, row, field->column));
-	else if (like_pytorch && field->about->type == MLTRACE_NANOSECONDS)
-		human_time_like_pytorch(&layout->cell, (wide_picos)mltrace_table_integer(
-							       table, row, field->column) *
-							       PICOS_PER_NS);
-	else if (like_pytorch && field->about->type == MLTRACE_PERCENT)
-		buffer_printf(&layout->cell, "%.2f%%",
-			      mltrace_table_real(table, row, field->column));
-	else
-		add_number(&layout->cell, field->about,
-			   mltrace_table_integer(table, row, field->column),
-			   mltrace_table_real(table, row, field->column));
+	table_add_cell(&layout->cell, layout->view->table, row, field->column);
 	return buffer_text(&layout->cell);
 }
 
 static struct text title(struct layout *layout, const struct field *field)
 {
 	layout->cell.size = 0;
-	add_title(&layout->cell, field->about);
+	table_add_title(&layout->cell, field->about);
 	return buffer_text(&layout->cell);
 }
 
@@ -306,7 +238,7 @@ static int write_rows(struct layout *layout, struct output *output)
 static struct text take_words(struct text *line, size_t width)
 {
 	const char *space =
-		width && line->size > width ? memrchr(line->data, ' ', width + 1) : NULL;
+		width && line->size > width ? find_last_byte(line->data, ' ', width + 1) : NULL;
 	struct text words = space ? text_between(line->data, space) : *line;
 
 	*line = text_from(*line, words.size + 1);

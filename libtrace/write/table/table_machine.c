@@ -172,3 +172,24 @@ int table_write_jsonl(const struct table_view *view, struct output *output)
 {
 	return write_rows((struct printing){ view, output, add_object, "\n" });
 }
+
+/* As pandas' orient "table" has it, so that a column has a type even with no value to show it. */
+int table_write_json_table(const struct table_view *view, struct output *output)
+{
+	struct buffer *out = &output->buffer;
+
+	buffer_add_string(out, "{\"schema\":{\"fields\":[");
+	for (size_t i = 0; i < view->columns.count; i++) {
+		const struct mltrace_column *about =
+			mltrace_table_column(view->table, view->columns.index[i]);
+
+		buffer_add_string(out, i ? ",{\"name\":" : "{\"name\":");
+		escape_json(out, text_of(about->name));
+		buffer_add_string(out, about->type == MLTRACE_TEXT ? ",\"type\":\"string\"}"
+				       : column_is_real(about)
+					       ? ",\"type\":\"number\"}"
+					       : ",\"type\":\"integer\",\"extDtype\":\"Int64\"}");
+	}
+	buffer_add_string(out, "]},\n\"data\":");
+	return table_write_json(view, output) < 0 ? -1 : output_write(output, TEXT("}\n"));
+}

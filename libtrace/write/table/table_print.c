@@ -7,15 +7,17 @@ static const struct table_format {
 	const char *name;
 	int (*write)(const struct table_view *view, struct output *output);
 } formats[] = {
-	{ "table", table_write_aligned }, { "csv", table_write_csv },
-	{ "tsv", table_write_tsv },       { "json", table_write_json },
-	{ "jsonl", table_write_jsonl },
+	{ "table", table_write_aligned },     { "csv", table_write_csv },
+	{ "tsv", table_write_tsv },           { "json", table_write_json },
+	{ "jsonl", table_write_jsonl },       { "json-table", table_write_json_table },
+	{ "markdown", table_write_markdown },
 };
 
 static const struct table_format *find_format(const struct mltrace_print_options *options,
 					      struct error *error)
 {
-	const char *offered = options->format ? options->format : "table,csv,tsv,json,jsonl";
+	const char *offered =
+		options->format ? options->format : "table,csv,tsv,json,jsonl,markdown";
 	struct text name = suffix_choose(options->path, offered, error);
 
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -23,8 +25,10 @@ static const struct table_format *find_format(const struct mltrace_print_options
 				    : text_is(name, formats[i].name))
 			return name.size ? &formats[i] : NULL;
 	if (options->format)
-		fail_usage(error, "--format '%s': choose from table, csv, tsv, json, jsonl",
-			   offered);
+		fail_usage(
+			error,
+			"--format '%s': choose from table, csv, tsv, json, jsonl, json-table, markdown",
+			offered);
 	return NULL;
 }
 

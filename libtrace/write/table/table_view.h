@@ -20,4 +20,7 @@ int table_write_tsv(const struct table_view *view, struct output *output);
 int table_write_json(const struct table_view *view, struct output *output);
 int table_write_jsonl(const struct table_view *view, struct output *output);
 
+int table_write_json_table(const struct table_view *view, struct output *output);
+int table_write_markdown(const struct table_view *view, struct output *output);
+
 #endif

@@ -1,41 +1,40 @@
 """One function for each tool that prints a table."""
 
 import json
-import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
-from mltrace.command import Flag, Status, Trace, run
-from mltrace.errors import PartialResultWarning, ThresholdError, TraceWarning
-
-# From warn() to the code that called one of the public functions.
-_CALLER = 3
+from mltrace.command import Flag, Status, run
+from mltrace.errors import ThresholdError, UsageError
+from mltrace.inputs import Trace, each
 
 
-def _frame(text: bytes) -> pd.DataFrame:
-    rows = json.loads(text)
-    columns = {}
-    for name in rows[0] if rows else ():
-        values = [row[name] for row in rows]
+def _column(kind: str, values: list[Any]) -> pd.Series:
+    if kind == "integer":
         # Left alone, one null would turn a column of nanoseconds into floats.
-        has_gaps = {type(value) for value in values} == {int, type(None)}
-        columns[name] = pd.Series(values, dtype="Int64" if has_gaps else None)
-    return pd.DataFrame(columns)
+        return pd.Series(values, dtype="Int64" if None in values else "int64")
+    return pd.Series(values, dtype=str if kind == "string" else "float64")
 
 
 def table(
-    tool: str, traces: Sequence[Trace], flags: Mapping[str, Flag], losses: Sequence[str] = ()
+    tool: str, traces: Trace, flags: Mapping[str, Flag], losses: Sequence[str] = ()
 ) -> pd.DataFrame:
     """A tool's table. `losses` names inputs that were given up before it ran."""
-    outcome = run(tool, traces, {**flags, "format": "json"})
-    frame = _frame(outcome.output)
-    frame.attrs["partial"] = outcome.status == Status.PARTIAL or bool(losses)
-    for message in (*losses, *outcome.messages):
-        warnings.warn(message, TraceWarning, stacklevel=_CALLER)
-    if frame.attrs["partial"] and not flags.get("allow_partial"):
-        message = f"{tool}: part of the input could not be read, so totals may be too low"
-        warnings.warn(message, PartialResultWarning, stacklevel=_CALLER)
+    if flags.get("output"):
+        raise UsageError(f"{tool}: the table is returned; save it with the frame's to_csv()")
+    outcome = run(tool, traces, {**flags, "format": "json-table"})
+    document = json.loads(outcome.output)
+    rows = document["data"]
+    for row in rows if outcome.inputs.names else ():
+        if row.get("file"):
+            row["file"] = outcome.inputs.rename(row["file"])
+    fields = ((field["name"], field["type"]) for field in document["schema"]["fields"])
+    frame = pd.DataFrame(
+        {name: _column(kind, [row[name] for row in rows]) for name, kind in fields}
+    )
+    frame.attrs["partial"] = outcome.warn(flags, losses)
     if outcome.status == Status.THRESHOLD:
         raise ThresholdError("\n".join(outcome.messages), frame)
     return frame
@@ -93,4 +92,7 @@ def info(*traces: Trace, **flags: Flag) -> pd.DataFrame:
 
 def diff(before: Trace, after: Trace, **flags: Flag) -> pd.DataFrame:
     """What changed between two runs? See mltrace-diff(1)."""
-    return table("mltrace-diff", (before, after), flags)
+    runs = [list(each(before)), list(each(after))]
+    if any(len(paths) != 1 for paths in runs):
+        raise UsageError("mltrace-diff: each run is one file, folder or archive")
+    return table("mltrace-diff", runs[0] + runs[1], flags)

@@ -1,11 +1,10 @@
 """Spread a job's traces over a Dask cluster, and merge the workers' saved states.
 
-Every worker needs the tools, this package, and the traces under the same paths.
+Every worker needs this package, and the traces under the same paths or URLs.
 """
 
-import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,9 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from mltrace.command import Flag, Trace, run
+from mltrace.command import Flag, run
 from mltrace.errors import ToolError, UsageError
+from mltrace.inputs import Trace, each
 from mltrace.tables import table
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _as_files(parts: Sequence[_Part]) -> Iterator[list[Path]]:
         yield files
 
 
-def _state_of(tool: Tool, inputs: Sequence[Trace], flags: Mapping[str, Flag]) -> bytes:
+def _state_of(tool: Tool, inputs: Trace, flags: Mapping[str, Flag]) -> bytes:
     return run(tool, inputs, {**flags, "save_state": "-"}).output
 
 
@@ -75,18 +75,16 @@ def _merge(parts: Sequence[_Part], tool: Tool, flags: Mapping[str, Flag]) -> _Pa
         return _Part(_state_of(tool, files, flags) if files else None, losses)
 
 
-def gather(
-    client: "Client", tool: Tool, traces: Trace | Iterable[Trace], **flags: Flag
-) -> pd.DataFrame:
+def gather(client: "Client", tool: Tool, traces: Trace, **flags: Flag) -> pd.DataFrame:
     """The table that one process would give for these traces, in this order.
 
     A file that cannot be read is named in a warning and in the frame's attrs["losses"], and the
     rest are kept. Dask runs again whatever a worker that dies had done.
     """
-    # A string is iterable too, and its "/" would be searched as a directory.
-    if isinstance(traces, str | os.PathLike):
-        traces = [traces]
-    paths = [os.fspath(trace) for trace in traces]
+    found = list(each(traces))
+    paths = [path for path in found if isinstance(path, str)]
+    if len(paths) < len(found):
+        raise UsageError(f"{tool}: workers cannot read a file object; give its path or URL")
     if not paths:
         raise UsageError(f"{tool}: name at least one trace")
     # A file may have changed since the last call, so no task's result is reused.

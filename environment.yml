@@ -1,0 +1,22 @@
+# All that the build and `make test` need, from conda-forge and with no root:
+#   micromamba create -f environment.yml
+#   micromamba run -n mltrace make install PREFIX=~/.local
+name: mltrace
+channels:
+  - conda-forge
+dependencies:
+  - c-compiler
+  - isa-l
+  - jansson
+  - libarchive
+  - libcurl
+  - libmicrohttpd
+  - libsqlite
+  - make
+  - pcre2
+  - protobuf-c
+  - pytest
+  - xxhash
+  - xz
+  - zlib
+  - zstd

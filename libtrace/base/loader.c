@@ -1,0 +1,22 @@
+#include "base/loader.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+int load_functions(const char *file, const struct loaded_function *functions, size_t count,
+		   void *table, struct error *error)
+{
+	/* It stays loaded, so that the next file does not pay again. */
+	void *handle = dlopen(file, RTLD_LAZY | RTLD_NODELETE);
+	void *address = handle;
+
+	for (size_t i = 0; i < count && address; i++) {
+		address = dlsym(handle, functions[i].name);
+		memcpy((char *)table + functions[i].offset, (void *)&address, sizeof(address));
+	}
+	if (!address) /* NOLINTNEXTLINE(concurrency-mt-unsafe): its text is per thread */
+		fail(error, "this needs %.*s: %s", (int)strcspn(file, "."), file, dlerror());
+	if (handle)
+		dlclose(handle);
+	return address ? 0 : -1;
+}

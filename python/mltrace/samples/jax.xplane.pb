@@ -1,0 +1,1 @@
+../../../testdata/recorded/jax-h200-gpt.xplane.pb
