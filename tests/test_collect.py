@@ -85,6 +85,13 @@ def test_request_has_the_scripts_defaults(tmp_path):
     assert call.message[HOST_NAME].decode() == server.address
 
 
+@pytest.mark.parametrize(("duration", "ms"), [("70ms", 70), ("1.1s", 1100), ("2min", 120_000)])
+def test_a_duration_may_have_a_unit(tmp_path, duration, ms):
+    with Profiler(sends(TRACE)) as server:
+        collect(tmp_path, server.port, duration)
+    assert server.calls[0].message[DURATION] == ms
+
+
 @pytest.mark.parametrize("joint", ["_", "-"])
 def test_flags_in_both_spellings(tmp_path, joint):
     flags = "--host_tracer_level=3 --device_tracer_level 0 --python_tracer_level 0 --delay_ms 40"
@@ -570,7 +577,9 @@ def test_bad_destination_fails_before_the_capture(save, flag):
         ("", "PORT and DURATION"),
         ("{port}", "PORT and DURATION"),
         ("{port} 0", "1 ms or more"),
-        ("{port} 2s", "milliseconds"),
+        ("{port} 2.5", "whole milliseconds"),
+        ("{port} 2sec", "2s or 1.5min"),
+        ("{port} 1e3", "whole milliseconds"),
         ("{port} 99999999999999", "30 days"),
         ("70000 5", "from 1 to 65535"),
         ("127.0.0.1 5", "HOST:PORT"),

@@ -183,7 +183,7 @@ def test_every_column_and_heading_is_in_the_manual(command):
 
 
 def test_what_the_docs_point_to_exists():
-    rules = "".join(each.read_text() for each in (ROOT / "mk").glob("*.mk"))
+    rules = "".join(each.read_text() for each in (ROOT / "Makefile", *(ROOT / "mk").glob("*.mk")))
     known = set(" ".join(re.findall(r"^\.PHONY:(.*)", rules, re.M)).split())
     known |= {f"deps{path.stem.removeprefix('packages')}" for path in ROOT.glob("mk/packages*.txt")}
     for path in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):

@@ -24,7 +24,7 @@ TABLES = ["kstats", "opstats", "stepstats", "modestats", "compilestats", "mltrac
 TABLES += ["roofstats", "commstats", "pathstats", "memstats"]
 WRITERS = ["xplane2json", *(f"mltrace-{name}" for name in ("filter", "convert", "merge", "stacks"))]
 ALL = [*TABLES, "mltrace-diff", *WRITERS, "mltrace-report"]
-FOREIGN = ["x.svg", "x.parquet", "x.tar.gz", "x.json.zip", "x.lz4", "x.gz.gz", "x.state", "x.MD"]
+FOREIGN = ["x.svg", "x.parquet", "x.tar.gz", "x.json.zip", "x.lz4", "x.gz.gz", "x.state", "x.TEX"]
 
 
 def operands(tool, path):

@@ -272,8 +272,6 @@ def test_json_with_types_has_them_with_no_rows_too():
 
 
 def test_an_argument_is_a_column_like_any_other():
-    data = trace(
-        [kernel("k", 10 * n + 1, 1, kind=kind) for n, kind in enumerate("ab")]
-    )
+    data = trace([kernel("k", 10 * n + 1, 1, kind=kind) for n, kind in enumerate("ab")])
     flags = "--by=arg:kind", "--columns=arg:kind", "--sort=arg:kind:desc", "--format=csv"
     assert run("kstats", *flags, stdin=data).text == "arg:kind\nb\na\n"

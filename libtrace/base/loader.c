@@ -1,11 +1,14 @@
 #include "base/loader.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
 
 int load_functions(const char *file, const struct loaded_function *functions, size_t count,
 		   void *table, struct error *error)
 {
+	errno = 0;
+
 	/* It stays loaded, so that the next file does not pay again. */
 	void *handle = dlopen(file, RTLD_LAZY | RTLD_NODELETE);
 	void *address = handle;
@@ -14,7 +17,9 @@ int load_functions(const char *file, const struct loaded_function *functions, si
 		address = dlsym(handle, functions[i].name);
 		memcpy((char *)table + functions[i].offset, (void *)&address, sizeof(address));
 	}
-	if (!address) /* NOLINTNEXTLINE(concurrency-mt-unsafe): its text is per thread */
+	if (!address && errno == ENOMEM)
+		fail_memory(error);
+	else if (!address) /* NOLINTNEXTLINE(concurrency-mt-unsafe): its text is per thread */
 		fail(error, "this needs %.*s: %s", (int)strcspn(file, "."), file, dlerror());
 	if (handle)
 		dlclose(handle);

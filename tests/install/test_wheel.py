@@ -72,7 +72,7 @@ def test_only_the_c_library_comes_from_the_system(venv, tmp_path):
     database = nsight.training().save(tmp_path / "a.sqlite")
     output("xz", "--keep", database)
     output("zstd", "--quiet", database)
-    env = {"LD_DEBUG": "libs", "LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu"}
+    env = {"LD_DEBUG": "files", "LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu"}
     logs = []
     for path in tmp_path.iterdir():
         assert kernel_totals(path) == {
