@@ -15,7 +15,7 @@ COMPILED_IN = {"xxhash"}
 PUBLIC_DOMAIN = {"blessing"}
 PREAMBLE = """\
 The wheel holds these libraries as conda-forge built them, less their symbol tables and with another
-search path. Each is a shared object in lib/mltrace/, which you may replace with your own build.
+search path. Each is a shared object in libexec/mltrace/, which you may replace with your own build.
 The recipe in each package names its source. xxHash is compiled into the tools.
 
 """

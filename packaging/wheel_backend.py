@@ -3,7 +3,8 @@
 It is also pip's build backend, which uses the system's compiler and libraries and bundles none.
 
 The tools are the wheel's scripts, so they start without Python. Their libraries are its data, which
-lands in lib/mltrace/ beside bin/, wherever the package itself goes.
+lands in libexec/mltrace/ beside bin/, wherever the package itself goes. `pip install --target`
+would drop them from lib/.
 """
 
 import base64
@@ -35,7 +36,7 @@ STEM = f"{PROJECT['name'].replace('-', '_')}-{VERSION}"
 LICENSE_TEXT = Path(os.environ.get("APACHE_LICENSE", "/usr/share/common-licenses/Apache-2.0"))
 SIZE_LIMIT = 20_000_000
 # The second is where they lie within the wheel, for auditwheel.
-TOOLS_SEARCH = "$ORIGIN/../lib/mltrace:$ORIGIN/../data/lib/mltrace"
+TOOLS_SEARCH = "$ORIGIN/../libexec/mltrace:$ORIGIN/../data/libexec/mltrace"
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -62,9 +63,9 @@ def make(*words: str) -> None:
 
 
 def stage_programs(build: Path, data: Path, notices: Path, prefix: Path | None) -> None:
-    make(f"BUILD={build}", "wheel-tools")
+    make(f"BUILD={build}", *([f"CC={prefix}/bin/gcc"] if prefix else []), "wheel-tools")
     tools = shutil.copytree(ROOT / build / "wheel-tools", data / "scripts")
-    libraries = data / "data/lib/mltrace"
+    libraries = data / "data/libexec/mltrace"
     libraries.mkdir(parents=True)
     (ours,) = (ROOT / build / "lib").glob("libmltrace.so.?")
     shutil.copy(ours, libraries)

@@ -23,7 +23,7 @@ from support.perfetto import (
     packet,
     span,
 )
-from support.protobuf import field, fields
+from support.protobuf import field
 
 KINETO = RECORDED / "torch-h200-detailed.trace.json.gz"
 KERNEL = field(22, "kernel")
@@ -187,10 +187,6 @@ def test_our_own_output_gives_the_same_tables(save, path):
         assert (ours.returncode, ours.text) == (theirs.returncode, theirs.text), question
 
 
-def without(message, number):
-    return b"".join(field(key, value) for key, value in fields(message) if key != number)
-
-
 def test_lanes_and_devices_need_none_of_our_own_fields():
     kernel = {"ph": "X", "cat": "kernel", "name": "k", "pid": 3, "tid": 7, "dur": 10}
     names = [("process_name", "name", "python3"), ("process_labels", "labels", "GPU 3")]
@@ -198,11 +194,7 @@ def test_lanes_and_devices_need_none_of_our_own_fields():
     trace = [{"ph": "M", "name": n, "pid": 3, "tid": 7, "args": {key: v}} for n, key, v in names]
     trace += [{**kernel, "ts": 1}, {**kernel, "ts": 6}]
     copy = run("mltrace-convert", "--to=perfetto", stdin=json.dumps(trace)).stdout
-    packets = (
-        [(k, without(v, 9950) if k == 60 else v) for k, v in fields(p)] for _, p in fields(copy)
-    )
-    plain = b"".join(field(1, b"".join(field(*pair) for pair in each)) for each in packets)
-    (row,) = rows("kstats", "--by=device,stream", stdin=plain)
+    (row,) = rows("kstats", "--by=device,stream", stdin=perfetto.without_own_fields(copy))
     assert (row["device"], row["stream"], row["total_ns"]) == (3, 7, 20_000)
 
 

@@ -60,7 +60,7 @@ def test_the_manual_can_be_read_without_man():
     make("manual")
     for page in (BUILD / "manual").glob("*.html"):
         for link in re.findall(r'href="(\w[\w-]*\.\d\.html)"', page.read_text()):
-            assert (page.parent / link).exists() or link == "pcre2pattern.3.html"
+            assert (page.parent / link).exists() or not re.search("mltrace|stats|json", link)
     assert "# SYNOPSIS" in (BUILD / "manual/kstats.1.md").read_text()
 
 

@@ -112,7 +112,7 @@ def test_it_runs_on_the_oldest_glibc_that_it_claims(wheel, venv):
     auditor = output(ROOT / "mk/python-env", ROOT / "tests/install/auditwheel.txt").strip()
     verdict = " ".join(output(f"{auditor}/bin/auditwheel", "show", wheel).split())
     assert 'the following platform tag: "manylinux_2_28_' in verdict
-    sysroot = output(ROOT / "packaging/toolchain", "sh", "-c", "$CC -print-sysroot").strip()
+    sysroot = output(ROOT / "packaging/toolchain", "gcc", "-print-sysroot").strip()
     old = f"{sysroot}/lib64/ld-2.28.so", "--library-path", f"{sysroot}/lib64"
     trace = ROOT / "testdata/damaged/valid.json.xz"
     assert output(*old, venv / "bin/mltrace-info", trace) == run("mltrace-info", trace).text

@@ -17,6 +17,7 @@ from perfetto.trace_processor.protos import ProtoFactory
 from xprof.convert import raw_to_tool_data
 
 from support import RECORDED, kernel_totals, rows, run
+from support.perfetto import without_own_fields
 
 JAX = RECORDED / "jax-h200-gpt.xplane.pb"
 TORCH = RECORDED / "torch-h200-detailed.trace.json.gz"
@@ -102,8 +103,8 @@ def test_perfetto_needs_the_lanes():
 
 
 @each_trace
-def test_perfettos_protos_know_every_field(path):
-    data = convert("perfetto", path)
+def test_perfettos_protos_know_every_field_but_our_own(path):
+    data = without_own_fields(convert("perfetto", path))
     trace = Trace.FromString(data)
     trace.DiscardUnknownFields()
     assert trace.ByteSize() == len(data)

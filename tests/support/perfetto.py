@@ -1,19 +1,19 @@
 """Perfetto's packets, by the field numbers of its schema."""
 
-from support.protobuf import field
+from support.protobuf import field, fields
 
 BEGIN, END, INSTANT = 1, 2, 3
 CLEARS, NEEDS_STATE = field(13, 1), field(13, 2)
 
 
-def packet(*fields, time=None, sequence=1):
+def packet(*more, time=None, sequence=1):
     return field(
-        1, (b"" if time is None else field(8, time)) + field(10, sequence) + b"".join(fields)
+        1, (b"" if time is None else field(8, time)) + field(10, sequence) + b"".join(more)
     )
 
 
-def descriptor(uuid, *fields):
-    return packet(field(60, field(1, uuid) + b"".join(fields)))
+def descriptor(uuid, *more):
+    return packet(field(60, field(1, uuid) + b"".join(more)))
 
 
 def process(uuid, pid, name="python"):
@@ -35,14 +35,14 @@ def annotations(args):
     )
 
 
-def event(kind, uuid, *fields):
+def event(kind, uuid, *more):
     """The field of a packet. With no uuid, it is on its sequence's default track."""
-    return field(11, field(9, kind) + (field(11, uuid) if uuid else b"") + b"".join(fields))
+    return field(11, field(9, kind) + (field(11, uuid) if uuid else b"") + b"".join(more))
 
 
 def begin(uuid, name, time, category="kernel", **args):
-    fields = field(23, name), field(22, category), annotations(args)
-    return packet(event(BEGIN, uuid, *fields), time=time)
+    more = field(23, name), field(22, category), annotations(args)
+    return packet(event(BEGIN, uuid, *more), time=time)
 
 
 def end(uuid, time, **args):
@@ -57,15 +57,15 @@ def interned(table, texts):
     return field(12, b"".join(field(table, field(1, i) + field(2, t)) for i, t in texts.items()))
 
 
-def clock(number, time, *fields):
-    return field(1, field(1, number) + field(2, time) + b"".join(fields))
+def clock(number, time, *more):
+    return field(1, field(1, number) + field(2, time) + b"".join(more))
 
 
-def stage(stage_iid, time, length, *fields, **extra):
+def stage(stage_iid, time, length, *more, **extra):
     """Device work as PyTorch writes it."""
     extras = (field(6, field(1, key) + field(2, str(value))) for key, value in extra.items())
     message = field(2, length) + field(11, 1) + field(13, 100) + field(14, stage_iid)
-    return packet(NEEDS_STATE, field(53, message + b"".join((*fields, *extras))), time=time)
+    return packet(NEEDS_STATE, field(53, message + b"".join((*more, *extras))), time=time)
 
 
 def pytorch():
@@ -87,4 +87,13 @@ def pytorch():
             stage(1, 1300, 700, field(19, 1), field(21, b"".join(sizes)), correlation=5),
             stage(2, 2100, 90, correlation=6, bytes=64),
         ]
+    )
+
+
+def without_own_fields(message, path=(1, 60)):
+    """What mltrace-convert writes, less the fields that it adds to packets and their descriptors."""
+    kept = ((number, value) for number, value in fields(message) if number < 9950)
+    return b"".join(
+        field(number, without_own_fields(value, path[1:]) if (number,) == path[:1] else value)
+        for number, value in kept
     )
