@@ -26,7 +26,9 @@ while (number := signal.sigwait(wanted)) != signal.SIGRTMAX:
     print(int(number), flush=True)
 """
 UNCATCHABLE = {signal.SIGKILL, signal.SIGSTOP}
-CATCHABLE = sorted({*range(1, 32), SIGRTMIN + 1} - UNCATCHABLE)
+# musl keeps the first for itself.
+QUEUED = SIGRTMIN + 1
+CATCHABLE = sorted({*range(1, 32), QUEUED} - UNCATCHABLE)
 
 
 def record(folder, *command):
@@ -71,10 +73,10 @@ def test_every_signal_comes_once(tmp_path, send):
 
 
 def test_queued_signals_all_come(tmp_path):
-    with counting(tmp_path, [SIGRTMIN]) as job:
+    with counting(tmp_path, [QUEUED]) as job:
         for send in [os.kill, os.killpg, os.kill] * 5:
-            send(job.tool.pid, SIGRTMIN)
-        assert job.finish() == [SIGRTMIN] * 15
+            send(job.tool.pid, QUEUED)
+        assert job.finish() == [QUEUED] * 15
 
 
 def test_a_signal_to_each_process_in_turn(tmp_path):

@@ -1,11 +1,13 @@
 """What the library exports, and what the tools load."""
 
+import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import BUILD, RECORDED, ROOT, run
+from support import BIN, BUILD, RECORDED, ROOT
 
 pytestmark = pytest.mark.unsanitized
 
@@ -25,8 +27,14 @@ def test_the_library_exports_its_header_and_nothing_else(library, option):
 
 
 @pytest.mark.parametrize("trace", ["jax-h200-gpt.xplane.pb", "torch-h200-graph.trace.json.gz"])
-def test_kstats_loads_no_large_library(trace):
-    log = run("kstats", RECORDED / trace, env={"LD_DEBUG": "files"}).stderr
-    loaded = set(re.findall(r"file=(lib[\w+]+)", log))
-    assert "libc" in loaded
-    assert not loaded & {"libarchive", "libcurl", "libmicrohttpd", "libstdc++"}
+def test_kstats_loads_no_large_library(trace, tmp_path):
+    """It waits on its second input once it has read the first."""
+    os.mkfifo(tmp_path / "pipe")
+    command = [BIN / "kstats", RECORDED / trace, tmp_path / "pipe"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL) as tool,
+        (tmp_path / "pipe").open("w"),
+    ):
+        loaded = set(re.findall(r"/(lib[a-z+]+)", Path(f"/proc/{tool.pid}/maps").read_text()))
+    assert "libjansson" in loaded
+    assert not loaded & {"libarchive", "libsqlite", "libcurl", "libmicrohttpd", "libstdc++"}

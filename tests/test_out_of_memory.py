@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import os
 import subprocess
 
 import pytest
@@ -81,7 +82,10 @@ CASES = [
 def preload(tmp_path_factory):
     library = tmp_path_factory.mktemp("preload") / "fail_allocation.so"
     source = ROOT / "tests/preload/fail_allocation.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    subprocess.run(
+        [os.environ.get("CC", "cc"), "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source],
+        check=True,
+    )
     return library
 
 

@@ -16,9 +16,10 @@
 	X(free)                                                                                    \
 	X(global_cleanup)                                                                          \
 	X(global_init)                                                                             \
-	X(multi_add_handle) X(multi_cleanup) X(multi_info_read) X(multi_init) X(multi_perform)     \
-		X(multi_poll) X(multi_remove_handle) X(multi_setopt) X(multi_strerror)             \
-			X(slist_append) X(slist_free_all)
+	X(multi_add_handle)                                                                        \
+	X(multi_cleanup) X(multi_info_read) X(multi_init) X(multi_perform) X(multi_poll)           \
+		X(multi_remove_handle) X(multi_setopt) X(multi_strerror) X(slist_append)           \
+			X(slist_free_all)
 
 struct libcurl {
 #define LIBCURL_DECLARE(name)                                                                      \

@@ -2,17 +2,17 @@
  * Preloaded into a tool, it fails the allocation numbered $FAIL_ALLOCATION, counting from 1, and
  * says so on standard error.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*,*-identifier-naming): glibc's own names */
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *memory, size_t size);
-/* NOLINTEND(*-reserved-identifier,cert-dcl*,*-identifier-naming) */
+/* The C library's function of this name, kept in `next`. */
+#define FIND(next, name)                                                                           \
+	if (!(next))                                                                               \
+	*(void **)&(next) = dlsym(RTLD_NEXT, name)
 
 static atomic_long countdown;
 
@@ -38,16 +38,25 @@ static bool fails(void)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 void *malloc(size_t size)
 {
-	return fails() ? NULL : __libc_malloc(size);
+	static void *(*next)(size_t);
+
+	FIND(next, "malloc");
+	return fails() ? NULL : next(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-	return fails() ? NULL : __libc_calloc(count, size);
+	static void *(*next)(size_t, size_t);
+
+	FIND(next, "calloc");
+	return fails() ? NULL : next(count, size);
 }
 
 void *realloc(void *memory, size_t size)
 {
-	return fails() ? NULL : __libc_realloc(memory, size);
+	static void *(*next)(void *, size_t);
+
+	FIND(next, "realloc");
+	return fails() ? NULL : next(memory, size);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
