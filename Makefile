@@ -24,8 +24,11 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 PUBLIC_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DMLTRACE_VERSION='"$(VERSION)"' \
 	-Ilibtrace/include $(CPPFLAGS)
 PRIVATE_CPPFLAGS := $(PUBLIC_CPPFLAGS) -Ilibtrace -I$(BUILD)
+# From gcc 15, "{ 0 }" clears only a union's first member, and protobuf-c's code needs all cleared.
+ZERO_UNIONS := $(shell $(CC) -fzero-init-padding-bits=unions -E -x c /dev/null >/dev/null 2>&1 && \
+	echo -fzero-init-padding-bits=unions)
 ALL_CFLAGS := -std=c11 -pthread -fPIC -fno-semantic-interposition -ffunction-sections \
-	-fdata-sections $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
+	-fdata-sections $(ZERO_UNIONS) $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 # With these, a tool loads only the libraries that it calls.
 ALL_LDFLAGS := -pthread -Wl,--gc-sections -Wl,--as-needed $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 LIBS := -lpcre2-8 -lprotobuf-c -ljansson -lz -ldl -lm

@@ -94,8 +94,10 @@ def test_listens_on_loopback_only(site):
 
 @pytest.mark.parametrize("path", ["/", "/index.html", f"/{XPLANE.name}", "/trace.pftrace", "/%"])
 def test_serves_nothing_else(site, path):
-    assert fetch(site.port, path).status == 404
-    assert fetch(site.port, site.path + path).status == 404
+    # From version 1.0, libmicrohttpd itself refuses a broken escape.
+    refusals = {400, 404} if "%" in path else {404}
+    assert fetch(site.port, path).status in refusals
+    assert fetch(site.port, site.path + path).status in refusals
 
 
 def test_is_not_taken_for_a_trace_processor(site):

@@ -267,7 +267,7 @@ static enum grpc_outcome judge(struct grpc_call *call, CURLcode code)
 	}
 	if (code != CURLE_HTTP2 && code != CURLE_GOT_NOTHING)
 		return GRPC_DROPPED;
-	error_set(&call->detail, MLTRACE_FAILED, "or it reset the call");
+	error_set(&call->detail, MLTRACE_FAILED, "or it reset the call, or the job may have ended");
 	return GRPC_FOREIGN;
 }
 
