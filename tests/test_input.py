@@ -17,7 +17,6 @@ import zlib
 import pytest
 
 from support import BIN, DAMAGED, chrome, kernel_totals, run, xplane
-from support.protobuf import field
 
 COUNT = 20000
 

@@ -130,8 +130,10 @@ def test_an_unknown_schema_is_refused_by_name(tmp_path):
         (
             [
                 f"ALTER TABLE {KERNELS} RENAME TO t",
-                f"CREATE VIEW {KERNELS} AS WITH RECURSIVE r(n) AS"
-                " (SELECT 1 UNION ALL SELECT n FROM r) SELECT t.* FROM t, r",
+                (
+                    f"CREATE VIEW {KERNELS} AS WITH RECURSIVE r(n) AS"
+                    " (SELECT 1 UNION ALL SELECT n FROM r) SELECT t.* FROM t, r"
+                ),
             ],
             "a view",
         ),

@@ -126,9 +126,7 @@ def test_compressed_packets(number, pack):
     first, second = (field(1, field(number, half)) for half in halves)
     assert kernel_totals(stdin=first + second) == MANY_TOTALS
     damaged = second[:-9] + bytes(9)
-    assert kernel_totals(stdin=first + damaged, status=3) == {
-        name: (10, 100) for name in MANY_TOTALS
-    }
+    assert kernel_totals(stdin=first + damaged, status=3) == dict.fromkeys(MANY_TOTALS, (10, 100))
     bomb = field(1, field(number, pack(bytes(130 << 20))))
     assert "limit" in run("kstats", stdin=bomb, status=1).stderr
 

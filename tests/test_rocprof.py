@@ -18,14 +18,16 @@ FORMATS = ["csv", "json", "db", "rpd", "pftrace"]
 def write(save, tmp_path):
     """write(format) puts the run in one folder, and gives its path."""
 
-    def one(format, folder="run"):
+    def one(form, folder="run"):
         (tmp_path / folder).mkdir(exist_ok=True, parents=True)
-        path = tmp_path / folder / f"77_results.{format}"
-        if format == "csv":
-            return [save(text, f"{folder}/{name}") for name, text in csv_set().items()][0].parent
-        if format in ("db", "rpd"):
-            return rocprof.rpd(path) if format == "rpd" else rocprof.rocpd(path)
-        return save(json.dumps(document()) if format == "json" else rocprof.pftrace(), path)
+        path = tmp_path / folder / f"77_results.{form}"
+        if form == "csv":
+            for name, text in csv_set().items():
+                save(text, f"{folder}/{name}")
+            return path.parent
+        if form in ("db", "rpd"):
+            return rocprof.rpd(path) if form == "rpd" else rocprof.rocpd(path)
+        return save(json.dumps(document()) if form == "json" else rocprof.pftrace(), path)
 
     return one
 
@@ -40,9 +42,9 @@ def check_run(*inputs, **how):
     assert kernel_totals("--within=^layer", *inputs, **how) == {GEMM: TOTALS[GEMM]}
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_each_format_and_its_copies(write, format):
-    path = write(format)
+@pytest.mark.parametrize("form", FORMATS)
+def test_each_format_and_its_copies(write, form):
+    path = write(form)
     check_run(path)
     for command in "mltrace-filter", "mltrace-convert --to=chrome", "mltrace-convert --to=perfetto":
         copy = run(*command.split(), path).stdout
@@ -63,8 +65,8 @@ def test_version_1_has_exact_times_and_arrows():
 
 @pytest.mark.parametrize("formats", ["csv db", "csv json", "json pftrace", "csv json db pftrace"])
 def test_one_run_in_several_formats_counts_once(write, tmp_path, formats):
-    for format in formats.split():
-        write(format)
+    for form in formats.split():
+        write(form)
     check_run(tmp_path / "run")
     check_run(*sorted((tmp_path / "run").iterdir()))
     assert "the same run" in run("kstats", tmp_path / "run").stderr

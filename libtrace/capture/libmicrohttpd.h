@@ -6,13 +6,19 @@
 
 #include "base/error.h"
 
-#define LIBMICROHTTPD_FUNCTIONS(X)                                                                 \
-	X(add_response_header)                                                                     \
-	X(create_response_from_buffer)                                                             \
-	X(create_response_from_fd64)                                                               \
-	X(destroy_response)                                                                        \
-	X(get_connection_info)                                                                     \
-	X(lookup_connection_value) X(queue_response) X(run_wait) X(start_daemon) X(stop_daemon)
+/* clang-format off */
+#define LIBMICROHTTPD_FUNCTIONS(X) \
+	X(add_response_header) \
+	X(create_response_from_buffer) \
+	X(create_response_from_fd64) \
+	X(destroy_response) \
+	X(get_connection_info) \
+	X(lookup_connection_value) \
+	X(queue_response) \
+	X(run_wait) \
+	X(start_daemon) \
+	X(stop_daemon)
+/* clang-format on */
 
 struct libmicrohttpd {
 #define LIBMICROHTTPD_DECLARE(name)                                                                \

@@ -13,7 +13,7 @@ from mltrace.errors import (
     UsageError,
 )
 from mltrace.files import collect, convert, merge, xplane2json
-from mltrace.files import filter as filter  # noqa: A004, PLC0414
+from mltrace.files import filter as filter  # noqa: A004
 from mltrace.inputs import sample
 from mltrace.pages import Page, flame, report
 from mltrace.rows import events, stacks

@@ -1,4 +1,4 @@
-"""The Python package, from the source: inputs, frames, errors, the notebook and a real Dask cluster."""
+"""The Python package: inputs, frames, pages, errors, the notebook and a real Dask cluster."""
 
 import gzip
 import html

@@ -41,7 +41,7 @@ class Export:
     def string(self, text):
         return self.strings.setdefault(text, len(self.strings))
 
-    def work(self, table, start, length, *own, device=0, stream=7, launch=None, pid=100):  # noqa: PLR0913
+    def work(self, table, start, length, *own, device=0, stream=7, launch=None, pid=100):
         self.rows[table].append((start, start + length, device, stream, launch, pid << 24, *own))
         return self
 

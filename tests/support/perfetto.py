@@ -91,7 +91,7 @@ def pytorch():
 
 
 def without_own_fields(message, path=(1, 60)):
-    """What mltrace-convert writes, less the fields that it adds to packets and their descriptors."""
+    """What mltrace-convert writes, less the fields that it adds to packets and descriptors."""
     kept = ((number, value) for number, value in fields(message) if number < 9950)
     return b"".join(
         field(number, without_own_fields(value, path[1:]) if (number,) == path[:1] else value)

@@ -37,18 +37,16 @@ struct reader {
 /* It gets one valid value, and gives 0 or -1. */
 typedef int value_reader(struct reader *reader, struct text value);
 
-/* The values of the members that `keys` names between spaces, in that order; empty if missing. */
+/* Sets the values of the members that `keys` names between spaces, in that order. */
 static void pick(struct text object, const char *keys, struct text *values)
 {
 	const char *at = object.data;
 	struct json_member member;
 	struct text key;
-	size_t place = 0;
 
-	for (struct text rest = text_of(keys); text_split(&rest, ' ', &key);)
-		values[place++] = TEXT("");
 	while (text_starts(object, "{") && json_next_member(&at, &member)) {
-		place = 0;
+		size_t place = 0;
+
 		for (struct text rest = text_of(keys); text_split(&rest, ' ', &key); place++)
 			if (text_equal(key, member.key))
 				values[place] = member.value;
@@ -119,7 +117,7 @@ static int read_agent(struct reader *reader, struct text object)
 	enum {
 		TYPE_GPU = 2
 	};
-	struct text values[MEMBERS];
+	struct text values[MEMBERS] = { 0 };
 
 	pick(object, "id type gpu_index product_name cu_count", values);
 	return rocprof_add_agent(
@@ -137,7 +135,7 @@ static int read_symbol(struct reader *reader, struct text object)
 		REGISTERS,
 		MEMBERS
 	};
-	struct text values[MEMBERS];
+	struct text values[MEMBERS] = { 0 };
 
 	pick(object, "kernel_id formatted_kernel_name arch_vgpr_count", values);
 
@@ -206,8 +204,8 @@ static int read_dispatch(struct reader *reader, struct text object)
 		MEMBERS
 	};
 	static const char *const axes[] = { "x", "y", "z" };
-	struct text values[FIRST_OWN + 1];
-	struct text info[MEMBERS];
+	struct text values[FIRST_OWN + 1] = { 0 };
+	struct text info[MEMBERS] = { 0 };
 	struct item item;
 
 	pick(object, RECORD_KEYS "dispatch_info", values);
@@ -245,7 +243,7 @@ static int read_copy(struct reader *reader, struct text object)
 		BYTES,
 		MEMBERS
 	};
-	struct text values[MEMBERS];
+	struct text values[MEMBERS] = { 0 };
 	struct item item;
 
 	pick(object, RECORD_KEYS "src_agent_id dst_agent_id bytes", values);
@@ -261,7 +259,7 @@ static int read_copy(struct reader *reader, struct text object)
 
 static int read_call(struct reader *reader, struct text object)
 {
-	struct text values[FIRST_OWN];
+	struct text values[FIRST_OWN] = { 0 };
 	struct item item;
 
 	pick(object, RECORD_KEYS, values);

@@ -157,8 +157,7 @@ static bool open_links(struct rpd *rpd, struct database *database)
 
 static int read_tables(struct rpd *rpd, struct database *database)
 {
-	uint64_t facts_of_calls =
-		FACT(CORRELATION) | FACT(GRID) | FACT(BLOCK) | FACT(BYTES) | FACTS_RESOURCES;
+	uint64_t facts_of_calls = FACT(CORRELATION) | FACT(GRID) | FACT(BLOCK) | FACTS_RESOURCES;
 	int version = schema_check_version(database, "rocpd_metadata", "tag value",
 					   "schema_version", 1, 3);
 
