@@ -1,5 +1,7 @@
 """The report in headless Chromium, which can reach no host. Screenshots go to build/screenshots."""
 
+import html
+
 import pytest
 
 from support import BUILD, DAMAGED, PADDLE, RECORDED, rows, run
@@ -162,3 +164,14 @@ def test_odd_traces(page, show, events, sections):
     show(stdin=trace(events))
     assert each(page, "section", "id") == sections.split()
     assert "NaN" not in page.evaluate("document.body.innerText")
+
+
+def test_contents_stay_in_a_notebooks_frame(page, tmp_path):
+    report = run("mltrace-report", PLAIN).stdout.decode()
+    notebook = tmp_path / "notebook.html"
+    notebook.write_text(f'<iframe srcdoc="{html.escape(report)}"></iframe>')
+    assert page.open(notebook.as_uri()) is None
+    page.wait_for("frames[0]?.document.querySelector('nav a')")
+    page.evaluate("frames[0].document.querySelector('nav a:last-child').click()")
+    page.wait_for("frames[0].location.hash === '#inputs' && frames[0].scrollY > 0")
+    assert page.evaluate("frames[0].location.href") == "about:srcdoc#inputs"

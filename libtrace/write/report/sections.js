@@ -240,8 +240,9 @@ function addFiles({ files }) {
 function addContents() {
 	const nav = add(document.querySelector("header"), "nav");
 
+	// In a notebook's frame, a bare fragment would lead to the notebook's own address.
 	for (const section of main.querySelectorAll("section"))
-		add(nav, "a", "", section.firstElementChild.textContent).href = `#${section.id}`;
+		add(nav, "a", "", section.firstElementChild.textContent).href = new URL(`#${section.id}`, location);
 }
 
 for (const make of [addSummary, addPath, addSteps, addLanes, addRanks, addCollectives, addIdle, addRoofline, addMemory,
