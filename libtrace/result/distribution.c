@@ -133,6 +133,23 @@ static picos square_root(wide_natural square)
 	return (picos)root;
 }
 
+static long double rounded_squares(const struct distribution *distribution)
+{
+	return 0x1p128L * distribution->square_carries + (long double)distribution->squares;
+}
+
+bool distribution_is_possible(const struct distribution *distribution)
+{
+	const long double slack = 1 + 1e-12L;
+	long double total = (long double)distribution->total;
+	long double squares = rounded_squares(distribution);
+
+	return distribution->total >= (wide_picos)distribution->min * distribution->measured &&
+	       distribution->total <= (wide_picos)distribution->max * distribution->measured &&
+	       total * total <= squares * distribution->measured * slack &&
+	       squares <= total * distribution->max * slack;
+}
+
 picos distribution_stddev(const struct distribution *distribution)
 {
 	uint64_t count = distribution->measured;
@@ -143,13 +160,17 @@ picos distribution_stddev(const struct distribution *distribution)
 	wide_natural total = (wide_natural)distribution->total;
 	wide_natural mean = total / count;
 	wide_natural left = total % count;
-	/* Large sums cancel here, so it is done in integers unless they have overflowed. */
-	long double spread = distribution->square_carries
-				     ? 0x1p128L * distribution->square_carries +
-					       (long double)distribution->squares -
-					       (long double)mean * (long double)(total + left)
-				     : (long double)(distribution->squares - mean * (total + left));
+	wide_natural level;
+	long double spread;
 
+	/* Large sums cancel here, so it is done in integers unless they overflow. */
+	if (distribution->square_carries || __builtin_mul_overflow(mean, total + left, &level))
+		spread = rounded_squares(distribution) -
+			 (long double)mean * (long double)(total + left);
+	else
+		spread = distribution->squares > level
+				 ? (long double)(distribution->squares - level)
+				 : 0;
 	spread -= (long double)left * (long double)left / count;
 	return square_root(spread > 0 ? (wide_natural)(spread / (count - 1)) : 0);
 }

@@ -53,6 +53,8 @@ static inline bool distribution_is_uniform(const struct distribution *distributi
 	return distribution->min == distribution->max;
 }
 
+/* Whether any durations have these sums and bounds. Ask it of what comes from a file. */
+bool distribution_is_possible(const struct distribution *distribution);
 picos distribution_mean(const struct distribution *distribution);
 /* Of a sample: it divides by one less than the count. */
 picos distribution_stddev(const struct distribution *distribution);

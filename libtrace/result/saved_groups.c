@@ -28,8 +28,7 @@ static struct distribution take_times(struct state_reader *reader)
 	times.square_carries = state_take_number(reader, times.measured);
 	times.squares = (wide_natural)state_take_number(reader, UINT64_MAX) << 64;
 	times.squares |= state_take_number(reader, UINT64_MAX);
-	reader->wire.broken |= times.total < (wide_picos)times.min * times.measured ||
-			       times.total > (wide_picos)times.max * times.measured;
+	reader->wire.broken |= !distribution_is_possible(&times);
 	return times;
 }
 
