@@ -193,7 +193,8 @@ static int end_scans(struct round *round, struct reading *reading, struct trace 
 	for (size_t i = 0; i < round->count; i++) {
 		struct question *question = round->questions[i];
 
-		if (question->failure.code || (question->unless_kinds & trace->kinds_seen) ||
+		if (question->follows || question->failure.code ||
+		    (question->unless_kinds & trace->kinds_seen) ||
 		    question->type->end(question, reading->scans[i], trace, store) == 0)
 			continue;
 		if (!question->may_fail)

@@ -48,6 +48,7 @@ struct question {
 	const struct question_type *type;
 	struct mltrace *session;
 	unsigned unless_kinds; /* it passes over a trace that has any of these */
+	bool follows;          /* another does its work on each trace, so it gets no `end` */
 	bool may_fail; /* then a failure in `end` stops only this question, and is kept here */
 	struct error failure;
 };

@@ -5,7 +5,7 @@
 /*
  * A goal is a letter, and the first of its rules that fits replaces it with others. In a rule's
  * beginnings, '#' is any digit, '?' any small letter, '*' any letter, and what follows '^' stays
- *unread.
+ * unread.
  *
  *	t type     a argument   e expression   n name     q unqualified name
  *	T A X P    types, arguments, expressions, or the parts of a name, up to an 'E'

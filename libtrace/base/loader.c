@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 int load_functions(const char *file, const struct loaded_function *functions, size_t count,
@@ -24,4 +25,18 @@ int load_functions(const char *file, const struct loaded_function *functions, si
 	if (handle)
 		dlclose(handle);
 	return address ? 0 : -1;
+}
+
+int load_functions_once(bool *is_loaded, const char *file, const struct loaded_function *functions,
+			size_t count, void *table, struct error *error)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&lock);
+
+	int status = *is_loaded ? 0 : load_functions(file, functions, count, table, error);
+
+	*is_loaded = !status;
+	pthread_mutex_unlock(&lock);
+	return status;
 }

@@ -2,6 +2,7 @@
 #ifndef BASE_LOADER_H
 #define BASE_LOADER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -14,5 +15,9 @@ struct loaded_function {
 /* Fills a table of pointers to functions. */
 int load_functions(const char *file, const struct loaded_function *functions, size_t count,
 		   void *table, struct error *error);
+/* The same for a table that threads share. `is_loaded` begins as false, and only this touches it.
+ */
+int load_functions_once(bool *is_loaded, const char *file, const struct loaded_function *functions,
+			size_t count, void *table, struct error *error);
 
 #endif

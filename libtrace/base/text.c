@@ -54,6 +54,14 @@ bool text_leading_u64(struct text text, uint64_t *value)
 	return read_digits(text, value) > 0;
 }
 
+bool text_is_among(struct text word, struct text words)
+{
+	for (struct text listed; text_split(&words, ' ', &listed);)
+		if (text_equal(word, listed))
+			return true;
+	return false;
+}
+
 bool text_to_u64(struct text text, uint64_t *value)
 {
 	uint64_t read = 0;

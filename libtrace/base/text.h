@@ -85,6 +85,9 @@ int text_compare(struct text a, struct text b);
 /* Takes what precedes the next separator off `rest`. False once `rest` is empty. */
 bool text_split(struct text *rest, char separator, struct text *part);
 
+/* Whether a list of words between spaces has this one. */
+bool text_is_among(struct text word, struct text words);
+
 /* Whole decimal integers; false for anything else, or out of range. */
 bool text_to_u64(struct text text, uint64_t *value);
 bool text_to_i64(struct text text, int64_t *value);

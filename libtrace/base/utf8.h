@@ -7,6 +7,12 @@
 #define UTF8_REPLACEMENT "\xEF\xBF\xBD"
 #define UTF8_INVALID UINT32_MAX
 
+static inline struct text utf8_without_mark(struct text text)
+{
+	return text_from(
+		text, text_starts(text, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0);
+}
+
 /* Takes one character off text that is not empty. A bad sequence gives UTF8_INVALID. */
 uint32_t utf8_next(struct text *rest);
 bool utf8_is_valid(struct text text);

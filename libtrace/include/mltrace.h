@@ -7,7 +7,7 @@
  *
  * A function that returns int gives 0 or a negative enum mltrace_result, with the reason in
  * mltrace_error(). The library keeps no state but in handles, and never prints or exits. See
- *libmltrace(3).
+ * libmltrace(3).
  */
 #ifndef MLTRACE_H
 #define MLTRACE_H

@@ -8,9 +8,8 @@
 static void follow(struct buffer *out, struct text path)
 {
 	for (struct text part; text_split(&path, '/', &part);) {
-		const char *last = text_is(part, "..") && out->size
-					   ? find_last_byte(out->data, '/', out->size)
-					   : NULL;
+		const char *last =
+			text_is(part, "..") ? find_last_byte(out->data, '/', out->size) : NULL;
 
 		if (last) {
 			out->size = (size_t)(last - out->data);

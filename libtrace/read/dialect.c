@@ -325,13 +325,13 @@ static unsigned infer_device_task(const struct process *process, struct text nam
 	return is_tensorflow1 ? TF1_KERNEL : KIND_KERNEL;
 }
 
-static unsigned infer_rocprof_task(const struct process *process, struct text name)
+unsigned dialect_rocprof_task(struct text name, bool is_copy)
 {
 	if (text_is(name, "FillBuffer"))
 		return DEVICE_MEMSET;
 	if (text_is(name, "Unknown command type") || text_is(name, "Marker"))
 		return KIND_OTHER;
-	return text_is(process->name, "COPY") ? DEVICE_MEMCPY : DEVICE_KERNEL;
+	return is_copy ? DEVICE_MEMCPY : DEVICE_KERNEL;
 }
 
 static unsigned infer(const struct track *track, struct text name, unsigned marks)
@@ -345,8 +345,9 @@ static unsigned infer(const struct track *track, struct text name, unsigned mark
 	case PROCESS_XLA_DEVICE:
 		return infer_xla_device(track, name, marks);
 	case PROCESS_STREAMS:
-		return marks & MARK_ROCPROF ? infer_rocprof_task(track->process, name)
-					    : infer_device_task(track->process, name);
+		return marks & MARK_ROCPROF
+			       ? dialect_rocprof_task(name, text_is(track->process->name, "COPY"))
+			       : infer_device_task(track->process, name);
 	case PROCESS_CALLS:
 		return KIND_LAUNCH;
 	case PROCESS_COLLECTIVES:

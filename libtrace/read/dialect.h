@@ -104,6 +104,8 @@ const struct category *dialect_settle(const struct trace *trace, const struct tr
 
 /* Safe on many threads. */
 const struct category *dialect_infer(const struct track *track, struct text name, unsigned marks);
+/* The enum inferred of device work that ROCm's tracer has named. */
+unsigned dialect_rocprof_task(struct text name, bool is_copy);
 /* The kinds that dialect_infer() can give on a track, if no event has other marks than these. */
 unsigned dialect_track_kinds(const struct track *track, unsigned possible_marks);
 unsigned dialect_process_kinds(const struct process *process, unsigned possible_marks);

@@ -49,7 +49,7 @@ static void add_criterion(struct order *order, size_t column, bool descending)
 
 static int parse_criterion(struct order *order, struct text given, struct error *error)
 {
-	const char *colon = given.size ? find_last_byte(given.data, ':', given.size) : NULL;
+	const char *colon = find_last_byte(given.data, ':', given.size);
 	struct error ignored = { 0 };
 	/* The name of a key may have a colon of its own. */
 	bool has_direction = colon && table_look_up(order->table, given, "", &ignored) < 0;

@@ -164,7 +164,7 @@ static struct text op_type(struct text op)
 	if (bracket && bracket > op.data)
 		return text_between(op.data, bracket);
 
-	const char *colon = op.size ? find_last_byte(op.data, ':', op.size) : NULL;
+	const char *colon = find_last_byte(op.data, ':', op.size);
 
 	return colon ? text_between(colon + 1, text_end(op)) : op;
 }

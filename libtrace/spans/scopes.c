@@ -20,14 +20,6 @@ bool scope_next_part(struct text *path, struct text *part)
 	return true;
 }
 
-static bool is_among(struct text word, struct text words)
-{
-	for (struct text listed; text_split(&words, ' ', &listed);)
-		if (text_equal(word, listed))
-			return true;
-	return false;
-}
-
 /* A fusion may list the paths of several ops. */
 static struct text first_path(struct text paths)
 {
@@ -53,12 +45,13 @@ static struct text transformation_of(struct text part)
 
 static bool is_gradient(struct text part)
 {
-	return is_among(part, TEXT("gradient_tape gradients")) || text_starts(part, "gradients_");
+	return text_is_among(part, TEXT("gradient_tape gradients")) ||
+	       text_starts(part, "gradients_");
 }
 
 static bool is_optimizer(struct text part)
 {
-	return is_among(
+	return text_is_among(
 		       part,
 		       TEXT("optimizer Optimizer optax apply_gradients apply_updates adam Adam adamw AdamW SGD RMSprop Adagrad Adadelta Adamax Nadam Ftrl Lion Lamb")) ||
 	       text_find(part, ":ResourceApply") || text_find(part, ":ResourceSparseApply") ||
@@ -98,14 +91,15 @@ void scope_add_layer(struct buffer *out, struct text path)
 			break;
 		for (int depth = 0; depth < 32 && transformation.size; depth++) {
 			/* These wrap the name of a function, and not a scope. */
-			part = is_among(transformation, TEXT("jit pjit pmap xla_call xla_pmap"))
+			part = text_is_among(transformation,
+					     TEXT("jit pjit pmap xla_call xla_pmap"))
 				       ? TEXT("")
 				       : text_between(text_end(transformation) + 1,
 						      text_end(part) - 1);
 			transformation = transformation_of(part);
 		}
 		if (!part.size || is_gradient(part) ||
-		    is_among(part, TEXT("checkpoint rematted_computation")))
+		    text_is_among(part, TEXT("checkpoint rematted_computation")))
 			continue;
 		buffer_add_string(out, out->size > first ? "/" : "");
 		buffer_add_text(out, part);

@@ -64,6 +64,12 @@ static inline bool store_has(const struct store *store, const struct span *span,
 	return span_has_any(store->facts.items, span, facts);
 }
 
+/* NO_NUMBER for NO_STEP. */
+static inline int64_t store_step_number(const struct store *store, uint32_t step)
+{
+	return step == NO_STEP ? NO_NUMBER : store->steps.items[step].number;
+}
+
 /* Copies a record. False if the span has none. */
 static inline bool store_record(const struct store *store, const struct span *span, enum fact fact,
 				void *record)

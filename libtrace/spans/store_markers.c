@@ -242,9 +242,8 @@ static int find_other_markers(struct loader *loader)
 	struct labels on_host = { 0 };
 	bool has_room = true;
 
-	if (members->count)
-		sort_with(members->items, members->count, sizeof(struct label), compare_groups,
-			  loader->store);
+	sort_with(members->items, members->count, sizeof(struct label), compare_groups,
+		  loader->store);
 	for (size_t i = 0; i < members->count && has_room; i++)
 		if (!loader->store->spans.items[members->items[i].span].on_device)
 			has_room = bulk_push(loader->bulk, &on_host, members->items[i]);

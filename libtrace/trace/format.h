@@ -18,6 +18,8 @@ enum format_traits {
 	FORMAT_IS_STATE = 1 << 4, /* no trace at all; see result/state.h */
 	FORMAT_HAS_ROWS = 1 << 5, /* an event's `offset` is no place in the file */
 	FORMAT_IS_PERFETTO = 1 << 6,
+	/* A glance tells little: it is a set of files, or is read whole before its first event. */
+	FORMAT_STARTS_SLOWLY = 1 << 7,
 };
 
 struct format {

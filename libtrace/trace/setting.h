@@ -64,7 +64,7 @@ const struct hardware *setting_hardware(const struct trace *trace, const struct 
 bool instruction_of_kernel(struct text *op, struct text kernel);
 /* Makes `key` a program's name, "jit_f(12)". `id` may be NO_NUMBER. */
 void program_key_begin(struct buffer *key, struct text module, int64_t id);
-/* Appends an op's key  to that. A kernel may spell the op's name. */
+/* Appends an op's key to that. A kernel may spell the op's name. */
 void setting_add_op_key(struct buffer *key, struct text op);
 
 #endif

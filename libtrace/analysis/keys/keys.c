@@ -100,7 +100,7 @@ KEY_OF(its_step)
 {
 	if (!keying->store)
 		return keying->trace->file_step;
-	return span->step == NO_STEP ? NO_NUMBER : keying->store->steps.items[span->step].number;
+	return store_step_number(keying->store, span->step);
 }
 
 KEY_OF(its_marker)

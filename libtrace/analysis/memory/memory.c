@@ -119,7 +119,6 @@ struct memory {
 	struct grouping shown;  /* the table's keys */
 	struct grouping owners; /* those of them that are not the pool's */
 	struct memory_lists lists;
-	bool follows;
 };
 
 const struct mltrace_column *mltrace_memory_column(enum mltrace_memory_view view, size_t index)
@@ -360,9 +359,7 @@ static int end(struct question *question, void *scan, struct trace *trace,
 {
 	(void)scan;
 	(void)trace;
-	struct memory *memory = (struct memory *)question;
-
-	return memory->follows ? 0 : memory_lists_add(&memory->lists, store);
+	return memory_lists_add(&((struct memory *)question)->lists, store);
 }
 
 static int add_state(void *question, struct state_reader *reader)
@@ -450,7 +447,7 @@ struct question *memory_question(struct mltrace *session,
 
 void memory_question_follow(struct question *follower, struct question *leader)
 {
-	((struct memory *)follower)->follows = true;
+	follower->follows = true;
 	((struct memory *)leader)->lists.follower = &((struct memory *)follower)->lists;
 }
 

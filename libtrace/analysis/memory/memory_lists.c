@@ -129,9 +129,7 @@ static int spell_identity(const struct lister *lister, struct groups *groups, in
 
 static int64_t step_at(const struct lister *lister, size_t place)
 {
-	uint32_t step = change_span(&lister->history, place)->step;
-
-	return step == NO_STEP ? NO_NUMBER : lister->store->steps.items[step].number;
+	return store_step_number(lister->store, change_span(&lister->history, place)->step);
 }
 
 static int64_t time_at(const struct lister *lister, size_t place)

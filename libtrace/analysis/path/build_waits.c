@@ -55,9 +55,8 @@ static int list_streams(struct waits *waits)
 	for (uint32_t i = 0; i < builder->streams.count; i++)
 		if (!array_push(&waits->streams, i))
 			return fail_memory(waits->bulk.error);
-	if (waits->streams.count)
-		sort_with(waits->streams.items, waits->streams.count, sizeof(uint32_t),
-			  compare_streams, builder->streams.items);
+	sort_with(waits->streams.items, waits->streams.count, sizeof(uint32_t), compare_streams,
+		  builder->streams.items);
 	for (size_t i = waits->streams.count; i--;) {
 		uint64_t *first =
 			map_insert(&waits->ranks,
@@ -83,6 +82,12 @@ static struct stream_queue *stream_at(const struct waits *waits, const uint64_t 
 	return stream->rank == rank ? stream : NULL;
 }
 
+static const struct job *job_at(const struct builder *builder, const struct stream_queue *stream,
+				size_t place)
+{
+	return &builder->jobs.items[builder->queued[stream->first + place]];
+}
+
 /* How many of a stream's first jobs were launched before one time, and had ended by another. */
 static size_t count_done(const struct builder *builder, const struct stream_queue *stream,
 			 picos launched_before, picos ended_by)
@@ -91,8 +96,7 @@ static size_t count_done(const struct builder *builder, const struct stream_queu
 
 	for (size_t high = stream->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		const struct job *job =
-			&builder->jobs.items[builder->queued[stream->first + middle]];
+		const struct job *job = job_at(builder, stream, middle);
 
 		if (job->launched < launched_before && job->end <= ended_by)
 			low = middle + 1;
@@ -131,8 +135,7 @@ static int add_wait(const struct waits *waits, const struct wait *wait, const st
 		if (!done || (i >= STREAMS_FEW && stream->last_wait == mark))
 			continue;
 
-		const struct job *job =
-			&builder->jobs.items[builder->queued[stream->first + done - 1]];
+		const struct job *job = job_at(builder, stream, done - 1);
 
 		stream->last_wait = mark;
 		*last = !*last || job->end > (*last)->end ? job : *last;
@@ -245,9 +248,7 @@ static int add_recorded_stream_wait(const struct waits *waits, struct wait wait,
 					: stream->count;
 
 		if (before < stream->count)
-			return wait_in_stream(
-				waits, wait,
-				&builder->jobs.items[builder->queued[stream->first + before]]);
+			return wait_in_stream(waits, wait, job_at(builder, stream, before));
 	}
 	return 0;
 }
@@ -330,10 +331,7 @@ static bool woke_when_drained(const struct waits *waits, const struct wait *wait
 		size_t launched = count_done(builder, stream, wait->launched_before, INT64_MAX);
 
 		if (launched)
-			drained = (picos)later(
-				drained,
-				builder->jobs.items[builder->queued[stream->first + launched - 1]]
-					.end);
+			drained = (picos)later(drained, job_at(builder, stream, launched - 1)->end);
 	}
 	return drained <= wait->ended_by &&
 	       wait->ended_by - drained <= earlier((wait->ended_by - since) / 4, WAKING_MAX);
@@ -426,9 +424,7 @@ static int add_full_queue_wait(const struct waits *waits, uint32_t index)
 
 	for (size_t i = 0; (stream = stream_at(waits, first, i, wait.rank)); i++) {
 		size_t done = count_done(builder, stream, wait.launched_before, wait.ended_by);
-		const struct job *job =
-			done ? &builder->jobs.items[builder->queued[stream->first + done - 1]]
-			     : NULL;
+		const struct job *job = done ? job_at(builder, stream, done - 1) : NULL;
 
 		pending += count_done(builder, stream, wait.launched_before, INT64_MAX) -
 			   count_done(builder, stream, wait.launched_before, wait.launched_before);

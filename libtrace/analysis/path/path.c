@@ -119,7 +119,6 @@ struct path {
 	struct question question;
 	struct grouping grouping;
 	bool has_own_keys;
-	bool follows;
 	struct what_if changes[CHANGES_MAX];
 	struct path_totals totals;
 };
@@ -314,9 +313,7 @@ static int end(struct question *question, void *scan, struct trace *trace,
 {
 	(void)scan;
 	(void)trace;
-	struct path *path = (struct path *)question;
-
-	return path->follows ? 0 : path_totals_add(&path->totals, store);
+	return path_totals_add(&((struct path *)question)->totals, store);
 }
 
 static int add_state(void *question, struct state_reader *reader)
@@ -420,7 +417,7 @@ struct question *path_question(struct mltrace *session, const struct mltrace_pat
 
 void path_question_follow(struct question *follower, struct question *leader)
 {
-	((struct path *)follower)->follows = true;
+	follower->follows = true;
 	((struct path *)leader)->totals.follower = &((struct path *)follower)->totals;
 }
 

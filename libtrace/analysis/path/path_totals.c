@@ -152,10 +152,9 @@ static int add_syncs(struct adder *adder)
 		if (!call->selected || (kinds && !span_is(call, kinds)))
 			continue;
 
-		struct path_sums *sums = row_of(
-			adder, call, span_rank(store, call),
-			call->step == NO_STEP ? NO_NUMBER : store->steps.items[call->step].number,
-			site == call ? NO_NUMBER : site->name);
+		struct path_sums *sums = row_of(adder, call, span_rank(store, call),
+						store_step_number(store, call->step),
+						site == call ? NO_NUMBER : site->name);
 
 		if (!sums)
 			return -1;

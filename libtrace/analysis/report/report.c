@@ -194,7 +194,6 @@ static const struct {
 	enum part_id part;
 	const char *command;
 	bool is_quiet; /* it only splits another in a new way, or the page has its caveats */
-	bool follows;  /* it shares the work of the one before it */
 } sections[SECTIONS] = {
 	[FILES] = { PART_FILES, "mltrace-info" },
 	[KERNELS] = { PART_KERNELS, "kstats --by name,class" },
@@ -205,15 +204,15 @@ static const struct {
 	[COMPILE] = { PART_COMPILE, "compilestats" },
 	[FRAMES] = { PART_FRAMES, "compilestats --by frame", true },
 	[GAINS] = { PART_GAINS, "pathstats --gains", true },
-	[PATH] = { PART_PATH, "pathstats", true, true },
-	[PIECES] = { PART_PIECES, "pathstats --by part,name", true, true },
-	[SYNCS] = { PART_SYNCS, "pathstats --syncs", true, true },
+	[PATH] = { PART_PATH, "pathstats", true },
+	[PIECES] = { PART_PIECES, "pathstats --by part,name", true },
+	[SYNCS] = { PART_SYNCS, "pathstats --syncs", true },
 	[ROOF] = { PART_ROOF, "roofstats", true },
 	[COMMS] = { PART_COMMS, "commstats", true },
 	[POOLS] = { PART_POOLS, "memstats" },
-	[LEVELS] = { PART_LEVELS, "memstats --timeline --points " SPELL(LEVELS_SHOWN), true, true },
-	[OWNERS] = { PART_OWNERS, "memstats --at-peak", true, true },
-	[LAYER_OWNERS] = { PART_LAYER_OWNERS, "memstats --at-peak --by layer", true, true },
+	[LEVELS] = { PART_LEVELS, "memstats --timeline --points " SPELL(LEVELS_SHOWN), true },
+	[OWNERS] = { PART_OWNERS, "memstats --at-peak", true },
+	[LAYER_OWNERS] = { PART_LAYER_OWNERS, "memstats --at-peak --by layer", true },
 	[LAYERS] = { PART_LAYERS, "kstats --by layer,pass", true },
 	[HOST_LAYERS] = { PART_HOST_LAYERS, "opstats --total --by layer,pass", true },
 	[DEVICE_STACKS] = { .command = "mltrace-stacks --metric device --short" },
@@ -364,7 +363,7 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 
 	session->warnings = (struct names){ 0 };
 	/* Those that follow another share its fate. */
-	if (sections[section].follows && gatherer->leader_failed)
+	if (question->follows && gatherer->leader_failed)
 		found = 0;
 	else if (question->failure.code)
 		error_copy(&session->error, &question->failure);
@@ -373,7 +372,7 @@ static int answer(struct gatherer *gatherer, struct question *question, enum sec
 	else
 		found = (section >= DEVICE_STACKS ? answer_stacks
 						  : answer_table)(gatherer, question, section);
-	if (!sections[section].follows)
+	if (!question->follows)
 		gatherer->leader_failed = question->failure.code;
 	if (found < 0 && question->may_fail &&
 	    session_warn(session, "its section is left out: %s", session->error.message) == 0)

@@ -107,7 +107,7 @@ static int add_stay(struct matcher *matcher, struct exchange exchange)
 	const struct span *span = &spans[exchange.span];
 	struct stay stay = {
 		.member = { span_rank(store, span), device_of(store, span) },
-		.step = span->step == NO_STEP ? NO_NUMBER : store->steps.items[span->step].number,
+		.step = store_step_number(store, span->step),
 		.name = span->name,
 		.group = NO_TEXT,
 		.size = find_size(matcher, exchange.span),

@@ -53,11 +53,6 @@ static const struct span *span_at(const struct stepping *stepping, uint32_t inde
 	return index == NO_SPAN ? NULL : &stepping->store->spans.items[index];
 }
 
-static int64_t step_number(const struct stepping *stepping, uint32_t step)
-{
-	return step == NO_STEP ? NO_NUMBER : stepping->store->steps.items[step].number;
-}
-
 static const struct span *marker_of(const struct stepping *stepping, uint32_t step)
 {
 	return step == NO_STEP ? NULL : span_at(stepping, stepping->store->steps.items[step].span);
@@ -192,7 +187,7 @@ static int list_gap(struct stepping *stepping, const struct piece *piece, wide_p
 	struct host_share most = { NO_NAME, 0 };
 	struct gap gap = { .rank = stepping->device->rank,
 			   .device = stepping->device->number,
-			   .step = step_number(stepping, next->step),
+			   .step = store_step_number(stepping->store, next->step),
 			   .start = start - stepping->store->earliest,
 			   .duration = piece->start - start };
 
@@ -361,7 +356,7 @@ static int add_row(struct stepping *stepping, const struct tally *tally)
 {
 	struct step_row row = { .rank = stepping->device->rank,
 				.device = stepping->device->number,
-				.step = step_number(stepping, tally->step),
+				.step = store_step_number(stepping->store, tally->step),
 				.file = stepping->file,
 				.is_whole = tally == &stepping->whole,
 				.figures = tally->figures };

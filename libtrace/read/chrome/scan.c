@@ -229,8 +229,7 @@ static struct text skip_space(struct text text)
 
 static int chrome_bid(struct text head)
 {
-	struct text text =
-		skip_space(text_from(head, text_starts(head, UTF8_BYTE_ORDER_MARK) ? 3 : 0));
+	struct text text = skip_space(utf8_without_mark(head));
 	struct text next = skip_space(text_from(text, 1));
 
 	if (!text.size)

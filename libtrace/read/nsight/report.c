@@ -196,7 +196,7 @@ static int report_bid(struct text head)
 
 const struct format format_nsight_report = {
 	.name = "nsys-rep",
-	.traits = FORMAT_SEEKS | FORMAT_HAS_ROWS,
+	.traits = FORMAT_SEEKS | FORMAT_HAS_ROWS | FORMAT_STARTS_SLOWLY,
 	.bid = report_bid,
 	.scan = report_scan,
 	.read_facts = facts_from_args,

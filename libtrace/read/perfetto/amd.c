@@ -114,11 +114,7 @@ static unsigned category_of_task(const struct amd_category *amd, struct text nam
 {
 	if (strcmp(amd->name, "device_hip") != 0)
 		return amd->category;
-	if (text_starts(name, "Copy"))
-		return DEVICE_MEMCPY;
-	if (text_is(name, "Marker") || text_is(name, "Unknown command type"))
-		return KIND_OTHER;
-	return text_is(name, "FillBuffer") ? DEVICE_MEMSET : DEVICE_KERNEL;
+	return dialect_rocprof_task(name, text_starts(name, "Copy"));
 }
 
 static void describe_task(struct perfetto_reader *reader, const struct descriptor *descriptor,

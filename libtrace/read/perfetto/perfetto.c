@@ -311,7 +311,7 @@ static int each_extra(const struct event *event, arg_visitor *visit, void *conte
 
 const struct format format_perfetto = {
 	.name = "perfetto",
-	.traits = FORMAT_SEEKS | FORMAT_HAS_ROWS | FORMAT_IS_PERFETTO,
+	.traits = FORMAT_SEEKS | FORMAT_HAS_ROWS | FORMAT_IS_PERFETTO | FORMAT_STARTS_SLOWLY,
 	.bid = packets_bid,
 	.scan = perfetto_scan,
 	.read_facts = facts_from_args,

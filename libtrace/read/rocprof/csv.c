@@ -308,7 +308,7 @@ static int csv_bid(struct text head)
 
 const struct format format_rocprof_csv = {
 	.name = "rocprof-csv",
-	.traits = FORMAT_HAS_ROWS,
+	.traits = FORMAT_HAS_ROWS | FORMAT_STARTS_SLOWLY,
 	.bid = csv_bid,
 	.scan = csv_scan,
 	.read_facts = facts_from_args,

@@ -96,8 +96,7 @@ bool csv_read_header(struct csv_table *table, struct text line)
 	struct csv_table found = { 0 };
 	struct text cell;
 
-	if (text_starts(line, UTF8_BYTE_ORDER_MARK))
-		line = text_from(line, strlen(UTF8_BYTE_ORDER_MARK));
+	line = utf8_without_mark(line);
 	while (text_split(&line, ',', &cell)) {
 		if (found.width == CSV_COLUMNS_MAX || !is_heading(unquoted(cell)))
 			return false;

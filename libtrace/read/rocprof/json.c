@@ -392,18 +392,14 @@ static void read_document(struct reader *reader)
 	}
 }
 
-static size_t mark_size(struct text head)
-{
-	return text_starts(head, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0;
-}
-
 static int json_scan(struct trace *trace, struct stream *stream, const struct sink *sink)
 {
 	struct relay relay = { .trace = trace, .feed.sink = sink };
+	struct text head = stream_head(stream);
 	struct reader reader = { .rocprof.relay = &relay,
 				 .cursor = { .stream = stream,
 					     .error = trace->error,
-					     .at = mark_size(stream_head(stream)) } };
+					     .at = head.size - utf8_without_mark(head).size } };
 	struct json_cursor *cursor = &reader.cursor;
 
 	trace->producer = "rocprofv3";
@@ -427,7 +423,7 @@ static int json_bid(struct text head)
 {
 	const char *key = text_find(head, "\"");
 
-	head = text_from(head, mark_size(head));
+	head = utf8_without_mark(head);
 	while (head.size && json_is_space(head.data[0]))
 		head = text_from(head, 1);
 	return key && text_starts(head, "{") &&

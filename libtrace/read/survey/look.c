@@ -206,12 +206,10 @@ static int glance_at_state(struct look *look, struct mltrace *session, const str
 
 bool look_is_costly(const struct look *look, const struct found *file)
 {
-	/* One file of a set tells little, and the others are read twice before their first event.
-	 */
-	return look->format == &format_rocprof_csv || look->format == &format_nsight_report ||
-	       look->format == &format_perfetto ||
-	       (look->format && (look->format->traits & FORMAT_SEEKS) &&
-		!stream_is_random(file->stream));
+	unsigned traits = look->format ? look->format->traits : 0;
+
+	return (traits & FORMAT_STARTS_SLOWLY) ||
+	       ((traits & FORMAT_SEEKS) && !stream_is_random(file->stream));
 }
 
 int look_glance(struct look *look, struct mltrace *session, const struct found *file)

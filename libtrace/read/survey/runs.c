@@ -44,7 +44,7 @@ static bool find_date(struct look *look, struct dated *dated)
 	struct text worker = { 0 };
 	wide_picos named;
 	bool is_named = name_gives_time(look->entry->name, &worker, &named);
-	const char *pid = worker.size ? find_last_byte(worker.data, '_', worker.size) : NULL;
+	const char *pid = find_last_byte(worker.data, '_', worker.size);
 	const struct entry *place = look->archive ? look->archive : look->entry;
 
 	*dated = (struct dated){

@@ -33,13 +33,6 @@ struct scan {
 	char last_byte;
 };
 
-/* Logs that were joined can have one before any record. */
-static struct text without_mark(struct text text)
-{
-	return text_from(
-		text, text_starts(text, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0);
-}
-
 static int claim_chunk(void *context, void *job, struct error *error)
 {
 	return chunks_claim(&((struct scan *)context)->chunks, &((struct job *)job)->chunk, error);
@@ -61,7 +54,8 @@ static int parse_chunk(void *context, void *memory, struct turn *turn)
 	entries_clear(&job->entries);
 	job->first = job->last = next ? next : end;
 	while ((next = entry_next(text_between(job->last, end)))) {
-		entries_add(&job->entries, without_mark(text_between(job->last, next)),
+		/* Logs that were joined can have a mark before any record. */
+		entries_add(&job->entries, utf8_without_mark(text_between(job->last, next)),
 			    chunk->offset + (uint64_t)(job->last - chunk->bytes));
 		job->last = next;
 	}
@@ -77,7 +71,7 @@ static int extend_seam(struct scan *scan, struct text more, struct error *error)
 		return 0;
 	buffer_add_text(&scan->seam, more);
 
-	struct text seam = without_mark(buffer_text(&scan->seam));
+	struct text seam = utf8_without_mark(buffer_text(&scan->seam));
 
 	if (memchr(more.data, '\n', more.size) || (seam.size && !seam.data[0]))
 		scan->seam_is_full =
@@ -97,7 +91,7 @@ static int close_seam(struct scan *scan, uint64_t offset, struct error *error)
 		return fail_memory(error);
 	memset(padding, 0, JSON_PADDING);
 	entries_clear(&scan->entries);
-	entries_add(&scan->entries, without_mark(buffer_text(&scan->seam)), scan->seam_offset);
+	entries_add(&scan->entries, utf8_without_mark(buffer_text(&scan->seam)), scan->seam_offset);
 	scan->seam.size = 0;
 	scan->seam_offset = offset;
 	scan->seam_is_full = false;
@@ -201,7 +195,7 @@ static int torch_trace_bid(struct text head)
 	int64_t pid;
 
 	for (struct text line; text_split(&head, '\n', &line);)
-		if (entry_head(without_mark(line), &pid, &envelope))
+		if (entry_head(utf8_without_mark(line), &pid, &envelope))
 			return 100;
 	return 0;
 }

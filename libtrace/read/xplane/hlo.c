@@ -216,7 +216,7 @@ static bool add_block(json_t *program, struct text proto, struct error *error)
 
 int hlo_describe(struct trace *trace, struct text name, struct text proto)
 {
-	if (!proto.size || !utf8_is_valid(name) || memchr(name.data, 0, name.size))
+	if (!proto.size || !hlo_is_text(name))
 		return 0;
 
 	json_t *program = json_object();

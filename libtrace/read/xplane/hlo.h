@@ -20,11 +20,14 @@ static inline bool hlo_set(json_t *object, const char *key, json_t *value)
 	return json_object_set_new(object, key, value) == 0;
 }
 
+static inline bool hlo_is_text(struct text text)
+{
+	return utf8_is_valid(text) && !memchr(text.data, 0, text.size);
+}
+
 static inline json_t *hlo_string(struct text text)
 {
-	return utf8_is_valid(text) && !memchr(text.data, 0, text.size)
-		       ? json_stringn(text.data, text.size)
-		       : json_string("");
+	return hlo_is_text(text) ? json_stringn(text.data, text.size) : json_string("");
 }
 
 #endif

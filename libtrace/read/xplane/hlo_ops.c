@@ -33,14 +33,6 @@ struct module {
 	struct buffer spelt;
 };
 
-static bool is_among(struct text word, struct text words)
-{
-	for (struct text listed; text_split(&words, ' ', &listed);)
-		if (text_equal(word, listed))
-			return true;
-	return false;
-}
-
 static struct text shape_of_id(const struct module *module, uint64_t id)
 {
 	/* Operands may name only the low half of an id. */
@@ -252,7 +244,7 @@ static bool list_op(struct module *module, struct text instruction, const struct
 {
 	struct text name = wire_member(instruction, INSTRUCTION_NAME);
 
-	if (!utf8_is_valid(name) || memchr(name.data, 0, name.size))
+	if (!hlo_is_text(name))
 		return true;
 
 	json_t *op = json_object();
@@ -271,7 +263,7 @@ static bool list_op(struct module *module, struct text instruction, const struct
 
 static bool is_control(struct text opcode)
 {
-	return is_among(opcode, TEXT("while call conditional"));
+	return text_is_among(opcode, TEXT("while call conditional"));
 }
 
 static bool list_shapes(struct module *module, struct text computation)
@@ -307,8 +299,9 @@ static bool add_computation(struct module *module, struct text message,
 		struct text opcode = wire_member(instruction, INSTRUCTION_OPCODE);
 
 		if (is_control(opcode) || text_ends(opcode, "-done") ||
-		    is_among(opcode,
-			     TEXT("parameter constant tuple get-tuple-element bitcast after-all")))
+		    text_is_among(
+			    opcode,
+			    TEXT("parameter constant tuple get-tuple-element bitcast after-all")))
 			continue;
 
 		struct tally tally = tally_of(module, instruction, opcode);

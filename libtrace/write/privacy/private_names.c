@@ -155,7 +155,7 @@ static int learn_homes(struct private_names *names, struct text text)
 
 static struct text before_last(struct text text, char byte)
 {
-	const char *at = text.size ? find_last_byte(text.data, byte, text.size) : NULL;
+	const char *at = find_last_byte(text.data, byte, text.size);
 
 	return at ? text_between(text.data, at) : TEXT("");
 }

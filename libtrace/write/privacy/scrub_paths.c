@@ -73,12 +73,9 @@ static bool names_file(struct text name)
 	if (colon)
 		name = text_between(name.data, colon);
 
-	const char *dot = name.size ? find_last_byte(name.data, '.', name.size) : NULL;
+	const char *dot = find_last_byte(name.data, '.', name.size);
 
-	for (struct text kind; dot && text_split(&kinds, ' ', &kind);)
-		if (text_equal(kind, text_between(dot + 1, text_end(name))))
-			return true;
-	return false;
+	return dot && text_is_among(text_between(dot + 1, text_end(name)), kinds);
 }
 
 static bool is_absolute(struct word word)
